@@ -1,0 +1,1 @@
+"""Losses and gradient descent that explain themselves."""

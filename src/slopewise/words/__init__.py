@@ -1,0 +1,83 @@
+"""Every sentence that a user reads, in every language.
+
+`say("findings.crawling", "ru", steps=3)` fills the template `crawling` of `ru/findings.toml`.
+A language is a folder here. Templates use `str.format` fields, with these specs:
+
+    {rate}              a float to 3 significant digits, an int grouped, a list joined
+    {loss:.6}           a float to 6 significant digits
+    {columns:q}         text, or each item of a list, in the language's quotation marks
+    {n:step|steps}      the word that agrees with n; three forms are one, few and many
+"""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from string import Formatter
+from typing import Any
+
+FOLDER = Path(__file__).parent
+LONGEST_LIST = 8
+
+
+@cache
+def languages() -> tuple[str, ...]:
+    return tuple(sorted(path.parent.name for path in FOLDER.glob("*/language.toml")))
+
+
+@cache
+def catalogue(topic: str, lang: str) -> dict[str, Any]:
+    return tomllib.loads((FOLDER / lang / f"{topic}.toml").read_text(encoding="utf-8"))
+
+
+def say(key: str, lang: str = "en", /, **values: object) -> str:
+    """Fill the template at a dotted key, whose first part names the file."""
+    topic, *parts = key.split(".")
+    template: Any = catalogue(topic, lang)
+    for part in parts:
+        template = template[part]
+    return _Writer(lang).vformat(template, (), values)
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Write a number as it can be typed back in: 0.667, 4210, 1.2e-7."""
+    text = f"{value + 0.0:.{digits}g}"
+    mantissa, _, exponent = text.partition("e")
+    if not exponent:
+        return text
+    return f"{value:.0f}" if 0 < int(exponent) < 6 else f"{mantissa}e{int(exponent)}"
+
+
+class _Writer(Formatter):
+    def __init__(self, lang: str) -> None:
+        self.lang = lang
+        self.marks = catalogue("language", lang)
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if "|" in format_spec:
+            return _agreeing(value, format_spec.split("|"))
+        if isinstance(value, list):
+            return self._join([self.format_field(item, format_spec) for item in value])
+        if format_spec == "q":
+            return str(self.marks["quoted"].format(text=value))
+        if isinstance(value, float):
+            return number(value, int(format_spec.lstrip(".") or 3))
+        if isinstance(value, int) and abs(value) >= 10_000:
+            return f"{value:,}".replace(",", self.marks["thousands"])
+        return str(value)
+
+    def _join(self, items: list[str]) -> str:
+        if len(items) > LONGEST_LIST:
+            shown = self.marks["comma"].join(items[: LONGEST_LIST - 2])
+            return say("language.more", self.lang, shown=shown, n=len(items) - LONGEST_LIST + 2)
+        if len(items) < 2:
+            return "".join(items)
+        return str(self.marks["comma"].join(items[:-1]) + self.marks["and"] + items[-1])
+
+
+def _agreeing(count: float | list[Any], forms: list[str]) -> str:
+    n = len(count) if isinstance(count, list) else count
+    if len(forms) == 2:
+        return forms[n != 1]
+    if n % 100 in range(11, 15):
+        return forms[2]
+    return forms[0] if n % 10 == 1 else forms[1] if n % 10 in (2, 3, 4) else forms[2]
