@@ -1,1 +1,54 @@
 """Losses and gradient descent that explain themselves."""
+
+from slopewise.api import (
+    ConvergenceWarning,
+    Descent,
+    GradientCheck,
+    Landscape,
+    Model,
+    Run,
+    analyze,
+    check_gradient,
+    fit,
+    load,
+    minimize,
+)
+from slopewise.engine.diagnosis import Finding
+from slopewise.engine.loss import Loss
+from slopewise.engine.losses import Huber, half_mse, huber, logistic, mae, mse
+from slopewise.engine.optimizers import AdaGrad, Adam, GradientDescent, Momentum, Nesterov, RMSProp
+from slopewise.engine.outcome import Outcome
+from slopewise.engine.schedules import Cosine, StepDecay
+from slopewise.errors import InputError
+
+__all__ = [
+    "AdaGrad",
+    "Adam",
+    "ConvergenceWarning",
+    "Cosine",
+    "Descent",
+    "Finding",
+    "GradientCheck",
+    "GradientDescent",
+    "Huber",
+    "InputError",
+    "Landscape",
+    "Loss",
+    "Model",
+    "Momentum",
+    "Nesterov",
+    "Outcome",
+    "RMSProp",
+    "Run",
+    "StepDecay",
+    "analyze",
+    "check_gradient",
+    "fit",
+    "half_mse",
+    "huber",
+    "load",
+    "logistic",
+    "mae",
+    "minimize",
+    "mse",
+]

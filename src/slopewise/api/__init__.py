@@ -1,0 +1,22 @@
+"""The calls that users make, and the results that they get back."""
+
+from slopewise.api.checking import GradientCheck, check_gradient
+from slopewise.api.fitting import ConvergenceWarning, analyze, fit
+from slopewise.api.landscape import Landscape
+from slopewise.api.minimizing import Descent, minimize
+from slopewise.api.model import Model, load
+from slopewise.api.run import Run
+
+__all__ = [
+    "ConvergenceWarning",
+    "Descent",
+    "GradientCheck",
+    "Landscape",
+    "Model",
+    "Run",
+    "analyze",
+    "check_gradient",
+    "fit",
+    "load",
+    "minimize",
+]

@@ -1,0 +1,50 @@
+"""Writing a file so that a failure leaves what was there before."""
+
+import io
+import os
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from slopewise.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PICTURES = ["png", "svg", "pdf", "jpg", "jpeg"]
+
+
+def write_atomically(path: str | PathLike[str], content: bytes) -> None:
+    final = Path(os.path.realpath(path))
+    draft = final.parent / f".{os.urandom(8).hex()}.tmp"
+    try:
+        if final.is_char_device() or final.is_fifo():  # Such as /dev/null, which must stay.
+            final.write_bytes(content)
+            return
+        try:
+            with draft.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            if final.is_file():
+                draft.chmod(final.stat().st_mode)
+            draft.replace(final)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError("api.cannot_write", path=str(path), reason=error.strerror) from None
+
+
+def picture_format(path: str | PathLike[str]) -> str:
+    suffix = Path(path).suffix.lower().lstrip(".") or "png"
+    if suffix not in PICTURES:
+        raise InputError("api.picture_format", path=str(path), known=PICTURES)
+    return suffix
+
+
+def save_figure(figure: "Figure", path: str | PathLike[str] | None) -> "Figure":
+    if path is not None:
+        picture = io.BytesIO()
+        figure.savefig(picture, format=picture_format(path))
+        write_atomically(path, picture.getvalue())
+    return figure

@@ -1,0 +1,81 @@
+"""The result of `analyze`."""
+
+from dataclasses import asdict
+from functools import cached_property
+from typing import Any
+
+from slopewise.api.inputs import Source
+from slopewise.api.result import Result, strict
+from slopewise.engine.arrays import positive
+from slopewise.engine.diagnosis import Finding, of_columns
+from slopewise.engine.terrain import Terrain
+from slopewise.explain import accounts
+from slopewise.explain.account import Account
+
+
+class Landscape(Result):
+    """The shape of a loss on some data. A figure that theory cannot give is None."""
+
+    def __init__(self, source: Source, terrain: Terrain) -> None:
+        self.source, self.terrain = source, terrain
+        #: The best model, with `coef`, `intercept` and `loss`.
+        self.optimum = terrain.problem.optimum
+
+    @property
+    def lr_limit(self) -> float | None:
+        """Rates below this converge. If `limit_kind` is "exact", rates above it diverge."""
+        return self.terrain.limit
+
+    @property
+    def limit_kind(self) -> str:
+        """Whether the limit is "exact", a safe "bound" or "unknown"."""
+        return self.terrain.certainty.value
+
+    @property
+    def lr_best(self) -> float | None:
+        """The rate that converges fastest."""
+        return self.terrain.best
+
+    @property
+    def lr_overshoot(self) -> float | None:
+        """The rate above which a plain step can pass the bottom of the steepest direction."""
+        return self.terrain.overshoot
+
+    @property
+    def condition(self) -> float:
+        """The steepest curvature over the flattest, ignoring directions that change nothing."""
+        return self.terrain.condition
+
+    def steps_needed(self, lr: float) -> float | None:
+        """The number of steps after which a run at this rate has converged, or infinity."""
+        return self.terrain.steps_needed(positive(lr, "lr"))
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return list(of_columns(self.terrain.problem))
+
+    def to_dict(self) -> dict[str, Any]:
+        optimum = {
+            "coef": dict(zip(self.source.data.names, self.optimum.coef.tolist(), strict=True)),
+            "intercept": self.optimum.intercept,
+            "loss": self.optimum.loss,
+            "exists": self.optimum.exists,
+        }
+        return strict(  # type: ignore[no-any-return]
+            {
+                "lr_limit": self.lr_limit,
+                "limit_kind": self.limit_kind,
+                "lr_best": self.lr_best,
+                "lr_overshoot": self.lr_overshoot,
+                "condition": self.condition,
+                "steps_needed": self.lr_best and self.steps_needed(self.lr_best),
+                "scale": self.terrain.scale.value,
+                "optimum": optimum,
+                **self.source.to_dict(),
+                "findings": [asdict(finding) for finding in self.findings],
+            }
+        )
+
+    def _account(self, lang: str) -> Account:
+        notes, target = self.source.describe(lang), self.source.target
+        return accounts.of_terrain(self.terrain, self.findings, target, notes, lang)

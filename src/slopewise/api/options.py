@@ -1,0 +1,28 @@
+"""From the options that a user passes, by name or as objects, to the engine's."""
+
+from slopewise.engine.arrays import named
+from slopewise.engine.loss import Loss
+from slopewise.engine.losses import LOSSES
+from slopewise.engine.optimizers import OPTIMIZERS, Optimizer
+from slopewise.engine.scaling import Scale
+from slopewise.engine.schedules import SCHEDULES, Schedule
+
+
+def loss_from(loss: str | Loss) -> Loss:
+    return loss if isinstance(loss, Loss) else named(loss, LOSSES, "loss")
+
+
+def optimizer_from(optimizer: str | Optimizer | None) -> Optimizer | None:
+    if optimizer is None or isinstance(optimizer, Optimizer):
+        return optimizer
+    return named(optimizer, OPTIMIZERS, "optimizer")
+
+
+def schedule_from(schedule: str | Schedule | None) -> Schedule | None:
+    if schedule is None or isinstance(schedule, Schedule):
+        return schedule
+    return named(schedule, SCHEDULES, "schedule")
+
+
+def scale_from(scale: str | None) -> Scale | None:
+    return None if scale is None else named(scale, {each.value: each for each in Scale}, "scale")

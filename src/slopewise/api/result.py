@@ -1,0 +1,37 @@
+"""What all results share: they explain themselves, in text and in notebooks."""
+
+import math
+from typing import Any
+
+from slopewise.engine.arrays import named
+from slopewise.explain.account import Account
+from slopewise.words import languages
+
+
+class Result:
+    def account(self, lang: str = "en") -> Account:
+        """The parts of the explanation, for those who lay it out themselves."""
+        return self._account(known_language(lang))
+
+    def explain(self, lang: str = "en") -> str:
+        """Say what happened and what to change, in "en", "zh" or "ru"."""
+        return self.account(lang).text()
+
+    def __repr__(self) -> str:
+        return self.explain()
+
+    def _account(self, lang: str) -> Account:
+        raise NotImplementedError
+
+
+def known_language(lang: str) -> str:
+    return named(lang, {each: each for each in languages()}, "lang")
+
+
+def strict(value: Any) -> Any:
+    """Replace the numbers that JSON lacks with None."""
+    if isinstance(value, dict):
+        return {key: strict(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,112 @@
+"""The result of `fit`."""
+
+from dataclasses import asdict
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Unpack
+
+from slopewise.api.inputs import Reading, Source
+from slopewise.api.landscape import Landscape
+from slopewise.api.model import Model
+from slopewise.api.result import Result, known_language, strict
+from slopewise.engine.arrays import Array
+from slopewise.engine.diagnosis import of_columns, of_pace
+from slopewise.engine.outcome import judge
+from slopewise.engine.plan import Trace
+from slopewise.engine.problem import Problem
+from slopewise.engine.scores import scores
+from slopewise.engine.terrain import Terrain
+from slopewise.explain import accounts
+from slopewise.explain.account import Account
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Run(Result):
+    """A descent, the model at its last point, and the diagnosis."""
+
+    def __init__(self, source: Source, problem: Problem, trace: Trace, automatic: bool) -> None:
+        plan = trace.plan
+        self.source, self.trace, self.automatic = source, trace, automatic
+        self.landscape = Landscape(source, Terrain(problem, plan.scale, plan.optimizer))
+        self.names = source.data.names
+        #: Entry 0 is the start. A row of the path is (*coef, intercept), in the data's own units.
+        self.losses, self.path = trace.losses, trace.path
+        self.coef: Array = trace.path[-1, :-1].copy()
+        self.intercept, self.loss = float(trace.path[-1, -1]), float(trace.losses[-1])
+        self.lr, self.steps, self.scale = plan.lr, trace.steps, plan.scale.value
+        self.optimizer = plan.optimizer
+        self.outcome = judge(self.landscape.terrain, trace)
+        pace = of_pace(self.landscape.terrain, trace, self.outcome, chosen=automatic)
+        self.findings = ([pace] if pace else []) + self.landscape.findings
+        self._scores = scores(problem, trace.path[-1])
+        #: None where the loss has no such score, and for R² where the target is constant.
+        self.rmse, self.r2, self.accuracy = map(self._scores.get, ("rmse", "r2", "accuracy"))
+        problem.release()
+
+    @cached_property
+    def excess(self) -> Array:
+        """Each loss minus the minimum. On a log axis it shows a crawl that the losses hide."""
+        return self.landscape.terrain.problem.excess(self.path, self.losses)
+
+    @cached_property
+    def model(self) -> Model:
+        source = self.source
+        return Model(
+            dict(zip(self.names, self.coef.tolist(), strict=True)),
+            self.intercept,
+            source.target,
+            source.inputs,
+            source.classes,
+            source.dataset and source.dataset.encoding,
+        )
+
+    def predict(self, X: Any, **reading: Unpack[Reading]) -> Array:
+        return self.model.predict(X, **reading)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        self.model.save(path)
+
+    def plot(self, path: str | PathLike[str] | None = None, lang: str = "en") -> "Figure":
+        """Draw the fit, the loss curve and the path on the contours, and save it if given a path."""
+        from slopewise.api.files import save_figure
+        from slopewise.explain import plots
+
+        terrain, target = self.landscape.terrain, self.source.target
+        figure = plots.of_run(terrain, self.trace, self.outcome, target, known_language(lang))
+        return save_figure(figure, path)
+
+    def to_dict(self) -> dict[str, Any]:
+        return strict(  # type: ignore[no-any-return]
+            {
+                "outcome": self.outcome.value,
+                "coef": dict(self.model.coef),
+                "intercept": self.intercept,
+                "loss": self.loss,
+                "r2": None,
+                **self._scores,
+                "steps": self.steps,
+                "lr": self.lr,
+                "lr_limit": self.landscape.lr_limit,
+                "limit_kind": self.landscape.limit_kind,
+                "scale": self.scale,
+                "optimizer": {"name": self.optimizer.name, **asdict(self.optimizer)},
+                "classes": self.source.classes and list(self.source.classes),
+                **self.source.to_dict(),
+                "findings": [asdict(finding) for finding in self.findings],
+            }
+        )
+
+    def _account(self, lang: str) -> Account:
+        return accounts.of_run(
+            self.landscape.terrain,
+            self.trace,
+            self.outcome,
+            self.findings,
+            self._scores,
+            self.automatic,
+            self.source.target,
+            self.source.describe(lang),
+            lang,
+        )

@@ -1,0 +1,40 @@
+"""`slopewise loss`."""
+
+from typing import Annotated
+
+import numpy as np
+from typer import Option
+
+from slopewise.cli import options as o
+from slopewise.cli.choices import tuned_loss
+from slopewise.cli.terminal import show_grid, show_json
+from slopewise.words import number, say
+
+
+@np.errstate(all="ignore")
+def loss(
+    predictions: Annotated[str, Option(help="Numbers with commas between.", metavar="1.5,2,2")],
+    targets: Annotated[str, Option(help="One for each prediction.", metavar="1,2,3")],
+    weights: Annotated[str | None, Option(help="One for each prediction.", metavar="1,1,2")] = None,
+    reduction: Annotated[str, Option(help="mean, sum or none.", metavar="R")] = "mean",
+    loss: o.LossName = "mse",
+    delta: o.Delta = None,
+    lang: o.Lang = "en",
+    as_json: o.Json = False,
+) -> None:
+    """Work out a loss and its gradient, one prediction at a time."""
+    function = tuned_loss(loss, delta)
+    p, t = o.numbers(predictions, "--predictions"), o.numbers(targets, "--targets")
+    w = None if weights is None else o.numbers(weights, "--weights")
+    value, gradient = function.value_and_grad(p, t, reduction, w)
+    if as_json:
+        show_json({"loss": np.asarray(value).tolist(), "gradient": gradient.tolist()})
+        return
+    columns = {"prediction": p, "target": t, "weight": w, "cost": function(p, t, "none", w)}
+    grid = {
+        say(f"cli.column.{key}", lang): [number(each, 6) for each in values]
+        for key, values in {**columns, "gradient": gradient}.items()
+        if values is not None
+    }
+    total = None if reduction == "none" else number(value, 4)
+    show_grid(grid, total and say(f"cli.total.{reduction}", lang, name=function.name, value=total))

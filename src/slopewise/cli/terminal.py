@@ -1,0 +1,108 @@
+"""Printing results. Users' text goes to Rich as `Text`, never as markup."""
+
+import json
+import shlex
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from slopewise.api import Run
+from slopewise.api.result import strict
+from slopewise.engine.outcome import Outcome
+from slopewise.explain.account import Account, Advice, printable
+from slopewise.words import number, say
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+COLOURS = {Outcome.CONVERGED: "green", Outcome.UNFINISHED: "yellow", Outcome.DIVERGED: "red"}
+CURVE_WIDTH, CURVE_HEIGHT = 48, 4
+WIDEST = 100
+
+
+def console() -> "Console":
+    from rich.console import Console
+
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(strict(value), indent=2, allow_nan=False, default=str))
+
+
+def show(
+    account: Account, lang: str, outcome: Outcome | None = None, curve: list[str] | None = None
+) -> None:
+    out = console()
+
+    def write(text: str, style: str = "", *, wrap: bool = True) -> None:
+        # A pipe gets whole lines, so that a name or a sentence can be searched for.
+        is_soft = not (wrap and out.is_terminal)
+        out.print(printable(text), style=style, width=min(out.width, WIDEST), soft_wrap=is_soft)
+
+    for note in account.notes:
+        write(note, "dim")
+    if account.notes:
+        out.line()
+    write(account.headline, f"bold {COLOURS[outcome] if outcome else ''}")
+    for sentence in account.story:
+        write(sentence)
+    for heading, *rows in [*account.lines(), *filter(None, [curve])]:
+        out.line()
+        write(heading, "bold", wrap=False)
+        for row in rows:
+            write(row, wrap=False)
+    for advice in account.advice:
+        out.line()
+        write(advice.title, "bold yellow")
+        write(advice.cause + account.space + advice.remedy)
+        write(f"  {_flags(advice, lang)}", "cyan", wrap=False)
+
+
+def show_grid(columns: dict[str, list[str]], total: str | None) -> None:
+    from rich.table import Column, Table
+
+    table = Table(*(Column(name, justify="right", overflow="fold") for name in columns), box=None)
+    for row in zip(*columns.values(), strict=True):
+        table.add_row(*row)
+    console().print(table)
+    if total:
+        console().print(f"\n{total}", style="bold")
+
+
+def loss_curve(run: Run, lang: str) -> list[str] | None:
+    """The loss above its minimum, as bars on a log scale."""
+    if len(run.losses) < 2:
+        return None
+    entries = np.linspace(0, len(run.losses) - 1, CURVE_WIDTH).round().astype(int)
+    tolerance = run.landscape.terrain.problem.tolerance
+    excess = np.maximum(run.excess[entries], 1e-6 * tolerance).clip(max=1e308)
+    low, high = np.log10([min(excess.min(), tolerance), max(excess.max(), 10 * tolerance)])
+    eighths = 1 + ((np.log10(excess) - low) / (high - low) * (8 * CURVE_HEIGHT - 1)).round()
+    bars = " ▁▂▃▄▅▆▇█" if console().encoding.startswith("utf") else " ....####"
+    labels = [number(10**high, 2), *[""] * (CURVE_HEIGHT - 2), number(10**low, 2)]
+    rows = [
+        f"  {label:>8} " + "".join(bars[int(h)] for h in (eighths - 8 * level).clip(0, 8)).rstrip()
+        for label, level in zip(labels, reversed(range(CURVE_HEIGHT)), strict=True)
+    ]
+    return [f"  {say('cli.curve', lang)}", *rows, f"{'0':>12}{run.steps:>{CURVE_WIDTH - 1}}"]
+
+
+def _flags(advice: Advice, lang: str) -> str:
+    added, removed = [], []
+    for name, value in advice.changes.items():
+        flag = f"--{name.replace('_', '-')}"
+        if value is None:
+            removed.append(flag)
+        else:
+            added.append(f"{flag} {shlex.quote(_typed(value))}")
+    parts = [say("cli.add", lang, flags=" ".join(added))] if added else []
+    parts += [say("cli.remove", lang, flags=" ".join(removed))] if removed else []
+    return "   ".join(parts)
+
+
+def _typed(value: Any) -> str:
+    if isinstance(value, list):
+        quoted = ('"{}"'.format(n.replace('"', '""')) if set(n) & set(',"') else n for n in value)
+        return ",".join(quoted)
+    return number(value, 6) if isinstance(value, float) else str(value)

@@ -1,0 +1,1 @@
+"""Losses, optimisers, descent and diagnosis: arrays in, codes and numbers out."""

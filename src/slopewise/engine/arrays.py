@@ -1,0 +1,73 @@
+"""Turning what users pass into arrays and numbers that the engine can trust."""
+
+import math
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from slopewise.errors import InputError
+
+Array = NDArray[Any]
+T = TypeVar("T")
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+def real_array(values: ArrayLike, name: str) -> Array:
+    """View `values` as an array of real numbers, keeping their dtype."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "O":
+            array = array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError("engine.not_an_array", name=name) from None
+    if array.dtype.kind not in "fiub":
+        raise InputError("engine.not_real", name=name, dtype=str(array.dtype))
+    if type(values) is not np.ndarray and hasattr(values, "_mask"):  # asarray drops a mask.
+        return np.ma.filled(np.ma.asarray(values, np.float64), np.nan)
+    return array
+
+
+def checked_weights(weights: ArrayLike, shape: tuple[int, ...]) -> tuple[Array, float]:
+    """Return valid weights of this shape, and their total."""
+    array = real_array(weights, "weights")
+    if array.shape != shape:
+        raise InputError("engine.weights_shape", weights=array.shape, targets=shape)
+    total = float(array.sum(dtype=np.float64))
+    if array.size and not (array.min() >= 0 and total < math.inf):
+        culprit = int(np.argmin(np.isfinite(array) & (array >= 0)))
+        raise InputError("engine.bad_weight", index=culprit, value=float(array.flat[culprit]))
+    if array.size and total == 0:
+        raise InputError("engine.zero_weights")
+    return array, total
+
+
+def positive(value: object, name: str, *, or_zero: bool = False) -> float:
+    number = float(value) if isinstance(value, Real) else math.nan
+    if not (0 < number < math.inf or (or_zero and number == 0)):
+        key = "engine.negative" if or_zero else "engine.not_positive"
+        raise InputError(key, name=name, value=str(value))
+    return number
+
+
+def fraction(value: object, name: str) -> float:
+    if not (isinstance(value, Real) and 0 <= float(value) < 1):
+        raise InputError("engine.not_a_fraction", name=name, value=str(value))
+    return float(value)
+
+
+def count(value: object, name: str, least: int = 1) -> int:
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if not whole or int(value) < least:  # type: ignore[call-overload]
+        raise InputError("engine.not_a_count", name=name, value=str(value), least=least)
+    return int(value)  # type: ignore[call-overload, no-any-return]
+
+
+def named(choice: object, known: Mapping[str, T], name: str) -> T:
+    """Look up an option's value by name, listing the known names on a miss."""
+    if not isinstance(choice, str) or choice.lower() not in known:
+        raise InputError("engine.unknown_name", name=name, value=str(choice), known=list(known))
+    return known[choice.lower()]

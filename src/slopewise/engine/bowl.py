@@ -1,0 +1,48 @@
+"""Squared error as a function of a point, computed from the summary alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slopewise.engine.arrays import Array
+from slopewise.engine.geometry import Geometry
+from slopewise.engine.scaling import Scaling
+
+
+@dataclass(frozen=True, eq=False)
+class Bowl:
+    """`height |factor point - aim|² + ridge @ point²`: all squares, so it is never negative."""
+
+    factor: Array
+    aim: Array
+    height: float
+    ridge: Array
+
+    @classmethod
+    def of(cls, geometry: Geometry, scaling: Scaling, curvature: float, l2: float) -> "Bowl":
+        bias = np.append(np.zeros(len(geometry.root)), 1.0)
+        factor = scaling.pull(np.vstack([geometry.root, geometry.centre]), bias)
+        aim = np.append(geometry.aim, geometry.target_centre)
+        return cls(factor, aim, curvature / 2, scaling.ridge(l2))
+
+    def value_and_grad(self, point: Array) -> tuple[float, Array]:
+        miss, pull = self.factor @ point - self.aim, self.ridge * point
+        value = self.height * (miss @ miss) + pull @ point
+        return value, 2 * (self.height * (miss @ self.factor) + pull)
+
+    def values(self, points: Array) -> Array:
+        return self._squares(points @ self.factor.T - self.aim, points)
+
+    def rise(self, errors: Array) -> Array:
+        """The loss above its minimum at these offsets from it, found without subtracting."""
+        return self._squares(errors @ self.factor.T, errors)
+
+    def affine_gradient(self) -> Array:
+        """The matrix that takes the row (*point, 1) to the gradient."""
+        gradient = self.height * np.vstack([self.factor.T, -self.aim]) @ self.factor
+        gradient[:-1] += np.diag(self.ridge)
+        return 2 * gradient  # type: ignore[no-any-return]
+
+    def _squares(self, misses: Array, points: Array) -> Array:
+        squares = self.height * np.einsum("...i,...i", misses, misses)
+        return squares + points**2 @ self.ridge if self.ridge.any() else squares  # type: ignore[no-any-return]

@@ -1,0 +1,4 @@
+"""The compiled driver: fused Numba loops around the formulas that the NumPy driver also uses.
+
+Importing anything here loads Numba, so ask `drivers.worth_compiling` first.
+"""

@@ -1,0 +1,70 @@
+"""The rows of a fit, checked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from slopewise.engine.arrays import Array, checked_weights, real_array
+from slopewise.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Features in the caller's own dtype and layout, float64 targets, and weights of mean 1."""
+
+    X: Array
+    y: Array
+    weights: Array | None
+    names: tuple[str, ...]
+    #: Which of the caller's rows these are, if some were left out for having no weight.
+    kept: Array | None = None
+
+    @classmethod
+    def of(
+        cls,
+        features: ArrayLike,
+        targets: ArrayLike,
+        weights: ArrayLike | None = None,
+        names: Sequence[str] | None = None,
+    ) -> "Data":
+        X, y = as_columns(features), real_array(targets, "y")
+        y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
+        if y.shape != X.shape[:1]:
+            raise InputError("engine.rows_differ", X=np.shape(features), y=np.shape(targets))
+        if not len(y):
+            raise InputError("engine.no_rows")
+        labels = default_names(X.shape[1]) if names is None else tuple(names)
+        y = np.array(y, np.float64)
+        if weights is None:
+            return cls(X, y, None, labels)
+        w, total = checked_weights(weights, y.shape)
+        kept = None if w.all() else np.flatnonzero(w)
+        if kept is not None:
+            X, y, w = X[kept], y[kept], w[kept]
+        return cls(X, y, w.astype(np.float64) / total * len(y), labels, kept)
+
+    def fault(self) -> InputError:
+        """Say why sums over these rows were not finite. Searching is slow, so it waits until now."""
+        for names, values in ((self.names, self.X), (("y",), self.y[:, None])):
+            for row, column in np.argwhere(~np.isfinite(values))[:1]:
+                return InputError(
+                    "engine.not_finite",
+                    value=str(values[row, column]),
+                    row=int(row if self.kept is None else self.kept[row]),
+                    column=names[column],
+                )
+        sizes = np.append(np.abs(self.X).max(axis=0), np.abs(self.y).max())
+        return InputError("engine.out_of_range", column=(*self.names, "y")[int(sizes.argmax())])
+
+
+def as_columns(features: ArrayLike) -> Array:
+    X = real_array(features, "X")
+    if X.ndim not in (1, 2):
+        raise InputError("engine.not_a_matrix", shape=X.shape)
+    return X[:, None] if X.ndim == 1 else X
+
+
+def default_names(columns: int) -> tuple[str, ...]:
+    return ("x",) if columns == 1 else tuple(f"x{index}" for index in range(columns))

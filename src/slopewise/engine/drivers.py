@@ -1,0 +1,77 @@
+"""Where work runs: on NumPy or on compiled loops, on one thread or on several."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from itertools import count
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+T = TypeVar("T")
+
+LARGE = 50_000  # From this many numbers, a compiled loop is several times faster than NumPy.
+LOAD_SECONDS = 1.0  # What loading Numba and one cached kernel costs.
+IN_BROWSER = sys.platform == "emscripten"
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+_one_off = ContextVar("one_off", default=False)
+
+
+@contextmanager
+def one_off() -> Iterator[None]:
+    """Mark work after which the process ends, so that loading Numba must pay for itself."""
+    token = _one_off.set(True)
+    try:
+        yield
+    finally:
+        _one_off.reset(token)
+
+
+def worth_compiling(numbers: int, calls: int = 1) -> bool:
+    """Whether `calls` passes over this many numbers each should take the compiled driver."""
+    numpy_seconds = calls * (numbers * 1e-9 + 1e-5)
+    pays_at_once = numpy_seconds > 1.5 * LOAD_SECONDS
+    return (pays_at_once or (numbers >= LARGE and not _one_off.get())) and not IN_BROWSER
+
+
+@cache
+def _pool() -> "ThreadPoolExecutor":
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(CORES - 1, "slopewise")
+
+
+if hasattr(os, "register_at_fork"):  # A forked child inherits the pool but not its threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def together(work: Callable[..., object], threads: int, *arguments: object) -> None:
+    """Call `work` on up to `threads` threads, each taking chunks until none is left.
+
+    The caller works too, and never waits for a thread that has not started, so a busy machine
+    costs no more than running alone.
+    """
+    others = [_pool().submit(work, *arguments) for _ in range(min(threads, CORES) - 1)]
+    work(*arguments)
+    for other in others:
+        if not other.cancel():
+            other.result()
+
+
+def map_blocks(work: Callable[[slice], T], rows: int, size: int) -> list[T]:
+    """Apply `work` to fixed blocks of rows, so that results do not depend on the threads."""
+    blocks = -(-rows // size)
+    results: dict[int, T] = {}
+    tickets = count()
+
+    def take_blocks() -> None:
+        while (block := next(tickets)) < blocks:
+            results[block] = work(slice(block * size, min((block + 1) * size, rows)))
+
+    together(take_blocks, 1 if IN_BROWSER else blocks // 8)
+    return [results[block] for block in range(blocks)]

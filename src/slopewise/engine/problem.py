@@ -1,0 +1,160 @@
+"""A loss on some data, and its optimum, against which every run is judged."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from slopewise.engine import adaptive
+from slopewise.engine.arrays import EPS, Array
+from slopewise.engine.bowl import Bowl
+from slopewise.engine.compensated import mean_pull
+from slopewise.engine.data import Data
+from slopewise.engine.geometry import Geometry
+from slopewise.engine.loss import Loss
+from slopewise.engine.rows import Rows
+from slopewise.engine.scaling import Scale
+from slopewise.engine.summary import summarize
+from slopewise.errors import InputError
+
+#: A run has converged when its loss exceeds the minimum by less than this share of the baseline.
+#: For squared error, its predictions then differ from the best by 1e-5 of the target's spread.
+TOLERANCE = 1e-10
+#: At a corner the excess grows with the distance, not with its square.
+CORNER_TOLERANCE = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    """The best parameters. If `exists` is false the loss has no minimum, only this lower limit."""
+
+    params: Array
+    loss: float
+    exists: bool = True
+
+    @property
+    def coef(self) -> Array:
+        return self.params[:-1]
+
+    @property
+    def intercept(self) -> float:
+        return float(self.params[-1])
+
+    def __repr__(self) -> str:
+        return f"Optimum(coef={self.coef}, intercept={self.intercept}, loss={self.loss})"
+
+
+class Problem:
+    """Minimise the mean loss of `X coef + intercept`, plus `l2 |coef|²`, beginning at `start`."""
+
+    def __init__(self, data: Data, loss: Loss, intercept: bool, l2: float, start: Array) -> None:
+        self.data, self.loss, self.l2, self.start = data, loss, l2, start
+        self.summary = summarize(data)
+        loss.check_targets(data.y)
+        mean, spread = float(self.summary.mean[-1]), float(np.linalg.norm(self.summary.root[:, -1]))
+        self.target_spread = spread if spread > 2 * EPS * abs(mean) else 0.0
+        if loss.classifies and not 0 < mean < 1:
+            raise InputError("engine.one_class", value=mean)
+        #: The size of a miss that matters.
+        self.spread = 1.0 if loss.classifies else self.target_spread or abs(mean) or 1.0
+        #: The loss of a miss of that size: about what a model without features would leave.
+        self.baseline = math.log(2) if loss.classifies else self._cost_of(self.spread)
+        self.curvature = loss.curvature or 2 * self.baseline / self.spread**2
+        self.geometry = Geometry(self.summary, intercept, 2 * l2 / self.curvature)
+        if not (intercept or self.geometry.spread.any()):
+            raise InputError("engine.nothing_to_fit")
+        self._objectives: dict[Scale, Bowl | Rows] = {}
+
+    def objective(self, scale: Scale, passes: int = 100) -> Bowl | Rows:
+        """The loss as a function of a point in this scale, to be evaluated about `passes` times."""
+        if scale not in self._objectives:
+            scaling = self.geometry.scaling(scale)
+            self._objectives[scale] = (
+                Bowl.of(self.geometry, scaling, self.curvature, self.l2)
+                if self.loss.quadratic
+                else Rows.of(self.data, scaling, self.loss, self.l2, passes)
+            )
+        return self._objectives[scale]
+
+    def release(self) -> None:
+        """Free the scaled copies of the rows. They are made again if needed."""
+        self._objectives.clear()
+
+    def values(self, params: Array) -> Array:
+        """Squared error's loss at each row of parameters."""
+        return self._bowl.values(self.geometry.scaling(Scale.STANDARD).point(params))
+
+    @np.errstate(all="ignore")
+    def excess(self, params: Array, losses: Array) -> Array:
+        """How far each of these losses, taken at these parameters, lies above the minimum."""
+        if not self.loss.quadratic:
+            return np.maximum(losses - self.optimum.loss, 0.0)  # type: ignore[no-any-return]
+        return self._bowl.rise(self.geometry.scaling(Scale.STANDARD).point(params - self.target))
+
+    @property
+    def target(self) -> Array:
+        """The optimum's parameters, as exactly as judging a run needs them."""
+        if self.loss.quadratic:
+            return self.geometry.least_squares
+        return self.geometry.whitening.params(self.search.points[-1])
+
+    @cached_property
+    def tolerance(self) -> float:
+        """The excess below which a run has converged."""
+        share = TOLERANCE if self.loss.curvature else CORNER_TOLERANCE
+        sizes = np.append(np.abs(self.geometry.centre) + self.geometry.spread, 1.0)
+        rounding = 8 * self.loss.precision * float(np.abs(self.target) @ sizes)
+        unavoidable = 0.0 if self.loss.classifies else self._cost_of(rounding)
+        return max(share, 100 * self.loss.precision) * self.baseline + unavoidable
+
+    @cached_property
+    def optimum(self) -> Optimum:
+        if not self.loss.quadratic:
+            return Optimum(self.target, float(self.search.losses[-1]), self.escape is None)
+        *_, params = self.refine(self.target) if self.needs_refining else [self.target]
+        return Optimum(params, float(self.values(params[None])[0]))
+
+    @property
+    def needs_refining(self) -> bool:
+        """Whether passes in double precision are cheap, or needed to keep eight digits."""
+        return self.data.X.size <= 5000 or self.geometry.condition > 1e4
+
+    def refine(self, params: Array) -> Iterator[Array]:
+        """Take whitened steps on squared error, with exact gradients, until they stop mattering."""
+        whitening, sizes = self.geometry.whitening, np.append(self.geometry.spread, 1.0)
+        for _ in range(8):
+            pull = mean_pull(self.data, params)
+            pull[:-1] += self.geometry.penalty * params[:-1]
+            step = whitening.params(whitening.pull(pull[:-1], pull[-1]))
+            yield (params := params - step)
+            if np.abs(step * sizes).max() <= 1e-9 * np.abs(params * sizes).max():
+                return
+
+    @cached_property
+    def search(self) -> adaptive.Search:
+        """The way to the optimum of a loss that is not quadratic."""
+        start = self.geometry.whitening.point(self.start)
+        return adaptive.search(self._whitened_rows, start, self.spread, self.baseline)
+
+    @cached_property
+    def escape(self) -> Array | None:
+        """A direction of the parameters in which the loss falls for ever, if there is one."""
+        found = adaptive.escape(self._whitened_rows, self.search) if self.loss.classifies else None
+        return None if found is None else self.geometry.whitening.params(found)
+
+    @property
+    def _bowl(self) -> Bowl:
+        bowl = self.objective(Scale.STANDARD)
+        assert isinstance(bowl, Bowl)
+        return bowl
+
+    @property
+    def _whitened_rows(self) -> Rows:
+        rows = self.objective(Scale.WHITEN)
+        assert isinstance(rows, Rows)
+        return rows
+
+    def _cost_of(self, miss: float) -> float:
+        return float(self.loss.formula(np.array([miss]), np.zeros(1), *self.loss.settings)[0][0])

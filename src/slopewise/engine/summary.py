@@ -1,0 +1,97 @@
+"""All that squared error needs to know about the rows, in a size that does not grow with them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slopewise.engine.arrays import Array
+from slopewise.engine.data import Data
+from slopewise.engine.drivers import map_blocks
+from slopewise.errors import InputError
+
+BLOCK_NUMBERS = 1 << 16  # A block fits in cache.
+SMALL = 10_000  # Up to this many numbers, QR costs no more than a Gram matrix.
+HARMLESS = 1e-7  # A Gram matrix whose eigenvalues span less than this keeps nine digits.
+SMALLEST = 1e-145  # The squares of smaller numbers lose digits to underflow.
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """The means of the columns [X, y], and a `root` for which rootᵀ root is their covariance."""
+
+    mean: Array
+    root: Array
+
+    def squared_error(self, params: Array) -> float:
+        """The mean squared error of the model (*coef, intercept)."""
+        miss = np.append(params[:-1], -1.0)
+        spread, bias = self.root @ miss, self.mean @ miss + params[-1]
+        return float(spread @ spread + bias * bias)
+
+
+def summarize(data: Data) -> Summary:
+    """Factor [1, X, y] in one pass. The factor's first row holds the means."""
+    rows, columns = len(data.y), data.X.shape[1] + 2
+    # Measuring from a typical row makes a constant column exactly zero, and keeps the digits
+    # of a column that lies far from zero.
+    sample = slice(None, None, max(1, rows // 15))
+    typical = np.sort(np.column_stack([data.X[sample], data.y[sample]]), axis=0)
+    origin = typical[len(typical) // 2].astype(np.float64)
+
+    @np.errstate(all="ignore")
+    def shifted(part: slice) -> Array:
+        """These rows, weighted, with one column of the table in each row of the result."""
+        block = np.empty((columns, part.stop - part.start))
+        block[0] = 1.0
+        np.subtract(data.X[part].T, origin[:-1, None], out=block[1:-1])
+        np.subtract(data.y[part], origin[-1], out=block[-1])
+        if data.weights is not None:
+            block *= np.sqrt(data.weights[part])
+        return block
+
+    @np.errstate(all="ignore")
+    def gram(part: slice) -> Array:
+        block = shifted(part)
+        return block @ block.T  # type: ignore[no-any-return]
+
+    size = max(BLOCK_NUMBERS // columns, 8 * columns)
+    with np.errstate(all="ignore"):
+        if rows <= columns:  # The rows themselves are the smaller side.
+            whole = shifted(slice(0, rows))
+            offset = whole[1:] @ whole[0] / rows
+            root = (whole[1:] - np.outer(offset, whole[0])).T / np.sqrt(rows)
+        else:
+            large = rows * columns > SMALL
+            factor = _cholesky(np.sum(map_blocks(gram, rows, size), axis=0)) if large else None
+            if factor is None:
+                factors = map_blocks(lambda part: _qr(shifted(part).T), rows, size)
+                factor = _qr(np.vstack(factors)) if len(factors) > 1 else factors[0]
+            offset, root = factor[0, 1:] / factor[0, 0], factor[1:, 1:] / np.sqrt(rows)
+        summary = Summary(origin + offset, root)
+        _check_range(summary, data)
+    return summary
+
+
+def _qr(matrix: Array) -> Array:
+    return np.linalg.qr(matrix, mode="r")
+
+
+def _cholesky(gram: Array) -> Array | None:
+    """The factor of a Gram matrix, or None where squaring has cost too many digits."""
+    size = np.sqrt(gram.diagonal())
+    if not (np.isfinite(gram).all() and size.min() > SMALLEST):
+        return None
+    scaled = gram / size / size[:, None]
+    try:  # This fails just if an eigenvalue is too small, and is far cheaper than finding them.
+        np.linalg.cholesky(scaled - HARMLESS * np.eye(len(gram)))
+    except np.linalg.LinAlgError:
+        return None
+    return np.linalg.cholesky(scaled).T * size  # type: ignore[no-any-return]
+
+
+def _check_range(summary: Summary, data: Data) -> None:
+    sizes = np.maximum(np.abs(summary.root).max(axis=0), np.abs(summary.mean))
+    if not sizes.max() < 1 / SMALLEST:
+        raise data.fault()
+    for column in np.flatnonzero((sizes > 0) & (sizes < SMALLEST)):
+        raise InputError("engine.out_of_range", column=(*data.names, "y")[column])

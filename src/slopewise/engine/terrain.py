@@ -1,0 +1,115 @@
+"""What a problem looks like to one optimiser in one scale: which rates work, and how fast."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+
+from slopewise.engine.arrays import Array
+from slopewise.engine.modes import Modes
+from slopewise.engine.optimizers import LinearOptimizer, Optimizer
+from slopewise.engine.problem import Problem
+from slopewise.engine.scaling import Scale
+
+
+class Certainty(StrEnum):
+    EXACT = "exact"  # Rates below the limit converge and rates above it diverge.
+    BOUND = "bound"  # Rates below the limit converge; higher ones may.
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, eq=False)
+class Terrain:
+    problem: Problem
+    scale: Scale
+    optimizer: Optimizer
+
+    @property
+    def certainty(self) -> Certainty:
+        loss, geometry = self.problem.loss, self.problem.geometry
+        if not (loss.curvature and isinstance(self.optimizer, LinearOptimizer)):
+            return Certainty.UNKNOWN
+        blurred = geometry.partial and self.scale is Scale.STANDARD
+        return Certainty.EXACT if loss.quadratic and not blurred else Certainty.BOUND
+
+    @cached_property
+    def outer(self) -> Modes:
+        """The bowl in which every row curves as much as the loss can."""
+        forward, backward = self._to_whitened
+        root = math.sqrt(self.problem.curvature)
+        error = self._error if self.problem.loss.quadratic else np.zeros(len(forward))
+        return Modes.of(root * forward, backward / root, root * error)
+
+    @cached_property
+    def local(self) -> Modes:
+        """The bowl that matches the loss at its optimum."""
+        if self.problem.loss.quadratic or not self.problem.loss.curvature:
+            return self.outer
+        forward, backward = self._to_whitened
+        curvatures, axes = np.linalg.eigh(
+            self.problem.search.hessian[: len(forward), : len(forward)]
+        )
+        roots = np.sqrt(np.maximum(curvatures, 1e-16 * self.problem.curvature))
+        turn = (axes * roots).T
+        return Modes.of(turn @ forward, backward @ (axes / roots), turn @ self._error)
+
+    @property
+    def steepest(self) -> float:
+        """A curvature that the loss nowhere exceeds."""
+        geometry = self.problem.geometry
+        if geometry.partial and self.scale is Scale.STANDARD:
+            ridge = geometry.scaling(self.scale).ridge(self.problem.l2)
+            return self.outer.steepest + 2 * float(ridge.max())
+        return self.outer.steepest
+
+    @property
+    def condition(self) -> float:
+        return self.local.steepest / self.local.flattest
+
+    @property
+    def limit(self) -> float | None:
+        if self.certainty is Certainty.UNKNOWN:
+            return None
+        exact = self.problem.loss.quadratic
+        return (self._linear.limit if exact else self._linear.safe_limit)(self.steepest)
+
+    @property
+    def overshoot(self) -> float | None:
+        return 1 / self.steepest if self.limit else None
+
+    @cached_property
+    def best(self) -> float | None:
+        """The fastest rate within the limit."""
+        if self.limit is None:
+            return None
+        fastest = self._linear.fastest(self.local.flattest, self.local.steepest)
+        return fastest if self.certainty is Certainty.EXACT else min(fastest, 0.95 * self.limit)
+
+    def steps_needed(self, lr: float, tolerance: float | None = None) -> float | None:
+        """Exact where the limit is, and otherwise an estimate from the bowl at the optimum."""
+        if self.certainty is Certainty.UNKNOWN:
+            return None
+        if self.problem.escape is not None:
+            return math.inf
+        # The margin keeps rounding from leaving a run of just this length a hair short.
+        goal = tolerance or 0.999 * self.problem.tolerance
+        return self.local.steps_needed(self._linear, lr, goal)
+
+    @property
+    def _linear(self) -> LinearOptimizer:
+        assert isinstance(self.optimizer, LinearOptimizer)
+        return self.optimizer
+
+    @cached_property
+    def _to_whitened(self) -> tuple[Array, Array]:
+        geometry = self.problem.geometry
+        return geometry.to_whitened(geometry.scaling(self.scale))
+
+    @property
+    def _error(self) -> Array:
+        """The way from the optimum to the start, whitened."""
+        problem = self.problem
+        error = problem.geometry.whitening.point(problem.start - problem.target)
+        return error[: len(self._to_whitened[0])]

@@ -1,0 +1,1 @@
+"""The engine's codes and numbers, as sentences and plots."""

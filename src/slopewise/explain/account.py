@@ -1,0 +1,70 @@
+"""An explanation in parts, ready to be laid out as text, in a terminal or on a page."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from typing import Any
+
+Row = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A finding in words. `changes` are the arguments of `fit` that its remedy sets."""
+
+    title: str
+    cause: str
+    remedy: str
+    changes: dict[str, Any]
+
+    def arguments(self) -> str:
+        return ", ".join(f"{name}={value!r}" for name, value in self.changes.items())
+
+
+@dataclass(frozen=True)
+class Account:
+    headline: str
+    story: list[str] = field(default_factory=list)
+    #: How the data was read.
+    notes: list[str] = field(default_factory=list)
+    #: Tables of names and values. The first row of each is its heading.
+    tables: list[list[Row]] = field(default_factory=list)
+    advice: list[Advice] = field(default_factory=list)
+    #: What goes between two sentences.
+    space: str = " "
+
+    def text(self) -> str:
+        parts = ["\n".join(map(printable, [self.headline, *self.story]))]
+        parts += ["\n".join(map(printable, self.notes))] if self.notes else []
+        parts += map("\n".join, self.lines())
+        for each in self.advice:
+            body = printable(each.cause + self.space + each.remedy)
+            parts.append(f"{each.title}\n{body}\n  → {printable(each.arguments())}")
+        return "\n\n".join(parts)
+
+    def lines(self) -> list[list[str]]:
+        """The lines of each table, with all the values lined up."""
+        tables = [[(printable(name), value) for name, value in table] for table in self.tables]
+        width = 3 + max(
+            (_width(name + value) for rows in tables for name, value in rows), default=0
+        )
+        return [
+            [
+                f"  {name}{' ' * (width - _width(name + value))}{value}".rstrip()
+                for name, value in rows
+            ]
+            for rows in tables
+        ]
+
+    def brief(self) -> str:
+        advice = [sentence for each in self.advice for sentence in (each.cause, each.remedy)]
+        return printable(self.space.join([self.headline, *advice]))
+
+
+def printable(text: str) -> str:
+    """Show control characters as escapes, so that a user's text cannot drive a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)

@@ -1,0 +1,96 @@
+"""A flat slice through the parameters, on which a path and its contours can be drawn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from slopewise.engine.arrays import Array
+from slopewise.engine.scaling import Scale
+from slopewise.engine.terrain import Terrain
+from slopewise.words import say
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """The points `origin + (a, b) @ axes`, with a path and perhaps an optimum given as (a, b)."""
+
+    origin: Array
+    axes: Array
+    labels: tuple[str, str]
+    path: Array
+    optimum: Array | None
+    values: Callable[[Array], Array]
+
+    def window(self) -> Array:
+        """The lower and upper corner of a view of the path, which a diverging one soon leaves."""
+        anchors = self.path[:3] if self.optimum is None else np.array([self.path[0], self.optimum])
+        reach = (3 if self.optimum is not None else 100) * np.ptp(anchors, axis=0).max()
+        points = np.vstack(
+            [anchors, self.path[np.abs(self.path - anchors[0]).max(axis=1) <= reach]]
+        )
+        low, high = points.min(axis=0), points.max(axis=0)
+        size = np.maximum(high - low, (high - low).max() / 2 or 1.0)
+        return (low + high) / 2 + np.outer([-0.65, 0.65], size)  # type: ignore[no-any-return]
+
+    def visible_path(self, window: Array, most: int) -> Array:
+        """The path until it is far outside the window, thinned where it has slowed down."""
+        far = 1e3 * np.abs(window).max()
+        sizes = np.abs(self.path).max(axis=1)
+        end = min(int(np.argmax(np.append(sizes, np.inf) > far)) + 1, len(sizes))
+        kept = np.unique(np.geomspace(1, end, most).round().astype(int)) - 1
+        return self.path[kept] * (far / np.maximum(sizes[kept], far))[:, None]  # type: ignore[no-any-return]
+
+    @np.errstate(all="ignore")
+    def grid(self, window: Array, size: int) -> tuple[Array, Array, Array]:
+        """The coordinates along each axis, and the loss at each pair, one row for each b."""
+        a, b = np.linspace(*window, size).T
+        across = self.origin + np.outer(a, self.axes[0])
+        return a, b, np.array([self.values(across + height * self.axes[1]) for height in b])
+
+
+def of_run(terrain: Terrain, path: Array, lang: str) -> Plane | None:
+    """The plane of the two parameters, or else of the steepest and the flattest direction."""
+    problem = terrain.problem
+    scaling = problem.geometry.scaling(terrain.scale)
+    points, optimum = scaling.point(path), scaling.point(problem.optimum.params)
+    size = len(optimum) - 1 + int(scaling.unit)
+    if size < 2:
+        return None
+    if size == 2 and terrain.scale is not Scale.WHITEN:
+        axes = np.eye(len(optimum))[:2]
+        key = "plots.plain" if terrain.scale is Scale.NONE else "plots.scaled"
+        names = [*problem.data.names, say("plots.intercept", lang)]
+        labels = say(key, lang, name=names[0]), say(key, lang, name=names[1])
+    elif terrain.scale is Scale.WHITEN or len(terrain.outer.directions) < 2:
+        axes, labels = _widest(points - optimum), _numbered(lang)
+    else:
+        axes = terrain.outer.directions[[-1, 0]]
+        labels = say("plots.flattest", lang), say("plots.steepest", lang)
+    at = optimum @ axes.T
+    values = problem.objective(terrain.scale, passes=2000).values
+    shown = at if problem.optimum.exists else None
+    return Plane(optimum - at @ axes, axes, labels, points @ axes.T, shown, values)
+
+
+def of_path(values: Callable[[Array], Array], path: Array, lang: str) -> Plane | None:
+    """The plane of a function's two variables, or else the one in which the path moves most."""
+    if path.shape[1] < 2:
+        return None
+    if path.shape[1] == 2:
+        return Plane(np.zeros(2), np.eye(2), ("x0", "x1"), path, None, values)
+    anchor = path[0] if np.abs(path[-1]).max() > 1e6 * np.abs(path[:2]).max() else path[-1]
+    axes = _widest(path - anchor)
+    return Plane(
+        anchor - anchor @ axes.T @ axes, axes, _numbered(lang), path @ axes.T, None, values
+    )
+
+
+def _widest(moves: Array) -> Array:
+    sample = moves[:: max(1, len(moves) // 200)]
+    sample = np.vstack([sample / (np.abs(sample).max() or 1), np.zeros_like(moves[0])])
+    return np.linalg.svd(sample, full_matrices=False).Vh[:2]
+
+
+def _numbered(lang: str) -> tuple[str, str]:
+    return say("plots.direction", lang, n=1), say("plots.direction", lang, n=2)

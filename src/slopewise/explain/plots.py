@@ -1,0 +1,158 @@
+"""Matplotlib figures: the fit, the loss curve, and the path on the contours."""
+
+import io
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from matplotlib import font_manager, rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from slopewise.engine.arrays import Array
+from slopewise.engine.losses import logistic
+from slopewise.engine.outcome import Outcome
+from slopewise.engine.plan import Trace
+from slopewise.engine.problem import Problem
+from slopewise.engine.terrain import Terrain
+from slopewise.explain import plane
+from slopewise.explain.account import printable
+from slopewise.explain.accounts import headline
+from slopewise.words import number, say
+
+ACCENT, INK, MUTED = "#d9480f", "#22303c", "#9aa7b2"
+MOST_POINTS = 2000
+CHINESE_FONTS = (
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC"),
+    *("PingFang SC", "Hiragino Sans GB", "Microsoft YaHei", "SimHei", "WenQuanYi Micro Hei"),
+)
+
+
+class Picture(Figure):
+    """A figure that shows itself in a notebook without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        png = io.BytesIO()
+        self.savefig(png, format="png", dpi=90)
+        return png.getvalue()
+
+
+def of_run(terrain: Terrain, trace: Trace, outcome: Outcome, target: str, lang: str) -> Figure:
+    problem, lang = terrain.problem, _drawable(lang)
+    view = plane.of_run(terrain, trace.path, lang)
+    with rc_context(_style()):
+        figure, (fit, curve, *rest) = _figure(3 if view else 2, headline(trace, outcome, lang))
+        _fit(fit, problem, trace.path[-1], target, lang)
+        excess = np.maximum(problem.excess(trace.path, trace.losses), 1e-6 * problem.tolerance)
+        _curve(curve, trace, excess, say("plots.excess", lang), lang)
+        if excess.min() < 1e6 * problem.tolerance or outcome is Outcome.UNFINISHED:
+            curve.axhline(np.log10(problem.tolerance), color=MUTED, linestyle="--", linewidth=1)
+            where = {"xycoords": ("axes fraction", "data"), "va": "bottom", "color": INK}
+            level = (0.02, np.log10(problem.tolerance))
+            curve.annotate(say("plots.converged", lang), level, **where)  # type: ignore[arg-type]
+        if view:
+            _contours(rest[0], view, 61 if problem.loss.quadratic else 31, lang)
+    return figure
+
+
+def of_descent(
+    function: Callable[[Array], tuple[float, Array]], trace: Trace, outcome: Outcome, lang: str
+) -> Figure:
+    lang = _drawable(lang)
+    view = plane.of_path(lambda at: np.array([function(p)[0] for p in at]), trace.path, lang)
+    with rc_context(_style()):
+        figure, (curve, *rest) = _figure(2 if view else 1, headline(trace, outcome, lang))
+        _curve(curve, trace, trace.losses, say("plots.loss", lang), lang)
+        if view:
+            _contours(rest[0], view, 41, lang)
+    return figure
+
+
+def _figure(panels: int, title: str) -> tuple[Figure, list[Axes]]:
+    figure = Picture((4.4 * panels, 4.2), dpi=130, layout="constrained")
+    figure.suptitle(title, x=0.01, ha="left", fontsize=13)
+    return figure, list(figure.subplots(1, panels, squeeze=False)[0])
+
+
+@np.errstate(all="ignore")
+def _fit(axes: Axes, problem: Problem, params: Array, target: str, lang: str) -> None:
+    data, target = problem.data, printable(target)
+    rows = np.linspace(0, len(data.y) - 1, min(len(data.y), MOST_POINTS)).astype(int)
+    X, y = data.X[rows], data.y[rows]
+    scores = np.clip(X @ params[:-1] + params[-1], -1e100, 1e100)
+    if X.shape[1] == 1:
+        across, label = X[:, 0].astype(float), printable(data.names[0])
+        ends = np.linspace(across.min(), across.max(), 200)
+        line = np.clip(ends * params[0] + params[-1], -1e100, 1e100)
+    else:
+        key = "plots.logit" if problem.loss.classifies else "plots.predicted"
+        across, label = scores, say(key, lang, target=target)
+        ends = line = np.linspace(across.min(), across.max(), 200)
+    if problem.loss.classifies:
+        line = logistic.formula(line, np.zeros(1))[1]
+    crowd = len(y) > 100
+    axes.scatter(across, y, s=10 if crowd else 28, color=INK, alpha=0.4 if crowd else 0.9, lw=0)
+    low, high = axes.get_ylim()  # A diverged line must not squash the data.
+    axes.plot(ends, line, color=ACCENT)
+    room = (high - low) / 2
+    axes.set_ylim(max(min(low, line.min()), low - room), min(max(high, line.max()), high + room))
+    axes.set(title=say("plots.fit", lang), xlabel=label, ylabel=target)
+
+
+def _curve(axes: Axes, trace: Trace, values: Array, label: str, lang: str) -> None:
+    entries = np.unique(np.linspace(0, len(values) - 1, MOST_POINTS).astype(int))
+    values = values[entries]
+    if values.min() > 0:  # Matplotlib's own log axis overflows on the values of a diverged run.
+        values = np.log10(values)
+        axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: number(10.0 ** min(y, 308))))
+    marker = "o" if len(values) < 40 else ""
+    steps = entries * trace.plan.every
+    axes.plot(steps, np.clip(values, -1e100, 1e100), color=ACCENT, marker=marker, markersize=3)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.set(title=say("plots.curve", lang), xlabel=say("plots.step", lang), ylabel=label)
+
+
+def _contours(axes: Axes, view: plane.Plane, size: int, lang: str) -> None:
+    window = view.window()
+    a, b, losses = view.grid(window, size)
+    finite = losses[np.isfinite(losses)]
+    levels = np.unique(np.quantile(finite, np.linspace(0.06, 0.98, 11) ** 2)) if finite.size else []
+    if len(levels) > 1:
+        axes.contour(a, b, losses, levels, colors=MUTED, linewidths=0.7, linestyles="solid")
+    path = view.visible_path(window, MOST_POINTS)
+    axes.plot(*path.T, color=ACCENT, marker="o", markersize=2.5, linewidth=1)
+    for key, spot, marker in (("start", path[0], "o"), ("optimum", view.optimum, "+")):
+        if spot is not None:
+            axes.plot(*spot, marker=marker, color=INK, markersize=5 if key == "start" else 11)
+            axes.annotate(say(f"plots.{key}", lang), spot, (7, 6), textcoords="offset points")
+    labels = [printable(label) for label in view.labels]
+    axes.set(title=say("plots.path", lang), xlabel=labels[0], ylabel=labels[1])
+    axes.set(xlim=window[:, 0], ylim=window[:, 1], aspect="equal")
+
+
+@cache
+def _chinese_fonts() -> list[str]:
+    installed = set(font_manager.get_font_names())
+    return [name for name in CHINESE_FONTS if name in installed][:1]
+
+
+def _drawable(lang: str) -> str:
+    """Without a Chinese font, English labels are more use than empty boxes."""
+    return "en" if lang == "zh" and not _chinese_fonts() else lang
+
+
+def _style() -> dict[str, object]:
+    return {
+        "font.family": ["DejaVu Sans", *_chinese_fonts()],
+        "font.size": 9.5,
+        "text.parse_math": False,  # A column named $a_b$ is a name, not a formula.
+        "text.usetex": False,
+        "axes.formatter.use_mathtext": False,
+        "axes.titlelocation": "left",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.edgecolor": MUTED,
+        **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
+    }
