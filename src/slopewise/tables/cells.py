@@ -1,0 +1,136 @@
+"""What the text of one cell means: a number, a missing value or a word.
+
+Patterns keep to the syntax that Python and Polars share, because both readers apply them.
+"""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+from unicodedata import normalize
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slopewise.tables.limits import LIMITS, enforce
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.int32]
+Mask = NDArray[np.bool_]
+
+# The sets below hold folded text.
+MISSING = {"", "?", "na", "n/a", "n.a", "nan", "<na>", "nat", "null", "\\n", "н/д", "нет данных"}
+MISSING |= {"缺失", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+MISSING |= {"#н/д", "#дел/0!", "#знач!", "#ссылка!", "#число!", "#имя?", "#пусто!"}
+MISSING_NUMBER = {"-", "--", "–", "—", "/", "none", "missing", "无"}  # among words, a category
+TRUTH = {"false": 0.0, "true": 1.0, "ложь": 0.0, "истина": 1.0}
+USUAL_MISSING = ["", "NA", "N/A", "?", "null", "NULL"]  # as typed, for Polars to skip unaided
+
+DASH = "[−–]"
+NEGATIVE = "^[^0-9]*[-(]|-$"
+_BEFORE = r"(?:(?:[$€£¥₽₹₩%]|(?:US|R|HK)\$|USD|EUR|RMB|CNY) ?)"
+_AFTER = r"(?: ?(?:[$€£¥₽₹₩%元]|руб\.?|р\.?|USD|EUR|RUB|RMB|CNY))?"
+_INVISIBLE = dict.fromkeys([0, 0x200B, 0x200E, 0x200F, 0xFEFF])
+
+NO_WORD = -1
+MOST_SPELLINGS = 5 * LIMITS["categories"]
+
+
+class NumberForm(NamedTuple):
+    """Patterns for a number as a spreadsheet shows it: `-$1,234.50`, `(12)`, `1 234,5 %`."""
+
+    whole: str
+    digits: str
+    grouping: str
+
+
+@cache
+def number_form(decimal: str) -> NumberForm:
+    grouping = "[, '’]" if decimal == "." else "[. '’]"
+    grouped = f"[1-9][0-9]{{0,2}}(?:{grouping}[0-9]{{3}})+"
+    lakhs = "[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+    integer = f"(?:{lakhs}|{grouped}|[0-9]+)" if decimal == "." else f"(?:{grouped}|[0-9]+)"
+    digits = f"(?:{integer}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    signed = f"(?:[-+] ?{_BEFORE}?|{_BEFORE}[-+]?)?{digits}{_AFTER}"
+    bracketed = rf"{_BEFORE}?\({_BEFORE}?{digits}{_AFTER}\){_AFTER}"
+    minus_last = f"{integer}[{decimal}][0-9]+-"  # a bare 5- is a school mark
+    return NumberForm(f"^(?:{signed}|{bracketed}|{minus_last})$", digits, grouping)
+
+
+def number(cell: str, decimal: str) -> float | None:
+    """The number that a cell spells with this decimal mark, if any."""
+    with suppress(ValueError):
+        return float(_plain(cell, decimal))
+    form = number_form(decimal)
+    text = re.sub(DASH, "-", normalize("NFKC", cell).strip())
+    if not (re.match(form.whole, text) and (digits := re.search(form.digits, text))):
+        return None
+    size = float(re.sub(form.grouping, "", digits[0]).replace(",", "."))
+    return -size if re.search(NEGATIVE, text) else size
+
+
+def _plain(text: str, decimal: str) -> str:
+    """Text as `float` must see it, less the forms that only Python takes for numbers."""
+    if "_" in text or not text.isascii() or (decimal == "," and "." in text):
+        raise ValueError(text)
+    return text.replace(decimal, ".")
+
+
+def tidy(text: str) -> str:
+    """Text as it is shown: without stray spaces or invisible characters."""
+    return " ".join(normalize("NFC", text).translate(_INVISIBLE).split())
+
+
+def fold(text: str) -> str:
+    """Text as it is compared: letter case, character width and a final full stop do not count."""
+    return tidy(normalize("NFKC", text)).casefold().rstrip(".。")
+
+
+def spell(value: float) -> str:
+    """The one label of a number that serves as a category, so that 1 and 1.0 are the same."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+class Vocabulary:
+    """Gives each word of one column a code, the same in every piece of a file."""
+
+    def __init__(self) -> None:
+        self.labels: dict[str, int] = {}
+        self.spellings = dict.fromkeys(USUAL_MISSING, NO_WORD)
+
+    @property
+    def full(self) -> bool:
+        return len(self.spellings) >= MOST_SPELLINGS
+
+    def code(self, cell: str) -> int:
+        if cell in self.spellings:
+            return self.spellings[cell]
+        if self.full:  # names or free text: there is no use in telling any more of them apart
+            return self.overflow()
+        missing = fold(cell) in MISSING
+        self.spellings[cell] = NO_WORD if missing else self._add(tidy(cell))
+        return self.spellings[cell]
+
+    def overflow(self) -> int:
+        return self._add("…")
+
+    def _add(self, label: str) -> int:
+        return self.labels.setdefault(label, len(self.labels))
+
+
+def read_cells(
+    cells: Sequence[str], decimal: str, vocabulary: Vocabulary
+) -> tuple[Floats, Codes | None]:
+    """A column's numbers (NaN elsewhere) and the codes of its words, if it has any."""
+    with suppress(ValueError):
+        plain = _plain("\0".join(cells), decimal).split("\0")
+        if len(plain) == len(cells):
+            return np.array(plain, dtype=float), None
+    enforce("cell", max(map(len, cells), default=0))
+    values = {cell: number(cell, decimal) for cell in dict.fromkeys(cells)}
+    words = {cell: vocabulary.code(cell) for cell, value in values.items() if value is None}
+    numbers = np.array([values[cell] for cell in cells], dtype=float)
+    if all(code == NO_WORD for code in words.values()):
+        return numbers, None
+    return numbers, np.array([words.get(cell, NO_WORD) for cell in cells], dtype=np.int32)

@@ -1,0 +1,122 @@
+"""The rules of `cells`, applied by Polars to whole columns, and its reader of regular text."""
+
+import numpy as np
+import polars as pl
+
+from slopewise.tables import cells
+from slopewise.tables.cells import NO_WORD, Codes, Floats, Vocabulary
+from slopewise.tables.decoding import count
+from slopewise.tables.limits import enforce
+
+
+def read_series(
+    text: pl.Series, decimal: str, vocabulary: Vocabulary
+) -> tuple[Floats, Codes | None]:
+    """What `cells.read_cells` gives, with no loop over cells."""
+    plain = text.str.strip_chars(" \t\n\r\v\f")
+    if decimal == ",":
+        plain = plain.str.replace_many([",", "."], [".", ","])
+    numbers = plain.cast(pl.Float64, strict=False)
+    if numbers.null_count() == text.null_count():
+        return numbers.to_numpy(), None
+    rest = text.filter(numbers.is_null()).drop_nulls().unique(maintain_order=True)
+    enforce("cell", int(rest.str.len_chars().to_numpy().max()))
+    values = _formatted_numbers(rest, decimal)
+    if values.null_count() < len(values):
+        numbers = numbers.fill_null(text.replace_strict(rest, values, default=None))
+    words = rest.filter(values.is_null())
+    if not vocabulary.full:
+        for word in words.head(cells.MOST_SPELLINGS):
+            vocabulary.code(word)
+    known = vocabulary.spellings
+    other = NO_WORD if words.is_in(list(known)).all() else vocabulary.overflow()
+    codes = text.fill_null("").replace_strict(known, default=other, return_dtype=pl.Int32)
+    found = np.where(numbers.is_null().to_numpy(), codes.to_numpy(), np.int32(NO_WORD))
+    return numbers.to_numpy(), found if found.max() != NO_WORD else None
+
+
+def _formatted_numbers(text: pl.Series, decimal: str) -> pl.Series:
+    form = cells.number_form(decimal)
+    text = text.str.normalize("NFKC").str.strip_chars().str.replace_all(cells.DASH, "-")
+    text = text.set(~text.str.contains(form.whole), None)
+    digits = text.str.extract(form.digits, 0).str.replace_all(form.grouping, "")
+    size = digits.str.replace(",", ".", literal=True).cast(pl.Float64)
+    return size * (1.0 - 2.0 * text.str.contains(cells.NEGATIVE).cast(pl.Float64))
+
+
+class FastReader:
+    """Reads pieces in which every line is one full row."""
+
+    def __init__(self, sep: str, decimals: list[str], vocabularies: list[Vocabulary]) -> None:
+        self.sep, self.decimals, self.vocabularies = sep, decimals, vocabularies
+        self.as_text = {i for i, vocabulary in enumerate(vocabularies) if vocabulary.labels}
+        self.trailing = 0
+
+    def read(self, chunk: bytes) -> tuple[Floats, dict[int, Codes]] | None:
+        """Numbers and word codes, or None if the piece is for the `csv` module to read."""
+        width = len(self.decimals)
+        self.trailing = 0
+        if width > 1 and chunk.endswith(b"\n\n"):
+            body = chunk.rstrip(b"\n")
+            chunk, self.trailing = body, len(chunk) - len(body) - 1
+        inside = _quoted_separators(chunk, self.sep)
+        if inside is None or chunk.startswith("\ufeff".encode()):
+            return None
+        frame = self._parse(chunk, self.as_text)
+        if frame is None:
+            frame = self._parse(chunk, set(range(width)))
+        if frame is None or frame.height != count(chunk, "\n") + (not chunk.endswith(b"\n")):
+            return None
+        # Polars pads a short row with nulls, and passes over a last separator at the very end.
+        padded = frame[:, -1].has_nulls() or chunk.endswith(self.sep.encode())
+        if padded and count(chunk, self.sep) - inside != frame.height * (width - 1):
+            return None
+        numbers, codes = np.empty(frame.shape, order="F"), {}
+        for i, series in enumerate(frame):
+            if series.dtype == pl.Float64:
+                numbers[:, i] = series.to_numpy()
+                continue
+            if series.cast(pl.Float64, strict=False).null_count() > series.null_count():
+                self.as_text.add(i)
+            numbers[:, i], words = read_series(series, self.decimals[i], self.vocabularies[i])
+            if words is not None:
+                codes[i] = words
+        empty = np.flatnonzero(np.isnan(numbers[:, 0]))
+        for words in codes.values():
+            empty = empty[words[empty] == NO_WORD]
+        # Only the text shows whether a row without values was blank or said NA.
+        return None if np.isnan(numbers[empty]).all(axis=1).any() else (numbers, codes)
+
+    def _parse(self, chunk: bytes, as_text: set[int]) -> pl.DataFrame | None:
+        # With a decimal comma, Polars would still take the point in 1.234 for a decimal mark.
+        commas = "," in self.decimals and self.sep != "," and b"." not in chunk
+        decimal = "," if commas else "."
+        schema = {
+            str(i): pl.Float64 if mark == decimal and i not in as_text else pl.String
+            for i, mark in enumerate(self.decimals)
+        }
+        try:
+            return pl.read_csv(
+                chunk,
+                has_header=False,
+                separator=self.sep,
+                schema=schema,
+                null_values=cells.USUAL_MISSING[1:],
+                decimal_comma=commas,
+            )
+        except pl.exceptions.PolarsError:
+            return None
+
+
+def _quoted_separators(chunk: bytes, sep: str) -> int | None:
+    """How many separators are inside quotation marks; None unless these enclose whole cells."""
+    if b'"' not in chunk:
+        return 0
+    data = np.frombuffer(b"\n" + chunk + b"\n", np.uint8)
+    quotes = np.flatnonzero(data == ord('"'))
+    opening, closing = quotes[::2], quotes[1::2]
+    neighbours = data[np.concatenate([opening - 1, closing + 1])]
+    if len(quotes) % 2 or not np.isin(neighbours, list(f'{sep}\n"'.encode())).all():
+        return None
+    separators = np.flatnonzero(data == ord(sep))
+    return int((separators.searchsorted(closing) - separators.searchsorted(opening)).sum())

@@ -1,0 +1,103 @@
+"""Data frames and dicts of columns."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from slopewise.errors import InputError
+from slopewise.tables.cells import Codes, Floats, Vocabulary, read_cells
+from slopewise.tables.layout import ReadOptions, find_decimals
+from slopewise.tables.limits import enforce
+from slopewise.tables.table import Table, Words
+
+POLARS_FROM = 200_000  # cells in a column of text
+SAMPLE = 1_000  # cells that a decimal mark is judged by
+
+
+def read_columns(columns: Mapping[Any, Any], options: ReadOptions) -> Table:
+    arrays = {name: _as_array(name, values) for name, values in columns.items()}
+    lengths = {str(name): len(array) for name, array in arrays.items()}
+    rows = next(iter(lengths.values()), 0)
+    for name, length in lengths.items():
+        if length != rows:
+            raise InputError("tables.uneven", column=name, found=length, expected=rows)
+    table = _blank_table(list(arrays), rows)
+    for i, array in enumerate(arrays.values()):
+        if array.dtype.kind in "iuf":
+            table.numbers[:, i] = array
+        else:
+            _fill_text(table, i, array, options)
+    return table
+
+
+def read_frame(native: Any, options: ReadOptions) -> Table:
+    import narwhals as nw
+
+    try:
+        frame = nw.from_native(native)
+    except TypeError:
+        raise InputError("tables.not_a_table", kind=type(native).__name__) from None
+    except nw.exceptions.DuplicateError:
+        raise InputError("tables.repeated_names") from None
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    dtypes = frame.schema.dtypes()
+    table = _blank_table(frame.columns, len(frame))
+    if all(dtype.is_float() or dtype.is_integer() for dtype in dtypes):
+        matrix = frame.to_numpy()  # for one block of pandas, a view
+        if matrix.dtype.kind in "iuf":
+            return Table(table.header, matrix.astype(float, copy=False))
+    for i, (series, dtype) in enumerate(zip(frame.iter_columns(), dtypes, strict=True)):
+        if dtype.is_numeric():
+            table.numbers[:, i] = series.cast(nw.Float64).to_numpy()
+        elif dtype.is_temporal() or dtype.is_nested() or dtype == nw.Binary:
+            table.numbers[:, i] = np.nan
+            table.declared[i] = "date" if dtype.is_temporal() else "other"
+        else:
+            if dtype in (nw.Categorical, nw.Enum):
+                table.declared[i] = "category"
+            polars = frame.implementation.is_polars() and dtype != nw.Object
+            _fill_text(table, i, series.to_native() if polars else series.to_list(), options)
+    return table
+
+
+def _as_array(name: object, values: Any) -> np.ndarray[Any, Any]:
+    array = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
+    if array.ndim != 1:
+        raise InputError("tables.not_a_column", column=str(name))
+    if array.dtype == object and set(map(type, array)) <= {int, float}:
+        return array.astype(float)
+    return array
+
+
+def _blank_table(names: Sequence[object], rows: int) -> Table:
+    if not names or not rows:
+        raise InputError("tables.header_alone" if names else "tables.empty")
+    enforce("columns", len(names))
+    enforce("cells", rows * len(names))
+    return Table([str(name) for name in names], np.empty((rows, len(names)), order="F"))
+
+
+def _fill_text(table: Table, column: int, values: Any, options: ReadOptions) -> None:
+    vocabulary = Vocabulary()
+    sample = {table.names[column]: _as_text(values[:SAMPLE])}
+    [decimal] = find_decimals(sample, options.decimal, ",")
+    table.numbers[:, column], codes = _read(values, decimal, vocabulary)
+    if codes is not None:
+        table.words[column] = Words(codes, list(vocabulary.labels))
+
+
+def _read(values: Any, decimal: str, vocabulary: Vocabulary) -> tuple[Floats, Codes | None]:
+    if len(values) < POLARS_FROM:
+        return read_cells(_as_text(values), decimal, vocabulary)
+    import polars as pl
+
+    from slopewise.tables.fast import read_series
+
+    series = values if isinstance(values, pl.Series) else pl.Series(_as_text(values))
+    return read_series(series.cast(pl.String), decimal, vocabulary)
+
+
+def _as_text(values: Any) -> list[str]:
+    return ["" if value is None else str(value) for value in values]

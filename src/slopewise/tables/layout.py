@@ -1,0 +1,205 @@
+"""Where the header and the data are, and how numbers are written, judged from the first rows."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice, zip_longest
+
+from slopewise.errors import InputError
+from slopewise.tables.cells import MISSING, MISSING_NUMBER, fold, number
+from slopewise.tables.limits import enforce
+from slopewise.tables.table import Note, name_columns
+
+Row = Sequence[str]
+MOST_TITLE_ROWS = 100
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user says about a file. Whatever is None is worked out from the file itself."""
+
+    sep: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    encoding: str | None = None
+    sheet: str | int | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError("tables.bad_decimal", decimal=str(self.decimal))
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: Row | None
+    start: int  # the index of the first row of data
+    decimals: list[str]  # one mark for each column
+    notes: list[Note]
+
+    @property
+    def width(self) -> int:
+        return len(self.decimals)
+
+
+def find_layout(rows: Sequence[Row], options: ReadOptions, sep: str = ",") -> Layout:
+    filled = {i: row for i, row in enumerate(rows) if any(map(str.strip, row))}
+    if not filled:
+        raise InputError("tables.empty")
+    enforce("columns", max(map(len, rows)))
+    top = _Top(dict(islice(filled.items(), 2 * MOST_TITLE_ROWS)))
+    at = top.header() if options.header is not False else None
+    if at is None and options.header:
+        at = top.first_untitled()
+
+    notes = []
+    first = top.first_untitled() if at is None else at
+    if titles := sum(i < first for i in filled):
+        notes.append(Note("titles", {"n": titles}))
+    if at is None:
+        header, start = None, first if titles else 0
+        if options.header is None:
+            notes.append(Note("no_header", {}))
+    else:
+        header, start = [re.sub("^# +(?=.)", "", rows[at][0]), *rows[at][1:]], at + 1
+        if top.is_units(start):
+            start += 1
+            notes.append(Note("units", {}))
+
+    names = name_columns(header or [""] * len(rows[first]))
+    columns = list(islice(zip_longest(*rows[start:], fillvalue=""), len(names)))
+    columns += [()] * (len(names) - len(columns))
+    decimals = find_decimals(dict(zip(names, columns, strict=True)), options.decimal, sep)
+    if any(mark == "," and "," in "".join(c) for mark, c in zip(decimals, columns, strict=True)):
+        notes.append(Note("decimal_comma", {}))
+    if percents := [name for name, c in zip(names, columns, strict=True) if _has_percents(c)]:
+        notes.append(Note("percent", {"columns": percents}))
+    return Layout(header, start, decimals, notes)
+
+
+@lru_cache(maxsize=1024)
+def shape(cell: str) -> str:
+    """One letter for what a cell holds: n for a number, w for a word, a space for neither."""
+    if number(cell, ".") is not None or number(cell, ",") is not None:
+        return "n"
+    return " " if fold(cell) in MISSING | MISSING_NUMBER else "w"
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """The commonest length of the later rows, which are past any title."""
+    counts = Counter(map(len, rows[len(rows) // 2 :]))
+    return max(counts, key=lambda width: (counts[width], width))
+
+
+class _Top:
+    """The first rows that are not blank, by index, set against the columns that hold numbers."""
+
+    def __init__(self, rows: dict[int, Row]) -> None:
+        self.rows = rows
+        self.width = usual_width(list(rows.values()))
+        self.shapes = {i: "".join(map(shape, row)).ljust(self.width) for i, row in rows.items()}
+        later = list(self.shapes.values())[len(rows) // 2 :]
+        self.numeric = [
+            i
+            for i, column in enumerate(zip(*later, strict=False))
+            if column.count("n") >= max(column.count("w"), 1)
+        ]
+
+    def header(self) -> int | None:
+        above = []
+        for i in self._past_preamble():
+            if self._is_data(i):
+                break
+            if not self._is_title(i) and (self._count(i, "w") or not self.numeric):
+                above.append(i)
+        if above and self.numeric:
+            return max(above, key=self._header_rank)
+        first = self.first_untitled()
+        return first if self._names_columns(first) else None
+
+    def first_untitled(self) -> int:
+        return next((i for i in self.rows if not self._is_title(i)), next(iter(self.rows)))
+
+    def is_units(self, i: int) -> bool:
+        return i in self.rows and self._count(i, "w") > 1 and "n" not in self.shapes[i]
+
+    def _count(self, i: int, letter: str) -> int:
+        """How many such cells a row has in the columns of numbers."""
+        return sum(self.shapes[i][column] == letter for column in self.numeric)
+
+    def _is_title(self, i: int) -> bool:
+        row = self.rows[i]
+        if len(row) == 1 < self.width:
+            return self.shapes[i][0] != "n"
+        lone = self.shapes[i].strip() == "w" and not any(map(str.strip, row[1:]))
+        return lone and self.width > 1 and (self._count(i, "w") > 0 or i == min(self.rows))
+
+    def _is_data(self, i: int) -> bool:
+        filled = sum(bool(cell.strip()) for cell in self.rows[i])
+        return 2 * filled > self.width and self._count(i, "n") > 0 and not self._count(i, "w")
+
+    def _past_preamble(self) -> list[int]:
+        """Skip details such as `Year,2024` that a blank row parts from a wordier header."""
+        indices, most_words, numbers = list(self.rows), 0, False
+        for n, i in enumerate(indices):
+            words = self.shapes[i].count("w")
+            parted = n and i - 1 not in self.rows and self._count(i, "w")
+            if parted and "n" not in self.shapes[i] and words >= most_words + numbers:
+                return indices[n:]
+            most_words, numbers = max(most_words, words), numbers or "n" in self.shapes[i]
+        return indices
+
+    def _header_rank(self, i: int) -> tuple[bool, int, bool]:
+        row = self.rows[i]
+        named = sum(bool(cell.strip()) for cell in row[1:])  # an index column has no name
+        return len(row) == self.width, named, not row[0].startswith("#")
+
+    def _names_columns(self, i: int) -> bool:
+        """Whether a row is a header even though none of its words stands over a number."""
+        row, below = self.rows[i], [row for j, row in self.rows.items() if j > i]
+        if not self.numeric:
+            pairs = (pair for other in below for pair in zip(row, other, strict=False))
+            return not any(name.strip() and name == cell for name, cell in pairs)
+        tops = [row[column].strip() for column in self.numeric if column < len(row)]
+        tops = tops[1:] if tops and not tops[0] else tops
+        if not below or len(tops) < 2:
+            return False
+        if tops == [str(n) for n in range(len(tops))]:  # as pandas names the columns of an array
+            return not row[0] or (len(tops) > 2 and all("." in "".join(r) for r in below))
+        years = all(re.fullmatch(r"(19|20)\d\d", top) for top in tops)
+        return (
+            years and tops == sorted(set(tops)) and int(tops[-1]) - int(tops[0]) <= 10 * len(tops)
+        )
+
+
+def find_decimals(columns: Mapping[str, Row], given: str | None, sep: str) -> list[str]:
+    """Each column's decimal mark: by its own cells, or else by those of the other columns."""
+    if given:
+        return [given] * len(columns)
+    marked = {
+        name: [cell for cell in cells if "," in cell or "." in cell]
+        for name, cells in columns.items()
+    }
+    own = {name: _decimal(cells) for name, cells in marked.items()}
+    proven = {mark for mark in own.values() if mark}
+    if len(proven) == 1:
+        return [*proven] * len(columns)
+    for name, cells in marked.items():
+        doubtful = (c for c in cells if not own[name] and shape(c) == "n")
+        for cell in doubtful:
+            # Unless there is a sign of another custom, 1.234 is about one and "1,234" a thousand.
+            if proven or sep == ";" or (sep != "," and "," in cell):
+                raise InputError("tables.ambiguous_decimal", column=name, text=cell.strip())
+    return [mark or ("," if sep == ";" else ".") for mark in own.values()]
+
+
+def _decimal(cells: Row) -> str | None:
+    """The mark that most of the first few telling cells use; 1,234 and 1.234 tell nothing."""
+    readings = ((number(cell, ".") is not None, number(cell, ",") is not None) for cell in cells)
+    votes = list(islice((point for point, comma in readings if point != comma), 5))
+    return ("." if 2 * sum(votes) >= len(votes) else ",") if votes else None
+
+
+def _has_percents(cells: Row) -> bool:
+    return any("%" in cell and shape(cell) == "n" for cell in cells)

@@ -1,0 +1,19 @@
+"""The most that a table may hold. docs/tables.md states the same figures."""
+
+from slopewise.errors import InputError
+
+LIMITS = {
+    "columns": 100_000,
+    "categories": 1_000,  # in one column
+    "cell": 1_000_000,  # characters
+    "line": 50_000_000,  # bytes
+    "cells": 1_000_000_000,  # of a table in memory, before and after one-hot encoding
+    "sheet": 100_000_000,  # cells of the rectangle that a worksheet fills
+    "gzip": 4_000_000_000,  # bytes, unpacked
+    "xlsx": 1_000_000_000,  # bytes, unpacked
+}
+
+
+def enforce(name: str, amount: int, **where: object) -> None:
+    if amount > LIMITS[name]:
+        raise InputError(f"tables.limit.{name}", limit=LIMITS[name], **where)

@@ -1,0 +1,54 @@
+"""Which character parts the cells of a line."""
+
+import csv
+import re
+from contextlib import suppress
+from itertools import islice
+
+from slopewise.errors import InputError
+from slopewise.tables.layout import MOST_TITLE_ROWS, shape, usual_width
+
+CANDIDATES = "\t;|,，； "  # a tie goes to the earlier one, which is less likely inside a cell
+NO_SEPARATOR = "\x1f"  # for a single column
+NAMED = {"\\t": "\t", "tab": "\t", "space": " "}
+
+
+def find_separator(lines: list[str], given: str | None) -> str:
+    if given is not None:
+        sep = NAMED.get(given.lower(), given)
+        if len(sep) != 1 or sep in '"\r\n\0':
+            raise InputError("tables.bad_sep", sep=given)
+        return sep
+    lines = [line for line in lines if line.strip()][: 2 * MOST_TITLE_ROWS]
+    if lines and (declared := re.match(r"sep=([,;|\t])\s*$", lines[0])):  # Excel's convention
+        return declared[1]
+    if len(lines) > 1 and _is_one_column_of_numbers(lines):
+        return NO_SEPARATOR
+    scores = {sep: _score(lines, sep) for sep in CANDIDATES if any(sep in line for line in lines)}
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else NO_SEPARATOR
+
+
+def _is_one_column_of_numbers(lines: list[str]) -> bool:
+    """Under one name, 1,5 and 1 500 are single numbers."""
+    name, *cells = (line.strip() for line in lines)
+    if re.search(r"[\t;|，]|,\S", name) or any(shape(cell) == "w" for cell in cells):
+        return False
+    for sep in ", ":
+        if sep in name and all(cell.count(sep) == name.count(sep) for cell in cells):
+            return False
+    return True
+
+
+def _score(lines: list[str], sep: str) -> float:
+    """Reward rows of equal length, and cells that come out as numbers."""
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        rows.extend(filter(None, csv.reader(lines, delimiter=sep, skipinitialspace=True)))
+    if not rows or (width := usual_width(rows)) == 1:
+        return 0
+    cells = list(islice((cell for row in rows[::-1] for cell in row[:50] if cell), 200))
+    numbers = sum(shape(cell) == "n" for cell in cells) / max(len(cells), 1)
+    even = sum(len(row) == width for row in rows) / len(rows)
+    if sep == " ":  # spaces are common inside cells, so they are the last resort
+        return 0.01 if numbers > 0.5 or (numbers and even == 1 and width > 2) else 0
+    return even + numbers

@@ -1,0 +1,156 @@
+"""A table's cells, read but not yet judged."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from slopewise.errors import InputError
+from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, fold, tidy
+from slopewise.words import say
+
+TOTAL = r"(grand )?totals?|sum|average|mean|итого?|всего|сумма|среднее|合计|总计|总和|平均值?"
+
+
+class Note(NamedTuple):
+    """A sentence under `tables.note`, not yet in any language."""
+
+    key: str
+    values: dict[str, Any]
+
+
+class Words(NamedTuple):
+    """The cells of one column that are neither numbers nor missing."""
+
+    codes: Codes  # for each row, an index into labels or NO_WORD
+    labels: list[str]
+
+
+class CellError(InputError):
+    """Bad input in one cell, told together with the cell's place."""
+
+    def explain(self, lang: str = "en") -> str:
+        place = {"n": str(self.values["line"]), "column": self.values["column"]}
+        return say(f"tables.at.{self.values['unit']}", lang, **place, fault=super().explain(lang))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """All numbers in one matrix, so that features can be a view of it, and words beside it."""
+
+    header: Sequence[str] | None
+    numbers: Floats  # NaN where a cell is missing or a word
+    words: dict[int, Words] = field(default_factory=dict)
+    declared: dict[int, str] = field(default_factory=dict)  # kinds that a frame's dtypes settle
+    blank: Mask | None = None  # rows of a file that have nothing in them
+    lines: Codes | None = None  # where each row is in its file
+    unit: Literal["line", "row"] = "row"
+    notes: tuple[Note, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Table of {self.rows} rows and {len(self.names)} columns>"
+
+    @property
+    def rows(self) -> int:
+        return len(self.numbers)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return name_columns(self.header or [""] * self.numbers.shape[1])
+
+    def unnamed(self, column: int) -> bool:
+        return self.header is None or not tidy(self.header[column])
+
+    def is_index(self, column: int) -> bool:
+        """Whether this is the column of row labels that pandas and R write without a name."""
+        if column == 0 and self.header is not None and self.unnamed(0):
+            return True
+        return bool(re.fullmatch(r"Unnamed: 0(\.\d+)?|__index_level_\d+__", self.names[column]))
+
+    def find(self, name: object) -> int | None:
+        """A column by its name as typed or, failing that, as loosely as leaves only one."""
+        text = str(name)
+        if text in self._positions:
+            return self._positions[text]
+        if self.header is None and f"column{text}" in self._positions:
+            return self._positions[f"column{text}"]
+        return self._loose_positions.get(_loosely(text))
+
+    def require(self, name: object) -> int:
+        if (column := self.find(name)) is not None:
+            return column
+        from difflib import get_close_matches
+
+        spelled = {fold(known): known for known in self.names}
+        wanted = fold(str(name))
+        near = get_close_matches(wanted, spelled, 1) or [s for s in spelled if wanted in s]
+        if near:
+            raise InputError("tables.column_misspelt", column=str(name), nearest=spelled[near[0]])
+        raise InputError("tables.column_unknown", column=str(name), columns=self.names)
+
+    def fault(self, key: str, row: int, column: int, **values: object) -> CellError:
+        line = int(row + 1 if self.lines is None else self.lines[row])
+        return CellError(key, unit=self.unit, line=line, column=self.names[column], **values)
+
+    def without_totals(self) -> "Table":
+        """Drop the rows of totals that close a report: fitted as data, they would swamp it."""
+        assert self.blank is not None
+        assert self.lines is not None
+        filled = np.flatnonzero(~self.blank)
+        end = len(filled)
+        while end > 2 and any(_is_total(words, filled[end - 1]) for words in self.words.values()):
+            end -= 1
+        if end == len(filled):
+            return self
+        rows = slice(filled[end])
+        words = {i: Words(codes[rows], labels) for i, (codes, labels) in self.words.items()}
+        return replace(
+            self,
+            numbers=self.numbers[rows],
+            words={i: kept for i, kept in words.items() if kept.codes.max() != NO_WORD},
+            blank=self.blank[rows],
+            lines=self.lines[rows],
+            notes=(*self.notes, Note("totals", {"lines": self.lines[filled[end:]].tolist()})),
+        )
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.names)}
+
+    @cached_property
+    def _loose_positions(self) -> dict[str, int]:
+        keys = [_loosely(name) for name in self.names]
+        counts = Counter(keys)
+        return {key: column for column, key in enumerate(keys) if counts[key] == 1}
+
+
+def name_columns(header: Sequence[str]) -> list[str]:
+    return distinct([tidy(cell) or f"column{n}" for n, cell in enumerate(header, 1)])
+
+
+def distinct(names: list[str]) -> list[str]:
+    """Number each repeat of a name: x, x (2), x (3)."""
+    taken, seen, result = set(names), Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        if seen[name] > 1:
+            while f"{name} ({seen[name]})" in taken:
+                seen[name] += 1
+            name = f"{name} ({seen[name]})"
+        result.append(name)
+    return result
+
+
+def _loosely(name: str) -> str:
+    return re.sub("[ _]", "", fold(name))
+
+
+def _is_total(words: Words, row: int) -> bool:
+    code = words.codes[row]
+    if code == NO_WORD or not re.fullmatch(f"({TOTAL}):?", fold(words.labels[code])):
+        return False
+    return bool(np.count_nonzero(words.codes == code) == 1)

@@ -1,0 +1,128 @@
+"""Excel workbooks and Parquet files."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from slopewise.errors import InputError
+from slopewise.tables.cells import Vocabulary
+from slopewise.tables.fast import read_series
+from slopewise.tables.frames import read_frame
+from slopewise.tables.layout import ReadOptions, find_layout
+from slopewise.tables.limits import LIMITS, enforce
+from slopewise.tables.table import Note, Table, Words
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
+HEAD_CELLS = 20_000
+
+
+def read_parquet(file: IO[bytes], options: ReadOptions) -> Table:
+    with _blaming("Parquet"):
+        scan = pl.scan_parquet(file.read())
+        enforce("cells", scan.select(pl.len()).collect().item() * len(scan.collect_schema()))
+        return read_frame(scan.collect(), options)
+
+
+def read_workbook(file: IO[bytes], options: ReadOptions) -> Table:
+    import fastexcel
+
+    with _blaming("Excel"):
+        if file.read(2) == b"PK":
+            _check_archive(zipfile.ZipFile(file))
+        file.seek(0)
+        book = fastexcel.read_excel(file.read())
+        name = _choose_sheet(book, options.sheet)
+        # Read as text, a number is rounded; read as a number, text is lost. So read both.
+        text, exact = (
+            book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+            for dtype in ("string", "float")
+        )
+    notes = [Note("sheet", {"sheet": name, "sheets": book.sheet_names})]
+    return _read_sheet(text, exact, options, notes if len(book.sheet_names) > 1 else [])
+
+
+def _read_sheet(
+    text: pl.DataFrame, exact: pl.DataFrame, options: ReadOptions, notes: list[Note]
+) -> Table:
+    filled = [series.name for series in text if series.null_count() < len(series)]
+    if not filled:
+        raise InputError("tables.empty")
+    text, exact = text.select(filled).fill_null(""), exact.select(filled)
+    blank = text.select(pl.all_horizontal(pl.all().str.strip_chars() == "")).to_series().to_numpy()
+    head = text.head(int(blank.argmin()) + 10 + HEAD_CELLS // text.width)
+    layout = find_layout(head.rows(), options)
+    start = layout.start
+    if blank[start:].all():
+        raise InputError("tables.header_alone")
+    numbers, words = np.empty((text.height - start, text.width), order="F"), {}
+    for i, (cells, values) in enumerate(zip(text[start:], exact[start:], strict=True)):
+        stored = cells.cast(pl.Float64, strict=False).is_not_null() & values.is_not_null()
+        vocabulary = Vocabulary()
+        typed, codes = read_series(cells.set(stored, None), layout.decimals[i], vocabulary)
+        numbers[:, i] = np.where(stored.to_numpy(), values.to_numpy(), typed)
+        if codes is not None:
+            words[i] = Words(codes, list(vocabulary.labels))
+    lines = np.arange(start + 1, text.height + 1, dtype=np.int32)
+    return Table(
+        layout.header,
+        numbers,
+        words,
+        blank=blank[start:],
+        lines=lines,
+        notes=(*notes, *layout.notes),
+    ).without_totals()
+
+
+def _choose_sheet(book: "ExcelReader", wanted: str | int | None) -> str:
+    names = book.sheet_names
+    if wanted is None:
+        if len(names) == 1:
+            return names[0]
+        sheets = (book.load_sheet(name, header_row=None, n_rows=1) for name in names)
+        full = (s.name for s in sheets if s.visible == "visible" and s.total_height > 1)
+        return next(full, names[0])
+    by_number = {str(n): name for n, name in enumerate(names, 1)}
+    known = by_number | {name.casefold().strip(): name for name in names}
+    if (key := str(wanted).casefold().strip()) not in known:
+        raise InputError("tables.no_sheet", sheet=str(wanted), sheets=names)
+    return known[key]
+
+
+def _check_archive(archive: zipfile.ZipFile) -> None:
+    """Refuse what would not fit in memory before the reader, which cannot be stopped, begins."""
+    names = archive.namelist()
+    if "content.xml" not in names and not any(name.startswith("xl/") for name in names):
+        raise InputError("tables.archive")
+    enforce("xlsx", sum(member.file_size for member in archive.infolist()))
+    for name in names:
+        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+            with archive.open(name) as sheet:
+                stated = re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
+            if not stated or _area(stated) > LIMITS["sheet"]:  # formatting alone can widen it
+                cells = re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', archive.read(name))
+                enforce("sheet", _area(cells))
+
+
+def _area(cells: list[tuple[bytes, bytes]]) -> int:
+    """The number of cells from A1 to the furthest of these."""
+    letters = max((column for column, _ in cells), key=lambda c: (len(c), c), default=b"")
+    width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters[::-1]))
+    return int(width) * max((int(row) for _, row in cells), default=0)
+
+
+@contextmanager
+def _blaming(format: str) -> Iterator[None]:
+    """Damage surfaces as any kind of exception, even as a Rust panic, which is no Exception."""
+    try:
+        yield
+    except (InputError, KeyboardInterrupt, SystemExit, MemoryError, ImportError):
+        raise
+    except BaseException as error:
+        raise InputError("tables.damaged", format=format) from error
