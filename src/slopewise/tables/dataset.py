@@ -142,8 +142,8 @@ def _is_padding(table: Table, column: int) -> bool:
 
 
 def _last_column(table: Table, weight_column: int | None) -> int:
-    columns = reversed(range(len(table.names)))
-    return next((i for i in columns if i != weight_column and not _is_padding(table, i)), 0)
+    columns = (i for i in reversed(range(len(table.names))) if i != weight_column)
+    return next((i for i in columns if not _is_padding(table, i) and not table.is_index(i)), 0)
 
 
 def _judge(table: Table, skip: set[int | None]) -> dict[int, Kind]:
@@ -153,22 +153,24 @@ def _judge(table: Table, skip: set[int | None]) -> dict[int, Kind]:
 
 def _requested(table: Table, features: Iterable[str], target_column: int) -> dict[int, Kind]:
     """Columns that the user names are used if they can be, and are otherwise an error."""
-    kinds: dict[int, Kind] = {}
+    kinds = {}
     for name in [features] if isinstance(features, str) else features:
         column = table.require(name)
         if column == target_column:
             raise InputError("tables.target_as_feature", column=table.names[column])
-        kind = kind_of(table, column)
-        if kind in (Kind.DATE, Kind.EMPTY, Kind.OTHER):
-            raise InputError(f"tables.unusable.{kind}", column=table.names[column])
-        kinds[column] = kind if kind == Kind.NUMBER else Kind.CATEGORY
+        kinds[column] = _usable_kind(table, column)
     return kinds
 
 
-def _target(table: Table, column: int) -> Floats:
-    kind, name = kind_of(table, column), table.names[column]
+def _usable_kind(table: Table, column: int) -> Kind:
+    kind = kind_of(table, column)
     if kind in (Kind.DATE, Kind.EMPTY, Kind.OTHER):
-        raise InputError(f"tables.unusable.{kind}", column=name)
+        raise InputError(f"tables.unusable.{kind}", column=table.names[column])
+    return kind if kind == Kind.NUMBER else Kind.CATEGORY
+
+
+def _target(table: Table, column: int) -> Floats:
+    kind, name = _usable_kind(table, column), table.names[column]
     if kind == Kind.NUMBER or not np.isnan(table.numbers[:, column]).all():
         return as_numbers(table, column)
     values = _values(as_labels(table, column))
@@ -177,9 +179,7 @@ def _target(table: Table, column: int) -> Floats:
 
 
 def _classes(table: Table, column: int) -> tuple[Floats, tuple[str, str]]:
-    kind, name = kind_of(table, column), table.names[column]
-    if kind in (Kind.DATE, Kind.EMPTY, Kind.OTHER):
-        raise InputError(f"tables.unusable.{kind}", column=name)
+    kind, name = _usable_kind(table, column), table.names[column]
     words = as_labels(table, column)
     if kind == Kind.NUMBER:  # a stray word is named, and a dash is a gap, not a third class
         gaps = np.isnan(as_numbers(table, column))

@@ -38,7 +38,10 @@ def read_series(
 def _formatted_numbers(text: pl.Series, decimal: str) -> pl.Series:
     form = cells.number_form(decimal)
     text = text.str.normalize("NFKC").str.strip_chars().str.replace_all(cells.DASH, "-")
-    text = text.set(~text.str.contains(form.whole), None)
+    matches = text.str.contains(form.whole)
+    if not matches.any():
+        return pl.Series(dtype=pl.Float64).extend_constant(None, len(text))
+    text = text.set(~matches, None)
     digits = text.str.extract(form.digits, 0).str.replace_all(form.grouping, "")
     size = digits.str.replace(",", ".", literal=True).cast(pl.Float64)
     return size * (1.0 - 2.0 * text.str.contains(cells.NEGATIVE).cast(pl.Float64))
@@ -52,7 +55,7 @@ class FastReader:
         self.as_text = {i for i, vocabulary in enumerate(vocabularies) if vocabulary.labels}
         self.trailing = 0
 
-    def read(self, chunk: bytes) -> tuple[Floats, dict[int, Codes]] | None:
+    def read(self, chunk: bytes) -> tuple[list[Floats], dict[int, Codes]] | None:
         """Numbers and word codes, or None if the piece is for the `csv` module to read."""
         width = len(self.decimals)
         self.trailing = 0
@@ -71,21 +74,24 @@ class FastReader:
         padded = frame[:, -1].has_nulls() or chunk.endswith(self.sep.encode())
         if padded and count(chunk, self.sep) - inside != frame.height * (width - 1):
             return None
-        numbers, codes = np.empty(frame.shape, order="F"), {}
+        numbers, codes = [], {}
         for i, series in enumerate(frame):
             if series.dtype == pl.Float64:
-                numbers[:, i] = series.to_numpy()
+                numbers.append(series.to_numpy())
                 continue
-            if series.cast(pl.Float64, strict=False).null_count() > series.null_count():
+            if i not in self.as_text and _has_text(series):
                 self.as_text.add(i)
-            numbers[:, i], words = read_series(series, self.decimals[i], self.vocabularies[i])
+            values, words = read_series(series, self.decimals[i], self.vocabularies[i])
+            numbers.append(values)
             if words is not None:
                 codes[i] = words
-        empty = np.flatnonzero(np.isnan(numbers[:, 0]))
+        empty = np.flatnonzero(np.isnan(numbers[0]))
         for words in codes.values():
             empty = empty[words[empty] == NO_WORD]
+        for values in numbers:
+            empty = empty[np.isnan(values[empty])]
         # Only the text shows whether a row without values was blank or said NA.
-        return None if np.isnan(numbers[empty]).all(axis=1).any() else (numbers, codes)
+        return None if len(empty) else (numbers, codes)
 
     def _parse(self, chunk: bytes, as_text: set[int]) -> pl.DataFrame | None:
         # With a decimal comma, Polars would still take the point in 1.234 for a decimal mark.
@@ -106,6 +112,10 @@ class FastReader:
             )
         except pl.exceptions.PolarsError:
             return None
+
+
+def _has_text(series: pl.Series) -> bool:
+    return series.cast(pl.Float64, strict=False).null_count() > series.null_count()
 
 
 def _quoted_separators(chunk: bytes, sep: str) -> int | None:

@@ -1,6 +1,7 @@
 """Data frames and dicts of columns."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -63,11 +64,14 @@ def read_frame(native: Any, options: ReadOptions) -> Table:
 
 
 def _as_array(name: object, values: Any) -> np.ndarray[Any, Any]:
+    if hasattr(values, "filled"):  # a masked array, whose mask would be lost
+        values = values.tolist()
     array = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
     if array.ndim != 1:
         raise InputError("tables.not_a_column", column=str(name))
     if array.dtype == object and set(map(type, array)) <= {int, float}:
-        return array.astype(float)
+        with suppress(OverflowError):
+            return array.astype(float)
     return array
 
 

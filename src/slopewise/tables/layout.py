@@ -62,7 +62,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, sep: str = ",") -> La
         if options.header is None:
             notes.append(Note("no_header", {}))
     else:
-        header, start = [re.sub("^# +(?=.)", "", rows[at][0]), *rows[at][1:]], at + 1
+        header, start = _uncomment(rows[at], top.width), at + 1
         if top.is_units(start):
             start += 1
             notes.append(Note("units", {}))
@@ -76,6 +76,13 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, sep: str = ",") -> La
     if percents := [name for name, c in zip(names, columns, strict=True) if _has_percents(c)]:
         notes.append(Note("percent", {"columns": percents}))
     return Layout(header, start, decimals, notes)
+
+
+def _uncomment(header: Row, width: int) -> Row:
+    """NumPy writes its header as a comment."""
+    if header[0] == "#" and len(header) > width:
+        return header[1:]
+    return [header[0].removeprefix("# "), *header[1:]]
 
 
 @lru_cache(maxsize=1024)
@@ -122,7 +129,9 @@ class _Top:
         return next((i for i in self.rows if not self._is_title(i)), next(iter(self.rows)))
 
     def is_units(self, i: int) -> bool:
-        return i in self.rows and self._count(i, "w") > 1 and "n" not in self.shapes[i]
+        if i not in self.rows or "n" in self.shapes[i] or len(self.numeric) < 2:
+            return False
+        return self._count(i, "w") > 1 or self._count(i, "w") == self.shapes[i].count("w") == 1
 
     def _count(self, i: int, letter: str) -> int:
         """How many such cells a row has in the columns of numbers."""
@@ -136,8 +145,19 @@ class _Top:
         return lone and self.width > 1 and (self._count(i, "w") > 0 or i == min(self.rows))
 
     def _is_data(self, i: int) -> bool:
-        filled = sum(bool(cell.strip()) for cell in self.rows[i])
-        return 2 * filled > self.width and self._count(i, "n") > 0 and not self._count(i, "w")
+        row, words = self.rows[i], self._count(i, "w")
+        if (
+            2 * sum(bool(cell.strip()) for cell in row) <= self.width
+            or self._count(i, "n") <= words
+        ):
+            return False
+        # Beside a word, numbers in order are names, as years are; otherwise the word is a slip.
+        values = [
+            value for cell in row if (value := number(cell.replace(",", "."), ".")) is not None
+        ]
+        if len(values) > 5 or min(values, default=0) >= 1900:
+            values = min(values, values[::-1])
+        return not words or values != sorted(set(values))
 
     def _past_preamble(self) -> list[int]:
         """Skip details such as `Year,2024` that a blank row parts from a wordier header."""

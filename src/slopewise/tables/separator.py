@@ -33,10 +33,7 @@ def _is_one_column_of_numbers(lines: list[str]) -> bool:
     name, *cells = (line.strip() for line in lines)
     if re.search(r"[\t;|，]|,\S", name) or any(shape(cell) == "w" for cell in cells):
         return False
-    for sep in ", ":
-        if sep in name and all(cell.count(sep) == name.count(sep) for cell in cells):
-            return False
-    return True
+    return "," not in name or any(cell.count(",") != name.count(",") for cell in cells)
 
 
 def _score(lines: list[str], sep: str) -> float:

@@ -13,7 +13,7 @@ from slopewise.errors import InputError
 from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, fold, tidy
 from slopewise.words import say
 
-TOTAL = r"(grand )?totals?|sum|average|mean|итого?|всего|сумма|среднее|合计|总计|总和|平均值?"
+TOTAL = r"(grand )?totals?|sum|итого?|всего|сумма|合计|总计|总和"
 
 
 class Note(NamedTuple):

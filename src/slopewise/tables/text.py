@@ -6,7 +6,6 @@ enough for the two to agree, which leaves every message and every odd line to on
 
 import csv
 import io
-import re
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
@@ -20,7 +19,7 @@ from slopewise.tables.limits import LIMITS, enforce
 from slopewise.tables.separator import find_separator
 from slopewise.tables.table import Note, Table, Words
 
-POLARS_FROM = 4_000_000  # bytes; below this, importing Polars takes longer than it saves
+POLARS_FROM = 2_500_000  # bytes; below this, importing Polars takes longer than it saves
 HEAD = 64_000  # bytes that the layout is judged by, or else HEAD_LINES lines if those are more
 HEAD_LINES = 6
 PIECE = 4_000_000  # bytes
@@ -29,7 +28,7 @@ PIECE = 4_000_000  # bytes
 class Piece(NamedTuple):
     """Consecutive rows of a file."""
 
-    numbers: Floats
+    numbers: list[Floats]  # one array for each column
     codes: dict[int, Codes]
     lines: Codes
     blank: Mask
@@ -51,8 +50,6 @@ class TextReader:
         head = source.take(HEAD)
         while head.count(b"\n") < HEAD_LINES and (more := source.take(0)):
             head += more
-        if len(re.findall(rb"[\0-\x08\x0e-\x19\x1c-\x1e]", head[:1000])) > len(head[:1000]) / 20:
-            raise InputError("tables.binary")
         lines = _split(head.removeprefix("\ufeff".encode()))
         self.sep = find_separator(lines, options.sep)
         self.lines_read = 0
@@ -71,7 +68,7 @@ class TextReader:
         # Each column costs something in each piece, so wide tables come in larger ones.
         while chunk := self.source.take(PIECE * (1 + self.layout.width // 2000)):
             if fast and (cells := fast.read(chunk)):
-                first, rows = self.lines_read + 1, len(cells[0])
+                first, rows = self.lines_read + 1, len(cells[0][0])
                 self.lines_read += rows
                 lines = np.arange(first, first + rows, dtype=np.int32)
                 yield Piece(*cells, lines, np.zeros(rows, bool))
@@ -90,12 +87,14 @@ class TextReader:
         end = 0
         for piece in self.pieces():
             rows = slice(end, end := end + len(piece.lines))
-            numbers[rows], lines[rows], blank[rows] = piece.numbers, piece.lines, piece.blank
+            lines[rows], blank[rows] = piece.lines, piece.blank
+            for column, values in enumerate(piece.numbers):
+                numbers[rows, column] = values
             for column, part in piece.codes.items():
                 if column not in codes:
                     codes[column] = np.full(most, NO_WORD, np.int32)
                 codes[column][rows] = part
-        if blank[:end].all():
+        if not end or (width == 1 and blank[:end].all()):
             raise InputError("tables.header_alone")
         if width == 1:  # empty lines count as rows, but not those that only end the file
             end -= int(np.argmin(blank[:end][::-1]))
@@ -147,9 +146,10 @@ class TextReader:
             for line, row in zip(starts, rows, strict=True)
             if (fitted := row if len(row) == width else self._fit(row, line))
         }
-        numbers, codes = np.empty((len(kept), width), order="F"), {}
+        numbers, codes = [], {}
         for i, cells in enumerate(zip(*kept.values(), strict=True)):
-            numbers[:, i], words = read_cells(cells, self.layout.decimals[i], self.vocabularies[i])
+            values, words = read_cells(cells, self.layout.decimals[i], self.vocabularies[i])
+            numbers.append(values)
             if words is not None:
                 codes[i] = words
         blank = np.array([not any(map(str.strip, row)) for row in kept.values()], bool)

@@ -86,7 +86,9 @@ def _choose_sheet(book: "ExcelReader", wanted: str | int | None) -> str:
         if len(names) == 1:
             return names[0]
         sheets = (book.load_sheet(name, header_row=None, n_rows=1) for name in names)
-        full = (s.name for s in sheets if s.visible == "visible" and s.total_height > 1)
+        full = (
+            s.name for s in sheets if s.visible == "visible" and min(s.total_height, s.width) > 1
+        )
         return next(full, names[0])
     by_number = {str(n): name for n, name in enumerate(names, 1)}
     known = by_number | {name.casefold().strip(): name for name in names}

@@ -1,0 +1,119 @@
+"""The two readers agree, and no input raises anything but our own error."""
+
+import csv
+import io
+from unittest.mock import patch
+
+import numpy as np
+import polars as pl
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from slopewise.errors import InputError
+from slopewise.tables import cells, fast, prepare, read_table, text
+
+CELLS = [
+    "1",
+    "-2",
+    "0.5",
+    "1,5",
+    "1.234",
+    "1,234",
+    "1 234,5",
+    "$3",
+    "(4)",
+    "5%",
+    "1e3",
+    "−6",
+    " 7 ",
+]
+CELLS += ["", " ", "NA", "nan", "?", "-", "inf", "true", "a", "A ", "b", "Тверь", "价格", "Total"]
+CELLS += [
+    '5" disk',
+    '"',
+    '"a"',
+    '"a,b"',
+    '"a\nb"',
+    "#",
+    "1_0",
+    "１２",
+    "2024-01-05",
+    "\0",
+    "\ufeff",
+]
+cell = st.sampled_from(CELLS) | st.text("0123456789.,-+eE ()%$'\xa0", max_size=7)
+
+
+@st.composite
+def files(draw):
+    sep, width = draw(st.sampled_from(",;\t")), draw(st.integers(1, 4))
+    columns = [st.sampled_from(draw(st.lists(cell, min_size=1, max_size=4))) for _ in range(width)]
+    rows = [list("wxyz"[:width]), *[["1"] * width] * 6]
+    rows += draw(st.lists(st.tuples(*columns), min_size=1, max_size=12))
+    if draw(st.booleans()):
+        rows.insert(draw(st.integers(0, len(rows))), draw(st.lists(cell, max_size=5)))
+    end = draw(st.sampled_from(["\n", "\r\n"]))
+    if draw(st.booleans()):
+        return end.join(map(sep.join, rows)).encode()
+    file = io.StringIO()
+    csv.writer(file, delimiter=sep, lineterminator=end).writerows(rows)
+    return file.getvalue().encode()
+
+
+def outcome(content, **sizes):
+    with patch.multiple(text, HEAD=1, **sizes):
+        try:
+            table = read_table(content)
+        except InputError as error:
+            return str(error)
+    words = {i: [[*labels, None][c] for c in codes] for i, (codes, labels) in table.words.items()}
+    return table.names, table.numbers, words, table.lines, table.blank
+
+
+@settings(max_examples=200)
+@given(files(), st.sampled_from([1, 20, 1000]))
+def test_polars_and_the_csv_module_read_the_same_table(content, piece):
+    np.testing.assert_equal(
+        outcome(content, POLARS_FROM=0, PIECE=piece), outcome(content, POLARS_FROM=np.inf)
+    )
+
+
+@settings(max_examples=200)
+@given(st.lists(cell, min_size=1), st.sampled_from(".,"))
+def test_both_readers_follow_the_same_cell_rules(column, decimal):
+    np.testing.assert_equal(
+        fast.read_series(pl.Series(column), decimal, cells.Vocabulary()),
+        cells.read_cells(column, decimal, cells.Vocabulary()),
+    )
+
+
+def test_polars_takes_every_piece_of_a_regular_file():
+    values = np.random.default_rng(0).normal(size=20_000)
+    frame = pl.DataFrame({"name": [f"n, {i}" for i in range(len(values))], "x": values})
+    content = frame.with_columns(y=pl.when(pl.col("x") < 1).then("x")).write_csv() + "\n\n"
+    with (
+        patch.multiple(text, HEAD=1, POLARS_FROM=0, PIECE=100_000),
+        patch.object(text, "read_cells", wraps=cells.read_cells) as slow,
+    ):
+        data = prepare(read_table(content.encode()))
+    assert slow.call_count == frame.width + 1  # the head alone
+    assert data.left_out == {"name": "names"}
+    np.testing.assert_array_equal(data.y, values[values < 1])
+
+
+scraps = st.lists(cell | st.sampled_from([*",;\t\n\n\r ", "x,y\n"])).map("".join)
+encoded = st.builds(str.encode, scraps, st.sampled_from(["utf-8", "utf-16", "gb18030"]))
+
+
+@settings(max_examples=400)
+@given(files() | encoded | st.binary(), st.booleans())
+def test_any_bytes_give_finite_data_or_our_own_error(content, classes):
+    try:
+        data = prepare(read_table(content), classes=classes)
+    except InputError as error:
+        sentences = [error.explain(lang) for lang in ("en", "zh", "ru")]
+        assert all(sentences)
+    else:
+        assert np.isfinite(np.c_[data.X, data.y]).all()
+        assert data.X.shape == (data.rows_used, len(data.names))
+        assert len(data.describe("zh")) == len(data.describe("ru"))
