@@ -1,0 +1,1 @@
+"""The browser lab: scenes compute, pages frame them, and `web/` draws."""

@@ -1,0 +1,28 @@
+"""The contours of squared error in two parameters, which are ellipses around the optimum."""
+
+import math
+
+import numpy as np
+
+from slopewise.api import Landscape
+from slopewise.lab.scenes import Json
+
+RINGS = 16
+RINGS_TO_START = 5  # Roughly.
+
+
+def of_bowl(land: Landscape, start_excess: float, excess: float) -> Json:
+    """Evenly spaced rings, and the one through a point whose loss is `excess` above the minimum."""
+    modes = land.terrain.local
+
+    def radii(height: float) -> list[float]:
+        return [float(radius) for radius in np.sqrt(2 * height / modes.curvatures)]
+
+    # A power of two keeps the rings still while the start is dragged.
+    gap = 2.0 ** round(math.log2(math.sqrt(max(start_excess, 0.25)) / RINGS_TO_START))
+    return {
+        "centre": land.optimum.params.tolist(),
+        "direction": modes.directions[0].tolist(),
+        "rings": [radii((gap * ring) ** 2) for ring in range(1, RINGS + 1)],
+        "here": radii(excess),
+    }

@@ -1,0 +1,48 @@
+"""The course: a folder of `course/` for each page, holding one Markdown file a language."""
+
+import tomllib
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+FOLDER = Path(__file__).parent / "course"
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A page's front matter and text. Apart from the title, all of it is Markdown."""
+
+    slug: str
+    #: The language of the text, which is English where there is no translation yet.
+    lang: str
+    body: str
+    title: str
+    summary: str
+    #: The place in the course. A page without one is a tool, and is listed apart.
+    order: int | None = None
+    goals: list[str] = field(default_factory=list)
+    prerequisites: list[str] = field(default_factory=list)
+    next: list[str] = field(default_factory=list)
+    #: Each has a `question` and `options`, which have `text`, `why` and perhaps `right`.
+    quiz: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def picture(self) -> str:
+        """The SVG shown in the index, if the page has one."""
+        path = FOLDER / self.slug / "picture.svg"
+        return path.read_text(encoding="utf-8") if path.exists() else ""
+
+
+@cache
+def course(lang: str) -> dict[str, Lesson]:
+    """Every page by its slug: the lessons in order, then the tools."""
+    pages = [_read(path.parent, lang) for path in FOLDER.glob("*/en.md")]
+    pages.sort(key=lambda page: (page.order is None, page.order, page.slug))
+    return {page.slug: page for page in pages}
+
+
+def _read(folder: Path, lang: str) -> Lesson:
+    lang = lang if (folder / f"{lang}.md").exists() else "en"
+    _, front_matter, body = (folder / f"{lang}.md").read_text(encoding="utf-8").split("+++\n", 2)
+    return Lesson(folder.name, lang, body, **tomllib.loads(front_matter))

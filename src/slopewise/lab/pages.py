@@ -1,0 +1,78 @@
+"""The lab's pages as HTML. Their links are relative, so they work under any path."""
+
+from functools import cache, partial
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from slopewise.lab import discovery, exercises, scenes
+from slopewise.lab.lessons import course
+from slopewise.lab.prose import to_html
+from slopewise.lab.scenes import Json
+from slopewise.words import catalogue, languages, say
+
+#: The scripts and styles, which pages expect at `web/` beside the language folders.
+WEB = Path(__file__).parent / "web"
+
+TEMPLATES = Environment(
+    loader=PackageLoader("slopewise.lab"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+
+
+def addresses() -> list[str]:
+    """Every page, from the lab's root: `en/`, `en/mse/` and so on."""
+    slugs = ["", *(f"{slug}/" for slug in course("en"))]
+    return [f"{lang}/{slug}" for lang in languages() for slug in slugs]
+
+
+@cache
+def render(address: str, carrier: str = "http") -> str:
+    """The page at one of `addresses()`. It reaches scenes through `web/carriers/{carrier}.js`."""
+    lang, slug, *_ = address.split("/")
+    if not slug:
+        return _fill("index.html", lang, "../", "")
+    practice = [
+        scenes.call("exercise", {"lesson": slug, "name": name}, lang) for name in exercises.of(slug)
+    ]
+    return _fill(
+        "lesson.html",
+        lang,
+        "../../",
+        f"{slug}/",
+        lesson=course(lang)[slug],
+        styled=(WEB / "views" / f"{slug}.css").exists(),
+        setup={"carrier": carrier, "figure": figure(slug, lang), "exercises": practice},
+    )
+
+
+def render_missing(address: str) -> str:
+    """What to show at an address that has no page."""
+    lang = next((lang for lang in languages() if address.startswith(f"{lang}/")), "en")
+    return _fill("missing.html", lang, "../" * address.count("/") or "./", "")
+
+
+def figure(name: str, lang: str) -> Json:
+    """What `mount` in `web/figure.js` needs besides a view and a `call`."""
+    words = catalogue("lab", lang)["figure"] | catalogue(discovery.topic(name), lang)["figure"]
+    return {"name": name, "words": words, "first": scenes.call(name, {}, lang)}
+
+
+def _fill(template: str, lang: str, root: str, place: str, **values: object) -> str:
+    pages = course(lang)
+    return TEMPLATES.get_template(template).render(
+        lang=lang,
+        root=root,
+        place=place,
+        languages={code: say("language.name", code) for code in languages()},
+        words=catalogue("lab", lang)["page"],
+        lessons=[page for page in pages.values() if page.order is not None],
+        tools=[page for page in pages.values() if page.order is None],
+        prose=partial(to_html, pages=pages),
+        inline=partial(to_html, pages=pages, inline=True),
+        **values,
+    )

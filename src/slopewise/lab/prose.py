@@ -1,0 +1,34 @@
+"""Markdown with `$LaTeX$`, turned into HTML with MathML."""
+
+import re
+from collections.abc import Container
+from typing import Any
+
+from latex2mathml.converter import convert
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+
+PAGE_LINK = re.compile(r'<a href="\.\./([\w-]+)/[^"]*">(.*?)</a>', re.DOTALL)
+
+
+def _mathml(latex: str, options: dict[str, Any]) -> str:
+    mathml = convert(latex, display="block" if options["display_mode"] else "inline")
+    return mathml.replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
+
+
+MARKDOWN = (
+    MarkdownIt("commonmark", {"html": False})
+    .enable("table")
+    .use(dollarmath_plugin, renderer=_mathml, allow_labels=False)
+)
+
+
+def to_html(text: str, pages: Container[str], *, inline: bool = False) -> Markup:
+    """A link such as `[text](../mse/)` stays plain text until its page is among `pages`."""
+    html = MARKDOWN.renderInline(text) if inline else MARKDOWN.render(text)
+    html = PAGE_LINK.sub(lambda link: link[0] if link[1] in pages else link[2], html)
+    # What may scroll sideways has to be reachable by keyboard.
+    for tag in ("<pre", '<div class="math block"'):
+        html = html.replace(tag, f'{tag} tabindex="0"')
+    return Markup(html)

@@ -1,0 +1,119 @@
+"""Predictions against their targets: the squares, the loss, the gradient, and one bowl."""
+
+from functools import partial
+
+import numpy as np
+
+from slopewise.api import minimize
+from slopewise.engine.arrays import Array
+from slopewise.engine.loss import REDUCTIONS
+from slopewise.engine.losses import mse
+from slopewise.lab import mathml as m
+from slopewise.lab.fields import Fields
+from slopewise.lab.scenes import Json
+from slopewise.words import say
+
+PREDICTIONS, TARGETS = (1.5, 2.0, 2.0), (1.0, 2.0, 3.0)
+LARGEST = 1000
+MOST_POINTS = 6
+MOST_STEPS = 200
+RATE = 0.3  # Converges without overshooting, for any reduction and any number of points.
+ON_TARGET = 1e-3
+
+
+def scene(fields: Fields, lang: str) -> Json:
+    start = fields.numbers("p", PREDICTIONS, -LARGEST, LARGEST, range(1, MOST_POINTS + 1))
+    t = np.array(fields.numbers("t", TARGETS, -LARGEST, LARGEST, [len(start)]))
+    reduction = fields.choice("reduction", REDUCTIONS)
+    chosen = fields.whole("chosen", len(t) - 1, 0, len(t) - 1)
+    moved = fields.choice("moved", ["", "point", "bowl"])
+    step = fields.whole("step", 0, 0, MOST_STEPS)
+
+    # Unreduced, each square is a loss of its own, and together they move as their sum does.
+    total = partial(mse.value_and_grad, targets=t, reduction=reduction.replace("none", "sum"))
+    p = minimize(total, start, RATE, step).point
+    loss, gradient = mse.value_and_grad(p, t, reduction)
+    squares = mse(p, t, "none")
+    span = min(0, np.floor(min(*p, *t) - 0.5)), max(4, np.ceil(max(*p, *t) + 0.5))
+    bowl = _bowl(p, t, reduction, chosen, span)
+    tell = partial(_tell, lang=lang, i=chosen + 1, bottom=bowl["bottom"][1], loss=bowl["at"][1])
+    on_target = np.abs(p - t) < ON_TARGET
+    has_landed = bool(on_target[chosen] and (moved or step))
+    bottom = "zero" if np.delete(on_target, chosen).all() else "raised"
+    return {
+        "predictions": p.tolist(),
+        "squares": squares.tolist(),
+        "loss": np.asarray(loss).tolist(),
+        "gradient": gradient.tolist(),
+        "pushes": (0.0 - gradient).tolist(),
+        "span": [float(end) for end in span],
+        "bowl": bowl,
+        "lossFormulas": _loss_formulas(p, t, reduction, squares, loss),
+        "gradientFormulas": [
+            _gradient_formula(p, t, reduction, gradient, i) for i in range(len(t))
+        ],
+        "bowlCaption": tell(f"bowl.{'own' if reduction == 'none' else bottom}"),
+        "stepCaption": tell(f"step.{reduction}", rate=RATE, n=len(t)),
+        "canAdd": len(t) < MOST_POINTS,
+        "isLast": step == MOST_STEPS,
+        "isSettled": bool(on_target.all()),
+        "tasks": [
+            _task("target", has_landed, tell),
+            _task("bottom", has_landed and (moved == "bowl" or on_target.all()), tell),
+        ],
+        "announcement": tell("announcement"),
+    }
+
+
+def _tell(key: str, lang: str, **values: object) -> str:
+    return say(f"lab_mse.{key}", lang, **values)
+
+
+def _task(name: str, is_done: object, tell: partial[str]) -> Json:
+    reply = tell(f"tasks.{name}.reply") if is_done else None
+    return {"id": name, "text": tell(f"tasks.{name}.text"), "reply": reply}
+
+
+def _bowl(p: Array, t: Array, reduction: str, chosen: int, span: tuple[float, float]) -> Json:
+    """The loss as the chosen prediction moves and the others stay."""
+
+    def point(guess: float) -> list[float]:
+        loss = mse(np.where(np.arange(len(p)) == chosen, guess, p), t, reduction)
+        return [float(guess), float(loss[chosen] if reduction == "none" else loss)]
+
+    at, slope = point(p[chosen]), float(mse.grad(p, t, reduction)[chosen])
+    return {
+        "curve": [point(guess) for guess in np.linspace(*span, 49)],
+        "at": at,
+        "bottom": point(t[chosen]),
+        "slope": slope,
+        "tangent": [at, [at[0] + 1, at[1] + slope]],
+    }
+
+
+def _miss(prediction: float, target: float) -> m.Node:
+    return m.bracket(prediction, "−", m.operand(target))
+
+
+def _loss_formulas(p: Array, t: Array, reduction: str, squares: Array, loss: float) -> list[m.Node]:
+    """The loss written out, in pieces between which a line may break."""
+    terms = [m.squared(_miss(*pair)) for pair in zip(p, t, strict=True)]
+    if reduction == "none":
+        lines = enumerate(zip(terms, squares, strict=True), 1)
+        return [m.formula(f"L_{i} =", term, "=", m.result(cost)) for i, (term, cost) in lines]
+    signs = ["+"] * (len(t) - 1)
+    share: list[m.Part] = [m.fraction(1, len(t)), "["] if reduction == "mean" else []
+    pieces: list[list[m.Part]] = [[term, sign] for term, sign in zip(terms, signs, strict=False)]
+    pieces.append([terms[-1], "]" if share else ""])
+    pieces[0] = ["L =", *share, *pieces[0]]
+    added = m.joined("+", squares)
+    if len(t) <= 3:
+        pieces.append(["=", m.fraction(added, len(t)) if share else added])
+    return [*(m.formula(*piece) for piece in pieces), m.formula("=", m.result(loss))]
+
+
+def _gradient_formula(p: Array, t: Array, reduction: str, gradient: Array, i: int) -> m.Node:
+    doubled = m.row(2, _miss(p[i], t[i]))
+    working = m.fraction(doubled, len(t)) if reduction == "mean" else doubled
+    slope = m.partial(f"L_{i + 1}" if reduction == "none" else "L", f"p_{i + 1}")
+    return m.formula(slope, "=", working, "=", m.result(gradient[i]))

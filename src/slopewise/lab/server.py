@@ -1,0 +1,129 @@
+"""The carrier for one's own machine: pages and scenes over HTTP, on the loopback address only."""
+
+import json
+import socket
+from contextlib import suppress
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware import Middleware
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import (
+    HTMLResponse,
+    JSONResponse,
+    PlainTextResponse,
+    RedirectResponse,
+    Response,
+)
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from slopewise.errors import InputError
+from slopewise.lab import pages, scenes
+from slopewise.words import languages, say
+
+HOST = "127.0.0.1"
+DEFAULT_PORT = 8642
+LARGEST_REQUEST = 1_000_000  # Bytes.
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache",  # Another release may answer on this port tomorrow.
+}
+
+
+def create_app() -> Starlette:
+    compressed = [Middleware(GZipMiddleware)]  # Replies to calls are small, and in a hurry.
+    routes = [
+        Route("/", _home),
+        Route("/call/{lang}/{name}", _call, methods=["POST"]),
+        Mount("/web", StaticFiles(directory=pages.WEB), middleware=compressed),
+        Route("/{address:path}", _page, middleware=compressed),
+    ]
+    return Starlette(routes=routes, middleware=[Middleware(_guarded)])
+
+
+def listen(port: int | None = None) -> socket.socket:
+    """Open the port asked for; without one, the default port or else any that is free."""
+    try:
+        listener = socket.create_server((HOST, DEFAULT_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return listen(0)
+        raise InputError("lab.errors.port_taken", port=str(port)) from error
+    # asyncio sets this only on sockets of its own making; without it each reply waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve(listener: socket.socket) -> None:
+    """Answer requests until Ctrl-C."""
+    config = uvicorn.Config(create_app(), log_level="warning", timeout_graceful_shutdown=2)
+    with listener, suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
+
+
+def _guarded(app: ASGIApp) -> ASGIApp:
+    """Refuse what another site sends, directly or by pointing its own name at this machine."""
+
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        is_welcome = scope["type"] != "http" or _is_own(Headers(scope=scope))
+        answer = app if is_welcome else PlainTextResponse(say("lab.errors.foreign"), 403)
+        await answer(scope, receive, send_with_headers)
+
+    return guard
+
+
+def _is_own(headers: Headers) -> bool:
+    host = headers.get("host", "")
+    is_local = host.partition(":")[0] in (HOST, "localhost")
+    return is_local and headers.get("origin") in (None, f"http://{host}")
+
+
+def _home(request: Request) -> Response:
+    wishes = request.headers.get("accept-language", "").lower().split(",")
+    codes = (wish.partition(";")[0].partition("-")[0].strip() for wish in wishes)
+    return RedirectResponse(next((code for code in codes if code in languages()), "en") + "/")
+
+
+def _page(request: Request) -> Response:
+    address, known = request.path_params["address"], pages.addresses()
+    if address in known:
+        return HTMLResponse(pages.render(address))
+    if f"{address}/" in known:
+        return RedirectResponse(request.url.replace(path=f"{request.url.path}/"))
+    return HTMLResponse(pages.render_missing(address), 404)
+
+
+async def _call(request: Request) -> Response:
+    name, lang = request.path_params["name"], request.path_params["lang"]
+    unreadable = InputError("lab.errors.bad_request")
+    if lang not in languages():
+        return JSONResponse(scenes.refusal(unreadable, "en"), 404)
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > LARGEST_REQUEST:
+                error = InputError("lab.errors.too_large", most=LARGEST_REQUEST)
+                return JSONResponse(scenes.refusal(error, lang), 413)
+        state = json.loads(body)
+    except (ValueError, RecursionError, ClientDisconnect):
+        return JSONResponse(scenes.refusal(unreadable, lang), 400)
+    # A mistyped number is an ordinary reply: an error status would be logged by the browser.
+    reply = await run_in_threadpool(scenes.call, name, state, lang)
+    return Response(json.dumps(reply, allow_nan=False), media_type="application/json")

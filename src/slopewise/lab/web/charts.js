@@ -1,0 +1,49 @@
+/** Pictures that any lesson on descent needs: a line with its misses, contours, and a loss curve. */
+
+/**
+ * @typedef {import("./pen.js").Pen} Pen
+ * @typedef {import("./labels.js").Point} Point
+ * @typedef {{centre: Point, direction: Point, rings: Point[], here: Point}} Contours
+ */
+
+const SHADED = 5; // The innermost rings are filled, so that the colour deepens with the bowl.
+
+/** A line's misses, each as a square that opens away from the other points.
+ * @param {Pen} pen @param {number[]} xs @param {number[]} targets @param {number[]} predictions */
+export function drawMisses(pen, xs, targets, predictions) {
+  const middle = (Math.min(...xs) + Math.max(...xs)) / 2;
+  xs.forEach((x, i) => {
+    if (!pen.sees([x, predictions[i]])) return;
+    pen.square(x, predictions[i], targets[i], "miss", x < middle ? -1 : 1);
+  });
+  xs.forEach((x, i) => {
+    pen.line(
+      [
+        [x, predictions[i]],
+        [x, targets[i]],
+      ],
+      "miss",
+    );
+  });
+}
+
+/** The contours of a bowl, as made by `contours.py`. @param {Pen} pen @param {Contours} contours */
+export function drawContours(pen, { centre, direction, rings, here }) {
+  rings.forEach((radii, i) => {
+    pen.ellipse(centre, radii, direction, i < SHADED ? "contour low" : "contour");
+  });
+  pen.ellipse(centre, here, direction, "contour here");
+}
+
+/** A run's points, joined up until they leave the plot.
+ * @param {Pen} pen @param {Point[]} points @param {string} kind */
+export function drawRun(pen, points, kind, radius = 2.5) {
+  const shown = pen.untilExit(points);
+  pen.line(shown, kind);
+  pen.dots(shown.slice(0, 60), kind, radius);
+}
+
+/** Values against their step. @param {number[]} values @returns {Point[]} */
+export function byStep(values) {
+  return values.map((value, step) => [step, value]);
+}

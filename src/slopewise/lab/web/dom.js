@@ -1,0 +1,75 @@
+/**
+ * Showing a description of some elements, changing only what differs from last time.
+ *
+ * A node is `[tag, attributes, ...children]`, text, a number, an element to be placed as it is,
+ * or a falsy value that holds a place. Text never becomes markup.
+ * @typedef {any[] | string | number | Element | null | undefined | false} Node
+ */
+
+/** @type {Record<string, string>} */
+const NAMESPACES = {
+  svg: "http://www.w3.org/2000/svg",
+  math: "http://www.w3.org/1998/Math/MathML",
+};
+/** @type {WeakMap<Element, Record<string, any>>} */
+const applied = new WeakMap();
+
+/** A number for reading: 0.0833, 2.825, −1.2e7. @param {number} value */
+export function format(value, digits = 4) {
+  const size = Math.abs(value);
+  let text = String(Number(value.toPrecision(digits)));
+  if (size >= 1e6 || (size > 0 && size < 1e-4)) {
+    text = Number(value.toPrecision(Math.min(digits, 3))).toExponential();
+  } else if (size >= 0.01 && size < 1 && digits > 3) {
+    text = String(Number(value.toFixed(digits)));
+  }
+  return text.replace("+", "").replaceAll("-", "−");
+}
+
+/** Make `nodes` the children of `parent`. @param {Element} parent @param {Node[]} nodes */
+export function patch(parent, nodes) {
+  nodes.forEach((node, index) => {
+    const old = parent.childNodes[index];
+    const fresh = realize(node, old, parent);
+    if (!old) parent.append(fresh);
+    else if (fresh !== old) old.replaceWith(fresh);
+  });
+  while (parent.childNodes.length > nodes.length) parent.lastChild?.remove();
+}
+
+/** @param {Node} node @param {ChildNode | undefined} old @param {Element} parent */
+function realize(node, old, parent) {
+  if (node instanceof Element) return node;
+  if (!Array.isArray(node)) {
+    const text = typeof node === "number" ? format(node) : node || "";
+    if (!(old instanceof Text)) return new Text(text);
+    if (old.data !== text) old.data = text;
+    return old;
+  }
+  const [tag, attributes, ...children] = node;
+  const element =
+    old instanceof Element && old.localName === tag && applied.has(old)
+      ? old
+      : document.createElementNS(NAMESPACES[tag] ?? parent.namespaceURI, tag);
+  const before = applied.get(element) ?? {};
+  for (const name in before) if (!(name in attributes)) assign(element, name, null);
+  for (const name in attributes) {
+    const isLive = name === "value" || name === "checked"; // The user changes these too.
+    if (isLive || attributes[name] !== before[name]) assign(element, name, attributes[name]);
+  }
+  applied.set(element, attributes);
+  patch(element, children);
+  return element;
+}
+
+/** @param {any} element @param {string} name @param {any} value */
+function assign(element, name, value) {
+  if (name.startsWith("on") || name === "checked") element[name] = value;
+  else if (name === "value") {
+    const isBeingEdited = element.getRootNode().activeElement === element;
+    if (value != null && !isBeingEdited) element.value = value;
+  } else if (name === "style") {
+    element.style.cssText = value ?? ""; // The security policy forbids the attribute.
+  } else if (value == null || value === false) element.removeAttribute(name);
+  else element.setAttribute(name, value);
+}

@@ -1,0 +1,65 @@
+/** Setting each label beside its mark, on whichever side is free. */
+
+/**
+ * @typedef {[number, number]} Point
+ * @typedef {{left: number, top: number, right: number, bottom: number}} Box
+ * @typedef {keyof typeof SIDES} Side
+ * @typedef {{at: Point, text: string, kind: string, side: Side, gap: number}} Label
+ */
+
+const SIDES = {
+  right: [1, 0],
+  left: [-1, 0],
+  above: [0, -1],
+  below: [0, 1],
+  aboveRight: [1, -1],
+  belowRight: [1, 1],
+  aboveLeft: [-1, -1],
+  belowLeft: [-1, 1],
+};
+const HEIGHT = 15;
+
+/** An estimate, because measuring would force a layout in every frame. @param {string} text */
+export function textWidth(text) {
+  const widthOf = (/** @type {string} */ c) => (c >= "⺀" ? 12 : /[ .,₀-₉]/.test(c) ? 4 : 7);
+  return [...text].reduce((sum, c) => sum + widthOf(c), 0);
+}
+
+/** @param {Point} centre @param {number} wide @returns {Box} */
+export function boxAround([x, y], wide, high = wide) {
+  return { left: x - wide / 2, right: x + wide / 2, top: y - high / 2, bottom: y + high / 2 };
+}
+
+/** @param {Label[]} labels @param {Box[]} marks @param {Box} frame */
+export function placeLabels(labels, marks, frame) {
+  /** @type {Box[]} */
+  const placed = [];
+  return labels.map(({ at, text, kind, side, gap }) => {
+    const width = textWidth(text);
+    const choices = [SIDES[side], ...Object.values(SIDES)].map(([dx, dy], rank) => {
+      const reach = dx && dy ? gap * 0.7 : gap;
+      const x = at[0] + dx * (reach + width / 2);
+      const y = at[1] + dy * (reach + HEIGHT / 2);
+      const box = boxAround([x, y], width, HEIGHT);
+      const outside = width * HEIGHT - overlap(box, [frame]);
+      const cost = 20 * (outside + overlap(box, placed)) + overlap(box, marks) + (rank && 12);
+      return { x, y, dx, box, cost };
+    });
+    const { x, y, dx, box } = choices.reduce((a, b) => (b.cost < a.cost - 1e-6 ? b : a));
+    placed.push(box);
+    const anchor = ["end", "middle", "start"][dx + 1];
+    const where = { x: x - (dx * width) / 2, y: y + 4, "text-anchor": anchor };
+    return ["text", { class: `label ${kind}`, ...where }, text];
+  });
+}
+
+/** The area that `box` shares with the others. @param {Box} box @param {Box[]} others */
+function overlap(box, others) {
+  let area = 0;
+  for (const other of others) {
+    const wide = Math.min(box.right, other.right) - Math.max(box.left, other.left);
+    const high = Math.min(box.bottom, other.bottom) - Math.max(box.top, other.top);
+    if (wide > 0 && high > 0) area += wide * high;
+  }
+  return area;
+}

@@ -1,0 +1,180 @@
+/** A plot: axes around whatever a view draws with a `Pen`, and handles that can be moved. */
+import { format, patch } from "./dom.js";
+import { placeLabels } from "./labels.js";
+import { Pen } from "./pen.js";
+import { around, clamp, Scale, snap } from "./scales.js";
+
+/**
+ * @typedef {import("./scales.js").Range} Range
+ * @typedef {import("./labels.js").Point} Point
+ * @typedef {import("./pen.js").Handle} Handle
+ *
+ * @typedef {object} Frame
+ * @property {string} name For screen readers.
+ * @property {Range} x
+ * @property {Range} y
+ * @property {string} [xTitle]
+ * @property {string} [yTitle]
+ * @property {[number, string][]} [xTicks] Named places, instead of numbers.
+ * @property {boolean} [equal] Widen one range, so that a unit is as long on both axes.
+ * @property {boolean} [xLog]
+ * @property {boolean} [yLog]
+ */
+
+const MARGIN = { left: 42, right: 10, top: 22, bottom: 24 };
+/** @type {Record<string, Point>} */
+const KEYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] };
+
+export class Plot {
+  element = Object.assign(document.createElement("div"), { className: "plot" });
+  #size = { width: 0, height: 0 };
+  /** @type {{frame: Frame, paint: (pen: Pen) => void} | null} */
+  #picture = null;
+  /** @type {{pen: Pen, offset: Point} | null} The scales hold still during a drag. */
+  #drag = null;
+
+  constructor() {
+    new ResizeObserver(([{ contentRect }]) => {
+      this.#size = contentRect;
+      this.#draw();
+    }).observe(this.element);
+    // A finger on a handle must not scroll the page, and Safari ignores `touch-action` on shapes.
+    const holdPage = (/** @type {Event} */ event) => this.#drag && event.preventDefault();
+    this.element.addEventListener("touchmove", holdPage, { passive: false });
+  }
+
+  /** Draw, now and after each resize. @param {Frame} frame @param {(pen: Pen) => void} paint */
+  show(frame, paint) {
+    this.#picture = { frame, paint };
+    this.#draw();
+    return this.element;
+  }
+
+  #draw() {
+    const { width, height } = this.#size;
+    if (!this.#picture || width < 80 || height < 80) return;
+    const { frame, paint } = this.#picture;
+    const { left, top } = MARGIN;
+    const box = { left, top, right: width - MARGIN.right, bottom: height - MARGIN.bottom };
+    const { x, y } = this.#drag?.pen ?? scalesFor(frame, box);
+    const pen = new Pen(x, y);
+    paint(pen);
+    const inner = { x: left, y: top, width: box.right - left, height: box.bottom - top };
+    const decor = { "aria-hidden": "true" };
+    patch(this.element, [
+      [
+        "svg",
+        { width, height, role: "group", "aria-label": frame.name },
+        ["g", decor, ...axes(frame, pen, box)],
+        ["svg", { ...decor, ...inner, viewBox: Object.values(inner).join(" ") }, ...pen.marks],
+        ["g", decor, ...placeLabels(pen.labels, pen.taken, box)],
+        ["g", {}, ...pen.handles.map((handle) => this.#handle(handle, pen))],
+      ],
+    ]);
+  }
+
+  /** @param {Handle} handle @param {Pen} pen */
+  #handle(handle, pen) {
+    const [x, y] = pen.place(handle.at);
+    const values = handle.at.filter((_, axis) => handle.axes.includes("xy"[axis]));
+    const [low, high] = (handle.axes === "y" ? pen.y : pen.x).values;
+    const attributes = {
+      class: `handle ${handle.axes} ${handle.kind ?? ""}`,
+      transform: `translate(${clamp(x, pen.x.pixels)} ${clamp(y, pen.y.pixels)})`,
+      "data-handle": handle.id,
+      tabindex: 0,
+      role: "slider",
+      "aria-label": handle.name,
+      "aria-valuemin": low,
+      "aria-valuemax": high,
+      "aria-valuenow": values[0],
+      "aria-valuetext": values.map((value) => format(value)).join(", "),
+      onkeydown: (/** @type {KeyboardEvent} */ event) => nudge(handle, pen, event),
+      onpointerdown: (/** @type {PointerEvent} */ event) => {
+        /** @type {Element} */ (event.currentTarget).setPointerCapture(event.pointerId);
+        this.#drag = { pen, offset: [x - event.clientX, y - event.clientY] };
+        handle.grab?.();
+      },
+      onpointermove: (/** @type {PointerEvent} */ event) => {
+        if (!this.#drag) return;
+        const [dx, dy] = this.#drag.offset;
+        const to = [event.clientX + dx, event.clientY + dy];
+        handle.move(moved(handle, pen, 5, (scale, i) => scale.read(clamp(to[i], scale.pixels))));
+      },
+      onlostpointercapture: () => {
+        this.#drag = null;
+        this.#draw();
+      },
+    };
+    const circles = Object.entries({ reach: 22, halo: 13, knob: 6.5 });
+    return ["g", attributes, ...circles.map(([kind, r]) => ["circle", { class: kind, r }])];
+  }
+}
+
+/** @param {Handle} handle @param {Pen} pen @param {KeyboardEvent} event */
+function nudge(handle, pen, event) {
+  const way = KEYS[event.key];
+  if (!way || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  const from = handle.latest?.() ?? handle.at;
+  const size = event.shiftKey ? 10 : 1;
+  const signOn = (/** @type {number} */ i) => (handle.axes === "xy" ? way[i] : way[0] + way[1]);
+  handle.move(moved(handle, pen, 1, (_, i, step) => Number(from[i]) + size * step * signOn(i)));
+}
+
+/** A handle's place, with each free axis set to the round number nearest to `aim`.
+ * @param {Handle} handle @param {Pen} pen
+ * @param {number} fine How many such numbers lie within one key press.
+ * @param {(scale: Scale, axis: number, step: number) => number} aim @returns {Point} */
+function moved({ at, axes, magnet }, pen, fine, aim) {
+  const [x, y] = [pen.x, pen.y].map((scale, axis) => {
+    if (!axes.includes("xy"[axis])) return at[axis];
+    const span = scale.values[1] - scale.values[0];
+    const step = 10 ** Math.round(Math.log10(span / 50));
+    const value = aim(scale, axis, step);
+    const sticks = magnet !== undefined && Math.abs(value - magnet) < 0.6 * step;
+    return sticks ? magnet : snap(value, step / fine);
+  });
+  return [x, y];
+}
+
+/** @param {Frame} frame @param {import("./labels.js").Box} box */
+function scalesFor({ x, y, equal, xLog, yLog }, { left, right, top, bottom }) {
+  if (equal) {
+    const [wide, high] = [right - left, bottom - top];
+    const perPixel = Math.max((x[1] - x[0]) / wide, (y[1] - y[0]) / high);
+    [x, y] = [around(x, 0, perPixel * wide), around(y, 0, perPixel * high)];
+  }
+  return { x: new Scale(x, [left, right], xLog), y: new Scale(y, [bottom, top], yLog) };
+}
+
+/** @param {Frame} frame @param {Pen} pen @param {import("./labels.js").Box} box */
+function axes({ xTitle = "", yTitle = "", xTicks, equal }, { x, y }, { left, right, top, bottom }) {
+  const rows = y.ticks(34);
+  const columns =
+    xTicks ?? x.ticks(44).map((value) => /** @type {const} */ ([value, format(value)]));
+  const rules = rows.map((value) => `M${left} ${Math.round(y.place(value)) + 0.5}H${right}`);
+  const notches = columns.map(([value]) => `M${x.place(value)} ${bottom}v4`);
+  const clearOfTitle = right - (xTitle ? 16 + 7 * xTitle.length : -10);
+  /** @type {(kind: string, x: number, y: number, anchor: string, text: string) => any[]} */
+  const write = (kind, x, y, anchor, text) => [
+    "text",
+    { class: kind, x, y, "text-anchor": anchor },
+    text,
+  ];
+  const titleKind = (/** @type {string} */ text) =>
+    /^[a-zα-ω][₀-₉]?$/i.test(text) ? "symbol" : "title";
+  return [
+    [
+      "path",
+      { class: "grid", d: equal ? `M${left} ${top}H${right}V${bottom}H${left}z` : rules.join("") },
+    ],
+    ["path", { class: "axis", d: `M${left} ${bottom}H${right}${notches.join("")}` }],
+    write(titleKind(xTitle), right, bottom + 18, "end", xTitle),
+    write(titleKind(yTitle), left, top - 9, "start", yTitle),
+    ...rows.map((value) => write("tick", left - 7, y.place(value) + 4, "end", format(value))),
+    ...columns
+      .filter(([value]) => x.place(value) < clearOfTitle)
+      .map(([value, text]) => write("tick", x.place(value), bottom + 18, "middle", text)),
+  ];
+}
