@@ -3,10 +3,12 @@
 import csv
 import gzip
 import io
+import re
 import subprocess
 import sys
 import zipfile
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -132,6 +134,8 @@ def test_the_only_sign_of_an_encoding_may_come_late():
     [
         ("1,2\n3,4\n", ["column1", "column2"], [[1, 2], [3, 4]]),
         ("1,5;2,5\n3,5;4\n", ["column1", "column2"], [[1.5, 2.5], [3.5, 4]]),
+        ("nan,nan\n3,4\n", ["column1", "column2"], [[np.nan, np.nan], [3, 4]]),
+        ("PAR1,y\n3,4\n", ["PAR1", "y"], [[3, 4]]),
         ("NA,2\n3,4\n", ["column1", "column2"], [[np.nan, 2], [3, 4]]),
         ("x\n1,5\n2,25\n", ["x"], [[1.5], [2.25]]),
         ("net price\n1 500\n2 250\n", ["net price"], [[1500], [2250]]),
@@ -239,6 +243,21 @@ def test_limits_are_enforced(limit, content, monkeypatch):
     with pytest.raises(InputError, match=r" 6 .*limit") as caught:
         prepare(read(content))
     assert caught.value.key == f"tables.limit.{limit}"
+
+
+def test_without_polars_text_of_any_size_is_still_read(monkeypatch):
+    monkeypatch.setitem(sys.modules, "polars", None)
+    monkeypatch.delitem(sys.modules, "slopewise.tables.fast", raising=False)
+    monkeypatch.setattr("slopewise.tables.text.POLARS_FROM", 0)
+    assert prepare(read(CLEAN)).y.tolist() == Y
+    with pytest.raises(InputError, match="as CSV"):
+        read(FORMS["xlsx"])
+
+
+def test_the_manual_states_every_limit():
+    manual = (Path(__file__).parents[2] / "docs" / "tables.md").read_text("utf-8")
+    stated = re.findall(r"\| ([\d,]+) \|\n", manual)
+    assert stated == [f"{limit:,}" for limit in limits.LIMITS.values()]
 
 
 def test_a_small_text_table_needs_no_heavy_library():

@@ -27,6 +27,7 @@ MISSING_NUMBER = {"-", "--", "–", "—", "/", "none", "missing", "无"}  # amo
 TRUTH = {"false": 0.0, "true": 1.0, "ложь": 0.0, "истина": 1.0}
 USUAL_MISSING = ["", "NA", "N/A", "?", "null", "NULL"]  # as typed, for Polars to skip unaided
 
+SPACES = " \t\n\r\v\f"
 DASH = "[−–]"
 NEGATIVE = "^[^0-9]*[-(]|-$"
 _BEFORE = r"(?:(?:[$€£¥₽₹₩%]|(?:US|R|HK)\$|USD|EUR|RMB|CNY) ?)"
@@ -63,7 +64,7 @@ def number(cell: str, decimal: str) -> float | None:
     with suppress(ValueError):
         return float(_plain(cell, decimal))
     form = number_form(decimal)
-    text = re.sub(DASH, "-", normalize("NFKC", cell).strip())
+    text = re.sub(DASH, "-", normalize("NFKC", cell).strip(SPACES))
     if not (re.match(form.whole, text) and (digits := re.search(form.digits, text))):
         return None
     size = float(re.sub(form.grouping, "", digits[0]).replace(",", "."))

@@ -13,7 +13,7 @@ def read_series(
     text: pl.Series, decimal: str, vocabulary: Vocabulary
 ) -> tuple[Floats, Codes | None]:
     """What `cells.read_cells` gives, with no loop over cells."""
-    plain = text.str.strip_chars(" \t\n\r\v\f")
+    plain = text.str.strip_chars(cells.SPACES)
     if decimal == ",":
         plain = plain.str.replace_many([",", "."], [".", ","])
     numbers = plain.cast(pl.Float64, strict=False)
@@ -37,7 +37,7 @@ def read_series(
 
 def _formatted_numbers(text: pl.Series, decimal: str) -> pl.Series:
     form = cells.number_form(decimal)
-    text = text.str.normalize("NFKC").str.strip_chars().str.replace_all(cells.DASH, "-")
+    text = text.str.normalize("NFKC").str.strip_chars(cells.SPACES).str.replace_all(cells.DASH, "-")
     matches = text.str.contains(form.whole)
     if not matches.any():
         return pl.Series(dtype=pl.Float64).extend_constant(None, len(text))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -93,7 +94,7 @@ def _fill_text(table: Table, column: int, values: Any, options: ReadOptions) -> 
 
 
 def _read(values: Any, decimal: str, vocabulary: Vocabulary) -> tuple[Floats, Codes | None]:
-    if len(values) < POLARS_FROM:
+    if len(values) < POLARS_FROM or not find_spec("polars"):
         return read_cells(_as_text(values), decimal, vocabulary)
     import polars as pl
 

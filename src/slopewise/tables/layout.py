@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice, zip_longest
+from math import isnan
 
 from slopewise.errors import InputError
 from slopewise.tables.cells import MISSING, MISSING_NUMBER, fold, number
@@ -88,9 +89,13 @@ def _uncomment(header: Row, width: int) -> Row:
 @lru_cache(maxsize=1024)
 def shape(cell: str) -> str:
     """One letter for what a cell holds: n for a number, w for a word, a space for neither."""
-    if number(cell, ".") is not None or number(cell, ",") is not None:
-        return "n"
+    if (value := _value(cell)) is not None:
+        return " " if isnan(value) else "n"
     return " " if fold(cell) in MISSING | MISSING_NUMBER else "w"
+
+
+def _value(cell: str) -> float | None:
+    return number(cell, ",") if (value := number(cell, ".")) is None else value
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -152,9 +157,7 @@ class _Top:
         ):
             return False
         # Beside a word, numbers in order are names, as years are; otherwise the word is a slip.
-        values = [
-            value for cell in row if (value := number(cell.replace(",", "."), ".")) is not None
-        ]
+        values = [_value(cell) or 0.0 for cell in row if shape(cell) == "n"]
         if len(values) > 5 or min(values, default=0) >= 1900:
             values = min(values, values[::-1])
         return not words or values != sorted(set(values))

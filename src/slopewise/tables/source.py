@@ -2,9 +2,11 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
@@ -16,7 +18,7 @@ from slopewise.tables.limits import enforce
 from slopewise.tables.table import Table
 from slopewise.tables.text import read_text
 
-GZIP, PARQUET = b"\x1f\x8b", b"PAR1"
+GZIP, PARQUET = b"\x1f\x8b", rb"PAR1[^\s -~]"  # a column may be named PAR1
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 OTHER_BINARIES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"%PDF-", b"\xfd7zXZ", GZIP)
 SPOOL = 32_000_000  # bytes of a pipe or of gzip's output that stay in memory
@@ -68,14 +70,13 @@ def _read_file(file: IO[bytes], options: ReadOptions, packed: bool = True) -> Ta
                 return _read_file(unpacked, options, packed=False)
         except (gzip.BadGzipFile, EOFError, zlib.error):
             raise InputError("tables.damaged", format="gzip") from None
-    if magic.startswith(PARQUET) and not magic.decode("latin-1").isprintable():
-        from slopewise.tables.workbooks import read_parquet
+    parquet = re.match(PARQUET, magic)
+    if parquet or magic.startswith(WORKBOOKS):
+        if not find_spec("polars"):
+            raise InputError("tables.text_only")
+        from slopewise.tables.workbooks import read_parquet, read_workbook
 
-        return read_parquet(file, options)
-    if magic.startswith(WORKBOOKS):
-        from slopewise.tables.workbooks import read_workbook
-
-        return read_workbook(file, options)
+        return (read_parquet if parquet else read_workbook)(file, options)
     if magic.startswith(OTHER_BINARIES):
         raise InputError("tables.binary")
     return read_text(file, options)

@@ -7,6 +7,7 @@ enough for the two to agree, which leaves every message and every odd line to on
 import csv
 import io
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -61,7 +62,8 @@ class TextReader:
     def pieces(self) -> Iterator[Piece]:
         yield self._convert(*self._head)
         fast = None
-        if self.source.size >= POLARS_FROM and self.sep.isascii() and self.sep != " ":
+        large = self.source.size >= POLARS_FROM and find_spec("polars")  # a browser has none
+        if large and self.sep.isascii() and self.sep != " ":
             from slopewise.tables.fast import FastReader
 
             fast = FastReader(self.sep, self.layout.decimals, self.vocabularies)

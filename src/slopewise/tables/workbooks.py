@@ -85,7 +85,9 @@ def _choose_sheet(book: "ExcelReader", wanted: str | int | None) -> str:
     if wanted is None:
         if len(names) == 1:
             return names[0]
-        sheets = (book.load_sheet(name, header_row=None, n_rows=1) for name in names)
+        sheets = (
+            book.load_sheet(name, header_row=None, n_rows=1, dtypes="string") for name in names
+        )
         full = (
             s.name for s in sheets if s.visible == "visible" and min(s.total_height, s.width) > 1
         )
