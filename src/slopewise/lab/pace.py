@@ -17,10 +17,10 @@ def describe(land: Landscape, lr: float, lang: str) -> str:
     """Say what plain descent does at this rate, and why."""
     rates, modes, steps = marks(land), land.terrain.local, land.steps_needed(lr) or 0
     across, along = (GradientDescent().factor(lr, c) for c in (modes.steepest, modes.flattest))
-    if lr > rates["limit"] * (1 + 1e-12):
-        pace = "diverging"
-    elif steps == math.inf:
+    if math.isclose(lr, rates["limit"], rel_tol=1e-12):
         pace = "bouncing"
+    elif lr > rates["limit"]:
+        pace = "diverging"
     elif steps == 0:
         pace = "arrived"
     elif math.isclose(lr, rates["fastest"], rel_tol=1e-3):

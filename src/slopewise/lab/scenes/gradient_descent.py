@@ -43,8 +43,11 @@ def scene(fields: Fields, lang: str) -> Json:
     run, land = descend(lr=lr, steps=step), ahead.landscape
     kept = [descend(lr=r, steps=int(n)) for r, n in zip(kept_rates, kept_steps, strict=True)]
     here, following = ahead.path[step : step + 2]
-    predictions = run.predict(np.array(x))
+    predictions = run.predict(x)
     rates, tell = pace.marks(land), partial(_tell, lang=lang)
+    # The plots reach from the start to where a step at the limit lands, whatever the rate.
+    mirror = descend(lr=rates["limit"], steps=1)
+    swing = np.append(mirror.predict(x), descend(lr=lr, steps=0).predict(x))
     outcome = say(f"lab.outcomes.{run.outcome}", lang)
     return {
         "run": _trace(ahead, min(horizon, last), is_log),
@@ -52,12 +55,11 @@ def scene(fields: Fields, lang: str) -> Json:
         "horizon": horizon,
         "next": following.tolist(),
         "predictions": predictions.tolist(),
-        "firstPredictions": descend(lr=lr, steps=0).predict(np.array(x)).tolist(),
+        "lineSpan": [float(swing.min()), float(swing.max())],
         "loss": run.loss,
         "outcome": {"id": run.outcome.value, "text": outcome},
         "contours": contours.of_bowl(land, ahead.excess[0], ahead.excess[step]),
-        # A run that converges stays between the start and where one step at the limit lands.
-        "mirror": descend(lr=rates["limit"], steps=1).path[1].tolist(),
+        "mirror": mirror.path[1].tolist(),
         "marks": rates,
         "pace": pace.describe(land, lr, lang),
         "update": _update(run, np.array(x), np.array(y), following, ahead.losses[step + 1]),

@@ -36,12 +36,15 @@ def scene(fields: Fields, lang: str) -> Json:
     squares = mse(p, t, "none")
     span = min(0, np.floor(min(*p, *t) - 0.5)), max(4, np.ceil(max(*p, *t) + 0.5))
     bowl = _bowl(p, t, reduction, chosen, span)
-    tell = partial(_tell, lang=lang, i=chosen + 1, bottom=bowl["bottom"][1], loss=bowl["at"][1])
+    tell = partial(
+        _tell, lang=lang, i=chosen + 1, bottom=bowl["bottom"][1], loss=round(bowl["at"][1], 4)
+    )
     on_target = np.abs(p - t) < ON_TARGET
     has_landed = bool(on_target[chosen] and (moved or step))
     bottom = "zero" if np.delete(on_target, chosen).all() else "raised"
     return {
         "predictions": p.tolist(),
+        "misses": np.abs(p - t).tolist(),
         "squares": squares.tolist(),
         "loss": np.asarray(loss).tolist(),
         "gradient": gradient.tolist(),

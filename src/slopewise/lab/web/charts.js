@@ -13,10 +13,7 @@ const SHADED = 5; // The innermost rings are filled, so that the colour deepens 
 export function drawMisses(pen, xs, targets, predictions) {
   const middle = (Math.min(...xs) + Math.max(...xs)) / 2;
   xs.forEach((x, i) => {
-    if (!pen.sees([x, predictions[i]])) return;
     pen.square(x, predictions[i], targets[i], "miss", x < middle ? -1 : 1);
-  });
-  xs.forEach((x, i) => {
     pen.line(
       [
         [x, predictions[i]],

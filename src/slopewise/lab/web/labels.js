@@ -4,7 +4,7 @@
  * @typedef {[number, number]} Point
  * @typedef {{left: number, top: number, right: number, bottom: number}} Box
  * @typedef {keyof typeof SIDES} Side
- * @typedef {{at: Point, text: string, kind: string, side: Side, gap: number}} Label
+ * @typedef {{spots: Point[], text: string, kind: string, side: Side, gap: number}} Label
  */
 
 const SIDES = {
@@ -34,17 +34,20 @@ export function boxAround([x, y], wide, high = wide) {
 export function placeLabels(labels, marks, frame) {
   /** @type {Box[]} */
   const placed = [];
-  return labels.map(({ at, text, kind, side, gap }) => {
+  return labels.map(({ spots, text, kind, side, gap }) => {
     const width = textWidth(text);
-    const choices = [SIDES[side], ...Object.values(SIDES)].map(([dx, dy], rank) => {
-      const reach = dx && dy ? gap * 0.7 : gap;
-      const x = at[0] + dx * (reach + width / 2);
-      const y = at[1] + dy * (reach + HEIGHT / 2);
-      const box = boxAround([x, y], width, HEIGHT);
-      const outside = width * HEIGHT - overlap(box, [frame]);
-      const cost = 20 * (outside + overlap(box, placed)) + overlap(box, marks) + (rank && 12);
-      return { x, y, dx, box, cost };
-    });
+    const ways = [SIDES[side], ...Object.values(SIDES)];
+    const choices = spots.flatMap((at) =>
+      ways.map(([dx, dy], rank) => {
+        const reach = dx && dy ? gap * 0.7 : gap;
+        const x = at[0] + dx * (reach + width / 2);
+        const y = at[1] + dy * (reach + HEIGHT / 2);
+        const box = boxAround([x, y], width, HEIGHT);
+        const outside = width * HEIGHT - overlap(box, [frame]);
+        const cost = 20 * (outside + overlap(box, placed)) + 2 * overlap(box, marks) + (rank && 12);
+        return { x, y, dx, box, cost };
+      }),
+    );
     const { x, y, dx, box } = choices.reduce((a, b) => (b.cost < a.cost - 1e-6 ? b : a));
     placed.push(box);
     const anchor = ["end", "middle", "start"][dx + 1];

@@ -105,7 +105,8 @@ export class Pen {
     const size = Math.abs(a - b);
     const box = { x: stem + ((side - 1) * size) / 2, y: Math.min(a, b), width: size, height: size };
     this.marks.push(["rect", { class: `square ${kind}`, ...box }]);
-    return [this.x.read(box.x + size), (from + to) / 2];
+    for (const edge of [a, b]) this.#occupy([box.x, edge], [box.x + size, edge]);
+return [this.x.read(box.x + size), (from + to) / 2];
   }
 
   /** An ellipse on equal axes, with its first radius along `direction`.
@@ -119,7 +120,14 @@ export class Pen {
   /** Text beside a point: on `side` if that is free.
    * @param {Point} point @param {string} text @param {import("./labels.js").Side} side */
   label(point, text, kind = "", side = "right", gap = 9) {
-    if (this.sees(point)) this.labels.push({ at: this.place(point), text, kind, side, gap });
+    this.labelAlong([point], text, kind, side, gap);
+  }
+
+  /** Text beside whichever of these points has most room.
+   * @param {Point[]} points @param {string} text @param {import("./labels.js").Side} side */
+  labelAlong(points, text, kind = "", side = "right", gap = 7) {
+    const spots = points.filter((point) => this.sees(point)).map((point) => this.place(point));
+    if (spots.length) this.labels.push({ spots, text, kind, side, gap });
   }
 
   /** @param {Handle} handle */

@@ -81,18 +81,13 @@ export default function view(figure) {
     /** @type {Trace[]} */ (kept).forEach((trace, i) => {
       const points = pen.untilExit(pointsOf(trace));
       drawRun(pen, points, `kept${i}`, 2);
-      const at = points[Math.min(1 + i, points.length - 1)];
-      pen.label(
-        pen.sees(at) ? at : points[0],
-        `η = ${format(trace.lr, 3)}`,
-        `kept${i} strong`,
-        "right",
-        6,
-      );
+      pen.labelAlong(points.slice(1, 9), `η = ${format(trace.lr, 3)}`, `kept${i} strong`);
     });
     const points = pen.untilExit(pointsOf(run));
     drawRun(pen, points.slice(step), "accent ahead", 2);
     drawRun(pen, points.slice(0, step + 1), "accent bold");
+    if (kept.length)
+      pen.labelAlong(points.slice(1, 9), `η = ${format(run.lr, 3)}`, "accent strong");
     pen.dots([pointsOf(run)[step]], "accent now", 5);
   }
 
@@ -123,12 +118,13 @@ export default function view(figure) {
   }
 
   /** @param {any} scene @param {State} state @returns {import("../plot.js").Frame} */
-  function lossFrame({ run, kept, horizon }, { axis }) {
+  function lossFrame({ run, kept, horizon }, { axis, step }) {
     /** @type {number[]} */
     const all = [run, ...kept].flatMap((trace) => trace.heights);
     const start = Math.max(run.heights[0], 1e-3);
     const yLog = axis === "log";
-    const top = Math.max(start, Math.min(Math.max(...all), start * (yLog ? 1e4 : 4)));
+    const highest = Math.min(Math.max(...all), start * (yLog ? 1e4 : 4));
+    const top = Math.max(start, highest, run.heights[step]);
     const foot = Math.max(Math.min(...all, start / 10), LOWEST);
     return {
       name: words.loss_plot,
@@ -185,8 +181,8 @@ export default function view(figure) {
           linePlot.show(
             {
               name: words.line_plot,
-              x: [left - 1, right + 3],
-              y: around([...y, 0, ...scene.firstPredictions], 0.18),
+              x: [left - 0.5, right + 1.8],
+              y: around([...y, 0, ...scene.lineSpan], 0.1),
               xTitle: "x",
               yTitle: "y",
             },
@@ -232,7 +228,7 @@ export default function view(figure) {
       ),
       box(
         "ledger",
-        panel(figure.say("update", { from: step, to: step + 1 }), box("stages", ...stages)),
+        panel(figure.say("update", { from: step, to: step + 1 }), box("stages update", ...stages)),
       ),
       box("ledger", tasks(figure)),
     ];

@@ -46,7 +46,7 @@ export default function view(figure) {
   }
 
   /** @param {Pen} pen @param {any} scene @param {State} state */
-  function drawSquares(pen, { predictions, squares, pushes }, { t, chosen }) {
+  function drawSquares(pen, { predictions, misses, squares, pushes }, { t, chosen }) {
     const isRoomy = pen.x.unit > 70;
     /** @type {number[]} */ (predictions).forEach((p, i) => {
       const [edge, middle] = pen.square(i, p, t[i], "miss", 0);
@@ -75,7 +75,9 @@ export default function view(figure) {
       const isClose = Math.abs((p - t[i]) * pen.y.unit) < 8;
       pen.label([i, p], words.prediction_mark, "accent", isAbove ? "above" : "below", 14);
       pen.label([i, t[i]], words.target_mark, "", isAbove ? "below" : "above", isClose ? 14 : 5);
-      if (!isClose) pen.label([edge, middle], format(squares[i], 3), "miss strong", "right", 6);
+      const side = pen.x.unit > 120 ? `${format(misses[i], 3)}² = ` : "";
+      if (!isClose)
+        pen.label([edge, middle], side + format(squares[i], 3), "miss strong", "right", 6);
     });
   }
 
@@ -109,7 +111,7 @@ export default function view(figure) {
       slope < 0 ? "aboveRight" : "aboveLeft",
       20,
     );
-    pen.label(bottom, `${words.bottom} ${format(bottom[1])}`, "", "below", 14);
+    pen.label(bottom, `${words.bottom} ${format(bottom[1], 3)}`, "", "below", 14);
   }
 
   /** @param {any} scene @param {State} state @param {number} i */

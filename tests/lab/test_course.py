@@ -1,0 +1,96 @@
+"""The lessons' files and exercises. A new lesson is covered as soon as its files exist."""
+
+import doctest
+import re
+from urllib.parse import urljoin, urlsplit
+
+import numpy as np
+import pytest
+
+from slopewise.lab import exercises, pages, scenes
+from slopewise.lab.lessons import course
+from slopewise.lab.prose import to_html
+
+EXERCISES = [(slug, name) for slug in course("en") for name in exercises.of(slug)]
+
+
+def outline(lesson):
+    """What a translation must share with the English: its parts, links, formulas and numbers."""
+    everything = "\n".join([*lesson.prerequisites, *lesson.next, lesson.body, repr(lesson.quiz)])
+    return {
+        "order": lesson.order,
+        "lists": [len(lesson.goals), len(lesson.prerequisites), len(lesson.next)],
+        "answers": [[bool(o.get("right")) for o in item["options"]] for item in lesson.quiz],
+        "paragraphs": [part.startswith("#") for part in lesson.body.strip().split("\n\n")],
+        "links": re.findall(r"\]\((.*?)\)", everything),
+        "formulas": re.findall(r"\$\$(.*?)\$\$", everything),
+        "decimals": set(re.findall(r"\d+\.\d+", everything)),
+    }
+
+
+@pytest.mark.parametrize("slug", course("en"))
+def test_a_lesson_is_whole_in_every_language(slug, lang):
+    lesson = course(lang)[slug]
+    assert lesson.lang == lang
+    assert outline(lesson) == outline(course("en")[slug])
+    assert all(sum(answers) == 1 for answers in outline(lesson)["answers"])
+    # Emphasis that touches Chinese punctuation is easily left unparsed.
+    assert "**" not in re.sub(r"(?s)<code.*?</code>", "", to_html(lesson.body, ()))
+
+
+@pytest.mark.parametrize("slug", course("en"))
+def test_code_samples_print_what_they_show(slug, lang):
+    samples = "\n".join(re.findall(r"(?s)```python\n(.*?)```", course(lang)[slug].body))
+    test = doctest.DocTestParser().get_doctest(samples, {}, slug, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(test)
+    assert (failed, bool(attempted)) == (0, bool(samples))
+
+
+@pytest.mark.parametrize("address", pages.addresses())
+def test_every_link_is_relative_and_leads_somewhere(address):
+    for link in re.findall(r'(?:href|src)="(.*?)"', pages.render(address)):
+        target = urlsplit(urljoin(f"/any/path/{address}", link)).path.removeprefix("/any/path/")
+        assert target in pages.addresses() or (pages.WEB.parent / target).is_file(), link
+
+
+def test_a_link_waits_for_its_page():
+    html = to_html("[a](../mse/) [b](../later/) <i>", ["mse"], inline=True)
+    assert html == '<a href="../mse/">a</a> b &lt;i&gt;'
+
+
+@pytest.mark.parametrize(("lesson", "name"), EXERCISES)
+def test_the_answer_and_each_slip_are_recognised(lesson, name, lang):
+    questions = set()
+    for seed in range(4):
+        exercise = exercises.draw(lesson, name, seed)
+        for verdict, value in {"right": exercise.answer, "wrong": 1e7, **exercise.slips}.items():
+            state = {"lesson": lesson, "name": name, "seed": seed, "answer": f"{value:.3g}"}
+            scene = scenes.call("exercise", state, lang)["scene"]
+            assert scene["verdict"] == verdict
+            questions.add(scene["question"])
+    assert len(questions) > 1
+
+
+def numbers(text):
+    return np.array(re.findall(r"-?[\d.]+", str(text).replace("−", "-")), float)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_answers_agree_with_working_the_question_by_hand(seed):
+    def asked(lesson, name, *keys):
+        exercise = exercises.draw(lesson, name, seed)
+        return pytest.approx(exercise.answer), *(numbers(exercise.values[key]) for key in keys)
+
+    answer, p, t = asked("mse", "loss", "p", "t")
+    assert answer == np.mean((p - t) ** 2)
+    answer, p, t, (i,) = asked("mse", "gradient", "p", "t", "i")
+    assert answer == 2 * (p - t)[int(i) - 1] / len(t)
+    answer, p, t = asked("mse", "bottom", "p", "t")
+    assert answer == np.sum((p - t)[1:] ** 2) / len(t)
+    for name in ("slope", "update", "new_loss"):
+        answer, (w,), (b,), (lr,) = asked("gradient-descent", name, "w", "b", "lr")
+        points = exercises.draw("gradient-descent", name, seed).values["points"]
+        x, y = np.array([numbers(point) for point in points]).T
+        dw, db = 2 * np.mean((w * x + b - y) * x), 2 * np.mean(w * x + b - y)
+        after = np.mean(((w - lr * dw) * x + b - lr * db - y) ** 2)
+        assert answer == {"slope": dw, "update": b - lr * db, "new_loss": after}[name]

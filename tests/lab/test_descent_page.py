@@ -1,0 +1,82 @@
+import pytest
+
+
+@pytest.mark.parametrize("by", ["mouse", "keyboard"])
+def test_one_step_then_a_rate_that_diverges_then_a_link(visit, lang, by):
+    tab = visit(f"{lang}/gradient-descent/")
+    step, rate = tab.button("lab.figure.step"), tab.field("lab.figure.rate")
+    slider = tab.field("lab.figure.rate_slider")
+    step.click() if by == "mouse" else tab.press(step, "Enter")
+    assert [tab.value(name) for name in ("w", "b", "loss")] == pytest.approx([0.3, 0.4, 2.825])
+    if by == "mouse":
+        width = slider.bounding_box()["width"]
+        slider.click(position={"x": 9 + 0.8 * (width - 18), "y": 12})
+    else:
+        rate.fill("0.8")
+    tab.expect(rate).to_have_value("0.8")
+    tab.expect(tab.readout("outcome")).to_have_text(tab.say("lab.outcomes.diverged"))
+    assert tab.readout("outcome").get_attribute("data-value") == "diverged"
+    assert tab.go(tab.page.url).value("loss") == pytest.approx(5.8)
+
+
+def test_reset_keeps_the_run_and_another_language_keeps_the_figure(visit):
+    tab = visit("en/gradient-descent/")
+    tab.press(tab.button("lab.figure.step"), "Enter", times=4)
+    tab.button("lab.figure.back").click()
+    assert tab.value("step") == 3
+    tab.page.get_by_label("Learning rate").fill("0.5")
+    tab.settle().button("lab.figure.reset").click()
+    assert tab.value("loss") == pytest.approx(5)
+    tab.page.get_by_role("link", name="中文").click()
+    tab.expect(tab.page.locator(".label", has_text="η = 0.1")).to_have_count(2)
+    assert tab.field("lab.figure.rate").input_value() == "0.5"
+
+
+def test_playing_the_fastest_rate_converges_and_stops(visit):
+    tab = visit("en/gradient-descent/?step=40")
+    tab.page.locator("[data-mark=fastest]").click()
+    assert tab.settle().field("lab.figure.rate").input_value() == "0.6667"
+    tab.button("lab.figure.play").click()
+    tab.expect(tab.readout("outcome")).to_have_text("converged")
+    tab.expect(tab.button("lab.figure.play")).to_be_visible()
+    assert [tab.value("w"), tab.value("b")] == pytest.approx([2, 1], abs=1e-4)
+    assert tab.tasks_done() == ["quick"]
+
+
+def test_the_marks_follow_the_points_and_the_run_follows_the_start(visit):
+    tab = visit("en/gradient-descent/")
+    limit = tab.page.locator("[data-mark=limit]")
+    assert float(limit.get_attribute("data-value")) == pytest.approx(0.763932)
+    tab.drag("point2", right=tab.centre("point2")[0] - tab.centre("point1")[0])
+    # For x = (0, 2) the curvatures are 3 ± √5.
+    assert float(limit.get_attribute("data-value")) == pytest.approx(2 / (3 + 5**0.5))
+    tab.press(tab.handle("start"), "ArrowUp", times=3)
+    assert tab.value("b") == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize(
+    ("label", "typed", "message"),
+    [("Learning rate", "1e300", "Use a number from"), ("x of point 2", "0", "the same x")],
+)
+def test_bad_input_keeps_the_last_good_figure(visit, label, typed, message):
+    tab = visit("en/gradient-descent/?step=1")
+    tab.page.get_by_label(label).fill(typed)
+    tab.expect(tab.page.get_by_role("alert")).to_contain_text(message)
+    assert tab.value("loss") == pytest.approx(2.825)
+    tab.button("lab.figure.step").click()
+    assert tab.value("step") == 2
+
+
+def test_a_mangled_link_is_explained_and_the_figure_still_works(visit):
+    tab = visit("en/gradient-descent/?lr=0.%E0%A4&x=1&step=-3&toString=1")
+    tab.expect(tab.page.get_by_role("alert")).to_contain_text("This link is damaged")
+    tab.button("lab.figure.step").click()
+    assert tab.value("loss") == pytest.approx(2.825)
+
+
+def test_a_runaway_ends_cleanly_and_fits_a_phone(visit):
+    tab = visit("ru/gradient-descent/?lr=100&step=999&axis=log", width=375)
+    assert 1e9 < tab.value("loss") < 1e15
+    tab.expect(tab.button("lab.figure.step")).to_be_disabled()
+    assert tab.tasks_done() == ["rise"]
+    assert tab.page.evaluate("document.documentElement.scrollWidth") <= 375

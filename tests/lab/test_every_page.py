@@ -1,0 +1,95 @@
+"""What holds for every page. A new lesson is covered as soon as its files exist."""
+
+import json
+from urllib.parse import urlsplit
+
+import pytest
+
+from slopewise.lab import exercises, pages
+from slopewise.lab.lessons import course
+
+LESSONS = [slug for slug, page in course("en").items() if page.order is not None]
+PROGRESS = "slopewise.progress"
+
+
+@pytest.mark.parametrize("address", pages.addresses())
+def test_a_page_is_accessible_and_fits_a_phone(visit, axe, address):
+    tab = visit(address, width=375, color_scheme="dark" if address.startswith("ru") else "light")
+    assert tab.page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert axe(tab) == []
+
+
+@pytest.mark.parametrize("lesson", LESSONS)
+def test_an_embedded_figure_stands_alone_and_fits_a_laptop(visit, lesson):
+    tab = visit(f"ru/{lesson}/?embed=1")
+    tab.expect(tab.page.get_by_role("heading")).to_have_count(0)
+    box = tab.page.locator("#figure").bounding_box()
+    assert box["y"] + box["height"] <= 768
+
+
+@pytest.mark.parametrize("lesson", LESSONS)
+def test_an_exercise_names_a_slip_and_accepts_the_answer(visit, lesson):
+    tab, name = visit(f"en/{lesson}/"), next(iter(exercises.of(lesson)))
+    tab.exercise(name).get_by_role("button", name="New numbers").click()
+    seed = tab.settle().exercise(name).locator("form").get_attribute("data-seed")
+    exercise = exercises.draw(lesson, name, int(seed))
+    slip, wrong = next(iter(exercise.slips.items()))
+    assert seed != "1"
+    assert tab.answer(name, str(wrong)) == slip
+    assert tab.answer(name, f"{exercise.answer:.4g}".replace(".", ",")) == "right"
+    tab.go(tab.page.url)
+    tab.expect(tab.exercise(name).locator(".solved")).to_have_attribute("data-seed", seed)
+
+
+def test_the_quiz_replies_and_the_index_shows_progress(visit):
+    tab = visit("en/mse/")
+    tab.page.get_by_label("3 times as much").check()
+    tab.expect(tab.page.locator(".reply:visible")).to_contain_text("Not quite")
+    tab.page.get_by_label("9 times as much").check()
+    tab.expect(tab.page.locator(".reply:visible")).to_contain_text("Yes")
+    tab.go("zh/").expect(tab.page.locator("[data-lesson=mse] progress")).to_have_attribute(
+        "value", "1"
+    )
+
+
+def stored(url, progress):
+    origin = "http://" + urlsplit(url).netloc
+    item = {"name": PROGRESS, "value": json.dumps(progress)}
+    return {"origins": [{"origin": origin, "localStorage": [item]}]}
+
+
+def test_progress_of_version_1_opens(visit, lab_url):
+    lessons = {"mse": {"done": ["bottom", "exercise-loss"], "total": 8, "seeds": {"loss": 7}}}
+    tab = visit("en/mse/", storage_state=stored(lab_url, {"version": 1, "lessons": lessons}))
+    assert tab.tasks_done() == ["bottom"]
+    tab.expect(tab.exercise("loss").locator(".solved")).to_have_attribute("data-seed", "7")
+
+
+def test_progress_of_a_later_version_is_left_alone(visit, lab_url):
+    later = {"version": 2, "lessons": "in another shape"}
+    tab = visit("en/mse/", storage_state=stored(lab_url, later))
+    tab.page.get_by_label("9 times as much").check()
+    assert json.loads(tab.page.evaluate("key => localStorage[key]", PROGRESS)) == later
+
+
+def test_two_figures_on_a_page_keep_their_own_state_and_one_call_in_flight(visit):
+    tab = visit("en/")
+    sent = tab.page.evaluate(
+        """async ([root, setup]) => {
+          const { mount } = await import(`${root}web/figure.js`);
+          const { default: view } = await import(`${root}web/views/mse.js`);
+          const sent = [[], []];
+          const [a, b] = sent.map((log) => {
+            const call = async (_, state) => (log.push(state.step), { ...setup.first, state });
+            const element = document.body.appendChild(document.createElement("div"));
+            return mount(element, { ...setup, view, call });
+          });
+          await Promise.all([1, 2, 3].map((step) => a.set({ step })));
+          await b.set({ reduction: "sum" });
+          return sent;
+        }""",
+        [tab.root, json.loads(json.dumps(pages.figure("mse", "en")))],
+    )
+    assert sent == [[1, 3], [0]]
+    checked = tab.page.locator("[type=radio]:checked").all()
+    assert [radio.get_attribute("data-option") for radio in checked] == ["mean", "sum"]
