@@ -1,6 +1,8 @@
+import math
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -22,3 +24,43 @@ def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if os.environ.get("SLOPEWISE_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def torch():
+    return pytest.importorskip("torch", reason="PyTorch is not installed")
+
+
+@pytest.fixture
+def table():
+    """Make a seeded regression table, or with `classes` one whose classes overlap."""
+
+    def make(seed=0, rows=60, columns=3, classes=False):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(rows, columns)) * random.uniform(0.5, 2, columns) + 0.5
+        signal = (X - 0.5) @ random.normal(size=columns) / np.sqrt(columns)
+        y = signal + 2 * random.logistic(size=rows)
+        return X, (y > 0) * 1.0 if classes else y + 1
+
+    return make
+
+
+@pytest.fixture(params=["numpy", "numba"])
+def driver(request, monkeypatch):
+    """Run a test on each driver, whatever the size of its data."""
+    use_driver(monkeypatch, request.param)
+
+
+@pytest.fixture
+def on_both_drivers(monkeypatch):
+    """Call a function on each driver, and return both results."""
+
+    def call(function):
+        return [use_driver(monkeypatch, name) or function() for name in ("numpy", "numba")]
+
+    return call
+
+
+def use_driver(monkeypatch, name):
+    monkeypatch.setattr("slopewise.engine.drivers.LARGE", 1 if name == "numba" else math.inf)
+    monkeypatch.setattr("slopewise.engine.drivers.IN_BROWSER", name == "numpy")

@@ -1,4 +1,7 @@
-"""The one kind of error that bad input raises."""
+"""The errors that users can cause."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from slopewise.words import say
 
@@ -16,3 +19,13 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return self.explain()
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import of an optional library into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        message = say("api.needs_extra", extra=extra, module=error.name)
+        raise ModuleNotFoundError(message, name=error.name) from None

@@ -50,6 +50,14 @@ class Source:
         }
 
 
+@dataclass(frozen=True)
+class NamedColumns:
+    """An array whose columns are used as they are, and named in findings."""
+
+    values: Any
+    labels: Sequence[str] | None
+
+
 def is_table(value: object) -> bool:
     return isinstance(value, str | bytes | PathLike | dict) or any(
         hasattr(value, name) for name in ("columns", "names")
@@ -85,7 +93,8 @@ def gather(
         raise InputError("api.no_targets" if y is None else "api.features_of_array")
     else:
         y, classes = _two_classes(y) if classifies else (y, None)
-        data = Data.of(X, y, weights)
+        columns = X if isinstance(X, NamedColumns) else NamedColumns(X, None)
+        data = Data.of(columns.values, y, weights, columns.labels)
         source = Source(data, classes=classes, inputs=data.names)
     return replace(source, data=_without(data, dropped)) if dropped else source
 

@@ -61,7 +61,7 @@ class Landscape(Result):
             "loss": self.optimum.loss,
             "exists": self.optimum.exists,
         }
-        return strict(  # type: ignore[no-any-return]
+        return strict(
             {
                 "lr_limit": self.lr_limit,
                 "limit_kind": self.limit_kind,

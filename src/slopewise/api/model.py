@@ -11,7 +11,7 @@ import numpy as np
 from slopewise.api.files import write_atomically
 from slopewise.api.inputs import Reading, is_table
 from slopewise.engine.arrays import Array, real_array
-from slopewise.engine.losses import logistic
+from slopewise.engine.losses import probability
 from slopewise.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,9 +48,7 @@ class Model:
         coef = np.array([self.coef[name] for name in self.inputs if name in self.coef])
         with np.errstate(all="ignore"):
             predictions: Array = rows @ coef + self.intercept
-            if self.classes is None:
-                return predictions
-            return logistic.formula(predictions, np.zeros(1))[1]  # The slope at target 0.
+            return predictions if self.classes is None else probability(predictions)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -106,10 +104,10 @@ def load(path: str | PathLike[str]) -> Model:
     )
 
 
-def _is_number(value: object) -> bool:
-    return type(value) in (int, float) and abs(value) < 1e308  # type: ignore[arg-type, operator]
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e308
 
 
-def _are_names(value: object) -> bool:
+def _are_names(value: Any) -> bool:
     is_text = isinstance(value, list) and all(isinstance(name, str) for name in value)
-    return is_text and len(set(value)) == len(value)  # type: ignore[arg-type, call-overload]
+    return is_text and len(set(value)) == len(value)

@@ -28,10 +28,14 @@ def known_language(lang: str) -> str:
     return named(lang, {each: each for each in languages()}, "lang")
 
 
-def strict(value: Any) -> Any:
+def strict(record: dict[str, Any]) -> dict[str, Any]:
     """Replace the numbers that JSON lacks with None."""
-    if isinstance(value, dict):
-        return {key: strict(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [strict(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    def cleaned(value: Any) -> Any:
+        if isinstance(value, dict):
+            return strict(value)
+        if isinstance(value, list):
+            return [cleaned(item) for item in value]
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    return {key: cleaned(value) for key, value in record.items()}

@@ -10,7 +10,7 @@ from slopewise.api.landscape import Landscape
 from slopewise.api.model import Model
 from slopewise.api.result import Result, known_language, strict
 from slopewise.engine.arrays import Array
-from slopewise.engine.diagnosis import of_columns, of_pace
+from slopewise.engine.diagnosis import of_pace
 from slopewise.engine.outcome import judge
 from slopewise.engine.plan import Trace
 from slopewise.engine.problem import Problem
@@ -59,7 +59,7 @@ class Run(Result):
             source.target,
             source.inputs,
             source.classes,
-            source.dataset and source.dataset.encoding,
+            source.dataset.encoding if source.dataset else None,
         )
 
     def predict(self, X: Any, **reading: Unpack[Reading]) -> Array:
@@ -69,7 +69,7 @@ class Run(Result):
         self.model.save(path)
 
     def plot(self, path: str | PathLike[str] | None = None, lang: str = "en") -> "Figure":
-        """Draw the fit, the loss curve and the path on the contours, and save it if given a path."""
+        """Draw the fit, the loss curve and the path on the contours; save it if given a path."""
         from slopewise.api.files import save_figure
         from slopewise.explain import plots
 
@@ -78,7 +78,7 @@ class Run(Result):
         return save_figure(figure, path)
 
     def to_dict(self) -> dict[str, Any]:
-        return strict(  # type: ignore[no-any-return]
+        return strict(
             {
                 "outcome": self.outcome.value,
                 "coef": dict(self.model.coef),

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 from typer import Option
 
+from slopewise.api.result import strict
 from slopewise.cli import options as o
 from slopewise.cli.choices import tuned_loss
 from slopewise.cli.terminal import show_grid, show_json
@@ -28,7 +29,7 @@ def loss(
     w = None if weights is None else o.numbers(weights, "--weights")
     value, gradient = function.value_and_grad(p, t, reduction, w)
     if as_json:
-        show_json({"loss": np.asarray(value).tolist(), "gradient": gradient.tolist()})
+        show_json(strict({"loss": np.asarray(value).tolist(), "gradient": gradient.tolist()}))
         return
     columns = {"prediction": p, "target": t, "weight": w, "cost": function(p, t, "none", w)}
     grid = {

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from slopewise.api import Run
-from slopewise.api.result import strict
 from slopewise.engine.outcome import Outcome
 from slopewise.explain.account import Account, Advice, printable
 from slopewise.words import number, say
@@ -27,7 +26,7 @@ def console() -> "Console":
 
 
 def show_json(value: Any) -> None:
-    print(json.dumps(strict(value), indent=2, allow_nan=False, default=str))
+    print(json.dumps(value, indent=2, allow_nan=False, default=str))
 
 
 def show(

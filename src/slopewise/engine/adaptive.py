@@ -28,12 +28,13 @@ class Search:
 
 
 def search(rows: Rows, start: Array, spread: float, baseline: float) -> Search:
-    """Minimise whitened rows. `spread` is a typical prediction's size, `baseline` a typical loss."""
+    """Minimise whitened rows, given the size of a typical miss and the loss that it makes."""
     points, losses, width = [start], [rows.value_and_grad(start)[0]], spread
     hessian = np.eye(len(start)) * (rows.loss.curvature or baseline / spread**2)
+    measured_at = np.full_like(start, math.inf)
     floor = max(1e-14, (100 * rows.loss.precision) ** 2) * baseline
     # No corner can be sharper than the rounding of the predictions themselves.
-    resolution = 1e4 * rows.loss.precision * float(np.abs(rows.y).max())
+    resolution = 1e4 * rows.loss.precision * max(float(np.abs(rows.y).max()), spread)
     with np.errstate(all="ignore"), progress.task("search") as advance:
         while True:
             stage = rows.rounded(width)
@@ -47,12 +48,15 @@ def search(rows: Rows, start: Array, spread: float, baseline: float) -> Search:
             before, settled = math.inf, False
             while not settled and len(points) <= MOST_STEPS:
                 direction = _direction(hessian, gradient, spread)
-                promise = -gradient @ direction
+                promise = -float(gradient @ direction)
                 # Measuring costs as much as several steps, so it waits until progress slows.
-                if promise > before / 100 or (promise <= enough and before == math.inf):
-                    hessian = stage.hessian(points[-1], nudge)
+                is_stale = np.linalg.norm(points[-1] - measured_at) > width / 100
+                if promise > before / 100 or (
+                    promise <= enough and (is_stale or before == math.inf)
+                ):
+                    hessian, measured_at = stage.hessian(points[-1], nudge), points[-1]
                     direction = _direction(hessian, gradient, spread)
-                    promise = -gradient @ direction
+                    promise = -float(gradient @ direction)
                 settled, before = promise <= enough, promise
                 point, value, gradient = _line_search(stage, points[-1], direction, value, gradient)
                 if point is points[-1] and not settled:  # Rounding hides any further gain.
@@ -92,12 +96,12 @@ def _line_search(
 ) -> tuple[Array, float, Array]:
     """Move along `direction` until the slope has almost gone. The slope is trusted over the
     value, which rounding blurs first."""
-    best, first = (start, value, gradient), gradient @ direction
+    best, first = (start, value, gradient), float(gradient @ direction)
     low, low_slope, high, high_slope, rate = 0.0, first, math.inf, math.inf, 1.0
     for attempt in range(60 if first < 0 else 0):
         point = start + rate * direction
         reached, gradient = rows.value_and_grad(point)
-        slope = gradient @ direction
+        slope = float(gradient @ direction)
         no_worse = reached <= value * (1 + 100 * rows.loss.precision)
         if no_worse and abs(slope) <= -0.1 * first:
             return point, reached, gradient

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Mapping
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, SupportsInt, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from slopewise.errors import InputError
 
-Array = NDArray[Any]
+Array = NDArray[np.float64]
+Indices = NDArray[Any]  # Positions, or a mask.
 T = TypeVar("T")
 
 EPS = float(np.finfo(np.float64).eps)
@@ -61,9 +62,9 @@ def fraction(value: object, name: str) -> float:
 
 def count(value: object, name: str, least: int = 1) -> int:
     whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if not whole or int(value) < least:  # type: ignore[call-overload]
+    if not (whole and isinstance(value, SupportsInt) and int(value) >= least):
         raise InputError("engine.not_a_count", name=name, value=str(value), least=least)
-    return int(value)  # type: ignore[call-overload, no-any-return]
+    return int(value)
 
 
 def named(choice: object, known: Mapping[str, T], name: str) -> T:

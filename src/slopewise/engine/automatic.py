@@ -106,7 +106,8 @@ def _propose(
     terrain = Terrain(problem, scale, optimizer or GradientDescent())
     if terrain.certainty is Certainty.UNKNOWN:
         return _fading(terrain)
-    assert terrain.best and terrain.limit
+    assert terrain.best
+    assert terrain.limit
     # At the limit the steepest direction bounces for ever, so stay a little inside it.
     lr = tidy(min(terrain.best, 0.98 * terrain.limit))
     condition = terrain.steepest / terrain.local.flattest

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from slopewise.engine import progress
-from slopewise.engine.arrays import Array
+from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.drivers import worth_compiling
 from slopewise.engine.plan import Plan
 from slopewise.engine.problem import Problem
@@ -21,7 +21,8 @@ def descend(problem: Problem, start: Array, plan: Plan) -> Array:
     scaling = problem.geometry.scaling(plan.scale)
     rows = (scaling.design(data.X, "C"), data.y, data.weights, scaling.ridge(problem.l2))
     update: Callable[..., None] = partial(updates, loss.formula, optimizer.formula)
-    if loss.compiles and (worth_compiling(data.X.size) or worth_compiling(size, 2 * plan.steps)):
+    is_long = worth_compiling(size * len(start), plan.steps, overhead=2e-5)
+    if loss.compiles and (is_long or worth_compiling(data.X.size)):
         from slopewise.engine.compiled import batches
 
         update = batches.updates(loss.formula, optimizer.formula)
@@ -48,7 +49,7 @@ def updates(
     y: Array,
     weights: Array | None,
     ridge: Array,
-    order: Array,
+    order: Indices,
     batch_size: int,
     rates: Array,
     done: int,

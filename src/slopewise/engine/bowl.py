@@ -28,7 +28,7 @@ class Bowl:
     def value_and_grad(self, point: Array) -> tuple[float, Array]:
         miss, pull = self.factor @ point - self.aim, self.ridge * point
         value = self.height * (miss @ miss) + pull @ point
-        return value, 2 * (self.height * (miss @ self.factor) + pull)
+        return float(value), 2 * (self.height * (miss @ self.factor) + pull)
 
     def values(self, points: Array) -> Array:
         return self._squares(points @ self.factor.T - self.aim, points)
@@ -41,8 +41,8 @@ class Bowl:
         """The matrix that takes the row (*point, 1) to the gradient."""
         gradient = self.height * np.vstack([self.factor.T, -self.aim]) @ self.factor
         gradient[:-1] += np.diag(self.ridge)
-        return 2 * gradient  # type: ignore[no-any-return]
+        return 2 * gradient
 
     def _squares(self, misses: Array, points: Array) -> Array:
-        squares = self.height * np.einsum("...i,...i", misses, misses)
-        return squares + points**2 @ self.ridge if self.ridge.any() else squares  # type: ignore[no-any-return]
+        squares: Array = self.height * np.einsum("...i,...i", misses, misses)
+        return squares + points**2 @ self.ridge if self.ridge.any() else squares

@@ -31,7 +31,7 @@ def mean_pull(data: Data, params: Array) -> Array:
 
     blocks = np.array(map_blocks(pull, len(data.y), max(16, (1 << 14) // len(factors))))
     total, error = _sum(blocks[:, 0], blocks[:, 1], axis=0)
-    return (total + error)[:-1] / len(data.y)  # type: ignore[no-any-return]
+    return (total + error)[:-1] / len(data.y)
 
 
 def _split(values: Array) -> Pair:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slopewise.engine.arrays import Array, checked_weights, real_array
+from slopewise.engine.arrays import Array, Indices, checked_weights, real_array
 from slopewise.errors import InputError
 
 
@@ -19,7 +19,7 @@ class Data:
     weights: Array | None
     names: tuple[str, ...]
     #: Which of the caller's rows these are, if some were left out for having no weight.
-    kept: Array | None = None
+    kept: Indices | None = None
 
     @classmethod
     def of(
@@ -46,12 +46,12 @@ class Data:
         return cls(X, y, w.astype(np.float64) / total * len(y), labels, kept)
 
     def fault(self) -> InputError:
-        """Say why sums over these rows were not finite. Searching is slow, so it waits until now."""
+        """Say why sums over the rows were not finite. Searching is slow, so it waits till now."""
         for names, values in ((self.names, self.X), (("y",), self.y[:, None])):
             for row, column in np.argwhere(~np.isfinite(values))[:1]:
                 return InputError(
                     "engine.not_finite",
-                    value=str(values[row, column]),
+                    value=str(values[row, column]).replace("nan", "NaN"),
                     row=int(row if self.kept is None else self.kept[row]),
                     column=names[column],
                 )

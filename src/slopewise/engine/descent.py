@@ -65,7 +65,7 @@ def _leap(bowl: Bowl, start: Array, plan: Plan) -> Array | None:
     gradient = np.insert(bowl.affine_gradient(), [size] * size, 0.0, axis=0)
     velocity = matrix[:, size:-1]
     direction, velocity, _ = optimizer.formula(gradient, velocity, velocity, 1, *optimizer.settings)
-    matrix[:, :size] -= plan.lr * direction
+    matrix[:, :size] -= plan.rates(0, 1) * direction
     matrix[:, size:-1] = velocity
 
     states = np.concatenate([start, np.zeros(size), [1.0]])[None]

@@ -6,10 +6,9 @@ from enum import StrEnum
 
 import numpy as np
 
-from slopewise.engine.arrays import EPS, Array
+from slopewise.engine.arrays import Array, Indices
 
-SHRINK = 4.0
-TRIES = 24  # Nudges from about the size of the number down to 1e-14 of it.
+GROWTH = 4.3  # The ratio between nudges. It is not round, so that neither are the values.
 
 
 class Mistake(StrEnum):
@@ -29,58 +28,77 @@ class Slopes:
     values: Array
     errors: Array
 
-    def disagree(self, claimed: Array) -> Array:
+    def disagree(self, claimed: Array) -> Indices:
         return ~(np.abs(claimed - self.values) <= self.errors) & np.isfinite(self.errors)
 
 
 @np.errstate(all="ignore")
 def measure(f: Callable[[Array], float], at: Array, precision: float) -> Slopes:
-    """Measure each partial derivative of `f`, whose values have this relative rounding error."""
+    """Measure each partial derivative of `f`, whose type has this relative rounding error."""
     centre = f(at.copy())
-    values, errors = np.array([_partial(f, at, i, centre, precision) for i in range(at.size)]).T
-    return Slopes(values, errors + max(1e-6, 100 * precision) * np.abs(values))
+    probes = [_probe(f, at, index) for index in range(at.size)]
+    values = np.concatenate([probe[:2].ravel() for probe in probes])
+    values = np.unique(values[np.isfinite(values) & (values != 0) & (values != centre)])
+    # A function may round far worse than its type suggests, which shows in the values it takes.
+    if len(values) > 2 and (values == values.astype(np.float32)).all():
+        precision = max(precision, float(np.finfo(np.float32).eps))
+    noise = max(_grain(values), *(_jitter(probe, centre) for probe in probes))
+    slopes, errors = np.array([_slope(probe, centre, precision, noise) for probe in probes]).T
+    return Slopes(slopes, errors + max(1e-6, 100 * precision) * np.abs(slopes))
 
 
-def _partial(
-    f: Callable[[Array], float], at: Array, index: int, centre: float, precision: float
-) -> tuple[float, float]:
-    """Try ever smaller nudges, and trust the one that agrees best with its neighbours.
-
-    No one nudge suits every function: a large one sees the curve and a small one sees rounding.
-    """
+def _probe(f: Callable[[Array], float], at: Array, index: int) -> Array:
+    """Rows of values ahead, values behind and widths, from the finest nudge to the coarsest."""
     size = abs(float(at.flat[index]))
-    nudge, smallest = 0.37 * max(size, 1.0), max(4 * np.finfo(at.dtype).eps * size, 1e-300)
-    rows = []
-    for _ in range(TRIES + (int(-np.log(size) / np.log(SHRINK)) if 1e-30 < size < 1 else 0)):
+    nudge = max(4.1 * float(np.finfo(at.dtype).eps), 1e-13) * (max(size, 1e-20) if size else 1e-3)
+    columns = []
+    while nudge < max(size, 1.0):
         ahead, behind = at.copy(), at.copy()
         ahead.flat[index] += nudge
         behind.flat[index] -= nudge
-        width = float(ahead.flat[index]) - float(behind.flat[index])
-        rows.append((f(ahead), f(behind), width))
-        if (nudge := nudge / SHRINK) < smallest:
-            break
-    above, below, widths = np.array(rows).T
-    slopes = (above - below) / widths
-    # At a corner the two sides differ however small the nudge, and any slope between them is fair.
-    corners = np.abs(above + below - 2 * centre) / widths
-    rounding = 4 * precision * np.maximum(np.abs(above), np.abs(below)) / widths
-    changes = np.abs(np.diff(slopes))
-    # Noise grows as nudges shrink. Scaling it back up keeps a lucky agreement from being trusted,
-    # and covers a function that rounds worse than its type suggests.
-    noise = np.nanmax(np.append((changes * widths[1:])[-4:], 0)) / widths
-    errors = 3 * np.maximum(changes[:-1], changes[1:]) + (rounding + 2 * noise)[1:-1]
-    errors += 2 * np.maximum(corners[2:] - corners[1:-1] / SHRINK, 0)
-    # A function that has stopped answering to the nudge says nothing about its slope.
-    is_deaf = (above == centre) & (below == centre)
-    if not is_deaf.all():
-        errors[is_deaf[2:] & (np.cumsum(~is_deaf)[2:] > 0) & (slopes[:-2] != 0)] = np.inf
-        errors[is_deaf[:-2]] = np.inf
-    best = int(np.where(np.isnan(errors), np.inf, errors).argmin())
-    return float(slopes[best + 1]), float(errors[best]) + EPS * abs(float(slopes[best + 1]))
+        columns.append((f(ahead), f(behind), float(ahead.flat[index]) - float(behind.flat[index])))
+        nudge *= GROWTH
+    return np.array(columns).T
+
+
+def _grain(values: Array) -> float:
+    """The largest power of two that divides every value."""
+    if len(values) <= 2:
+        return 0.0
+    fractions, exponents = np.frexp(values)
+    digits = np.ldexp(fractions, 53).astype(np.int64)
+    return float(np.ldexp((digits & -digits).astype(float), exponents - 53).min())
+
+
+def _jitter(probe: Array, centre: float) -> float:
+    """The raggedness of the values at the finest nudges that change them at all."""
+    ahead, behind, _ = probe
+    moved = np.flatnonzero(np.isfinite(ahead + behind) & ((ahead != centre) | (behind != centre)))
+    bends = np.abs(ahead + behind - 2 * centre)[moved[:2]]
+    # A large first change is no rounding: it is the end of a flat stretch, as in a dead ReLU.
+    return float(bends[bends < 1e-5 * abs(centre)].max(initial=0))
+
+
+def _slope(probe: Array, centre: float, precision: float, noise: float) -> tuple[float, float]:
+    """The slope at the coarsest nudge that agrees with all finer ones, and its error.
+
+    No one nudge suits every function: a fine one sees rounding, and a coarse one sees the curve.
+    """
+    ahead, behind, widths = probe
+    slopes = (ahead - behind) / widths
+    sizes = np.maximum(np.maximum(np.abs(ahead), np.abs(behind)), abs(centre))
+    blurs = 2 * (precision * sizes + noise) / widths
+    agrees = np.maximum.accumulate(slopes - blurs) <= np.minimum.accumulate(slopes + blurs)
+    best = int(np.where(agrees, blurs, np.inf)[1:].argmin()) + 1
+    # At a corner the two sides differ however fine the nudge, and any slope between them is fair.
+    corners = np.abs(ahead + behind - 2 * centre) / widths
+    corner = 2 * max(corners[best - 1] - corners[best] / GROWTH, 0)
+    spread = abs(slopes[best] - slopes[best - 1])
+    return float(slopes[best]), float(spread + 2 * blurs[best - 1] + corner)
 
 
 def blame(slopes: Slopes, claimed: Array) -> tuple[Mistake | None, float | None]:
-    """Name what is wrong with a claimed gradient, with its ratio to the true one if that is fixed."""
+    """Name what is wrong with a claimed gradient, and its ratio to the true one if fixed."""
     if not slopes.disagree(claimed).any():
         return None, None
     clarity = np.nan_to_num(np.abs(slopes.values) / (slopes.errors + 1e-300))

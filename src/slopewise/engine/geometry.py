@@ -70,7 +70,7 @@ class Geometry:
 
     @property
     def rank(self) -> int:
-        return self.whitening.stretch.shape[1]
+        return len(self.whitening.stretch.T)
 
     @property
     def condition(self) -> float:
@@ -102,4 +102,4 @@ class Geometry:
 
 def _reciprocal(values: Array) -> Array:
     """One over each value, but zero for zero, which freezes a constant column at zero."""
-    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)  # type: ignore[no-any-return]
+    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)

@@ -38,7 +38,7 @@ def survey(function: ValueAndGrad, point: Array, precision: float) -> Surroundin
         ahead, behind = (function(point + side * nudge * direction)[1] for side in (1, -1))
         if not np.isfinite(ahead - behind).all():
             raise FloatingPointError
-        return (ahead - behind) / (2 * nudge)
+        return (ahead - behind) / float(2 * nudge)
 
     gradient = function(point)[1]
     try:

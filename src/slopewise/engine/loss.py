@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from slopewise.engine import drivers
 from slopewise.engine.arrays import EPS, Array, checked_weights, real_array
-from slopewise.engine.drivers import LARGE, worth_compiling
 from slopewise.errors import InputError
 
 REDUCTIONS = ("mean", "sum", "none")
@@ -110,7 +110,7 @@ class Loss:
         # Like PyTorch, we answer float32 predictions with float32 arrays.
         dtype = SINGLE if p.dtype.kind == "f" and p.itemsize <= 4 else DOUBLE
 
-        if p.size >= LARGE and self.compiles and worth_compiling(p.size):
+        if p.size >= drivers.LARGE and self.compiles and drivers.worth_compiling(p.size):
             from slopewise.engine.compiled.elements import evaluate
 
             value, slopes = evaluate(self, p, t, w, divisor, dtype, each, wants_slopes, out)

@@ -90,5 +90,10 @@ class Logistic(Loss):
         return prediction * wrong + log1p_unit(odds), wrong + (1 - 2 * guess) * odds / (1 + odds)
 
 
+def probability(logits: Array) -> Array:
+    """The chance of class 1, which is also the logistic loss's slope when the class is 0."""
+    return Logistic.formula(logits, np.zeros(1))[1]
+
+
 mse, half_mse, huber, mae, logistic = MSE(), HalfMSE(), Huber(), MAE(), Logistic()
 LOSSES: dict[str, Loss] = {loss.name: loss for loss in (mse, half_mse, mae, huber, logistic)}

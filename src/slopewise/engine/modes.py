@@ -11,7 +11,7 @@ from slopewise.engine.optimizers import LinearOptimizer
 
 @dataclass(frozen=True, eq=False)
 class Modes:
-    """Curvatures from steepest to flattest, their directions, and the excess loss each starts with."""
+    """Curvatures from steepest to flattest, their directions, and the starting excess in each."""
 
     curvatures: Array
     directions: Array
@@ -50,7 +50,7 @@ class Modes:
             return 0
 
         def after(jump: Array, state: Array) -> Array:
-            return state + jump @ state  # type: ignore[no-any-return]
+            return state + jump @ state
 
         def is_short(state: Array) -> bool:
             return bool(self.excess @ state[:, 0, 0] ** 2 > tolerance)

@@ -90,7 +90,7 @@ class Problem:
     def excess(self, params: Array, losses: Array) -> Array:
         """How far each of these losses, taken at these parameters, lies above the minimum."""
         if not self.loss.quadratic:
-            return np.maximum(losses - self.optimum.loss, 0.0)  # type: ignore[no-any-return]
+            return np.maximum(losses - self.optimum.loss, 0.0)
         return self._bowl.rise(self.geometry.scaling(Scale.STANDARD).point(params - self.target))
 
     @property
@@ -119,7 +119,7 @@ class Problem:
     @property
     def needs_refining(self) -> bool:
         """Whether passes in double precision are cheap, or needed to keep eight digits."""
-        return self.data.X.size <= 5000 or self.geometry.condition > 1e4
+        return self.data.X.size <= 5000 or self.geometry.condition > 1e3
 
     def refine(self, params: Array) -> Iterator[Array]:
         """Take whitened steps on squared error, with exact gradients, until they stop mattering."""

@@ -26,7 +26,7 @@ class Rows:
     @classmethod
     def of(cls, data: Data, scaling: Scaling, loss: Loss, l2: float, passes: int) -> "Rows":
         columns = scaling.design(data.X, "F").T
-        compiled = loss.compiles and columns.size > 1000 and worth_compiling(columns.size, passes)
+        compiled = loss.compiles and worth_compiling(columns.size, passes)
         return cls(columns, data.y, data.weights, loss, scaling.ridge(l2), compiled)
 
     def rounded(self, width: float) -> "Rows":
@@ -63,8 +63,8 @@ class Rows:
             live = bends[part] > 0
             rows = part if live.mean() > 0.3 else part.start + np.flatnonzero(live)
             bent = self.columns[:, rows] * bends[rows]
-            return bent @ bent.T  # type: ignore[no-any-return]
+            return bent @ bent.T
 
         size = max((1 << 16) // len(point), 8 * len(point))
-        total = np.sum(map_blocks(block, len(self.y), size), axis=0)
-        return total * (self.height / (2 * nudge * len(self.y))) + 2 * np.diag(self.ridge)  # type: ignore[no-any-return]
+        total: Array = np.sum(map_blocks(block, len(self.y), size), axis=0)
+        return total * (self.height / (2 * nudge * len(self.y))) + 2 * np.diag(self.ridge)

@@ -38,7 +38,7 @@ class Scaling:
         return _beside(_times(coef, self.shrink), params[..., -1] + coef @ self.centre)
 
     def pull(self, rows: Array, bias: Array) -> Array:
-        """Rows that act on (*coef, intercept), made to act on a point. `bias` is their last entry."""
+        """Rows that act on (*coef, intercept), made to act on a point. `bias` ends each row."""
         return _beside(_times(rows - bias[..., None] * self.centre, self.stretch), bias * self.unit)
 
     def ridge(self, l2: float) -> Array:
@@ -62,7 +62,7 @@ class Scaling:
 
 
 def _times(values: Array, factor: Array) -> Array:
-    return values * factor if factor.ndim == 1 else values @ factor  # type: ignore[no-any-return]
+    return values * factor if factor.ndim == 1 else values @ factor
 
 
 def _beside(values: Array, last: Array) -> Array:

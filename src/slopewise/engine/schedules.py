@@ -5,14 +5,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from slopewise.engine.arrays import Array, count, fraction, positive
+from slopewise.engine.arrays import Array, Indices, count, fraction, positive
 
 
 @dataclass(frozen=True)
 class Schedule:
     name: ClassVar[str]
 
-    def factors(self, done: Array, steps: int) -> Array:
+    def factors(self, done: Indices, steps: int) -> Array:
         """What the rate is multiplied by after `done` of a run's `steps` updates."""
         raise NotImplementedError
 
@@ -31,8 +31,8 @@ class StepDecay(Schedule):
         if self.every is not None:
             count(self.every, "every")
 
-    def factors(self, done: Array, steps: int) -> Array:
-        return self.factor ** (done // (self.every or -(-steps // 4) or 1))
+    def factors(self, done: Indices, steps: int) -> Array:
+        return np.asarray(self.factor ** (done // (self.every or -(-steps // 4) or 1)))
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ class Cosine(Schedule):
 
     name = "cosine"
 
-    def factors(self, done: Array, steps: int) -> Array:
-        return (1 + np.cos(np.pi * done / steps)) / 2  # type: ignore[no-any-return]
+    def factors(self, done: Indices, steps: int) -> Array:
+        return np.asarray((1 + np.cos(np.pi * done / steps)) / 2)
 
 
 SCHEDULES: dict[str, Schedule] = {kind.name: kind() for kind in (StepDecay, Cosine)}

@@ -52,7 +52,7 @@ def summarize(data: Data) -> Summary:
     @np.errstate(all="ignore")
     def gram(part: slice) -> Array:
         block = shifted(part)
-        return block @ block.T  # type: ignore[no-any-return]
+        return block @ block.T
 
     size = max(BLOCK_NUMBERS // columns, 8 * columns)
     with np.errstate(all="ignore"):
@@ -73,7 +73,7 @@ def summarize(data: Data) -> Summary:
 
 
 def _qr(matrix: Array) -> Array:
-    return np.linalg.qr(matrix, mode="r")
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def _cholesky(gram: Array) -> Array | None:
@@ -86,7 +86,7 @@ def _cholesky(gram: Array) -> Array | None:
         np.linalg.cholesky(scaled - HARMLESS * np.eye(len(gram)))
     except np.linalg.LinAlgError:
         return None
-    return np.linalg.cholesky(scaled).T * size  # type: ignore[no-any-return]
+    return np.asarray(np.linalg.cholesky(scaled).T * size)
 
 
 def _check_range(summary: Summary, data: Data) -> None:

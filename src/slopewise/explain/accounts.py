@@ -49,14 +49,15 @@ def of_run(
         figures.append((say(f"account.score.{name}", lang), value))
     heading = "logit" if problem.loss.classifies else "model"
     heading = "last_point" if outcome is Outcome.DIVERGED else heading
+    tables = [
+        _coefficients(terrain, trace.path[-1], heading, target, lang),
+        [(say("account.fit", lang, rows=len(problem.data.y)), ""), *figures],
+    ]
     return Account(
         headline(trace, outcome, lang),
         story,
         notes,
-        [
-            _coefficients(terrain, trace.path[-1], heading, target, lang),
-            [(say("account.fit", lang, rows=len(problem.data.y)), ""), *figures],
-        ],
+        [] if trace.overflowed else tables,  # Numbers near 1e150 tell nobody anything.
         [advise(finding, lang) for finding in findings],
         say("language.space", lang),
     )

@@ -25,13 +25,16 @@ class Plane:
     def window(self) -> Array:
         """The lower and upper corner of a view of the path, which a diverging one soon leaves."""
         anchors = self.path[:3] if self.optimum is None else np.array([self.path[0], self.optimum])
-        reach = (3 if self.optimum is not None else 100) * np.ptp(anchors, axis=0).max()
+        reach = (1.5 if self.optimum is not None else 100) * np.ptp(anchors, axis=0).max()
         points = np.vstack(
             [anchors, self.path[np.abs(self.path - anchors[0]).max(axis=1) <= reach]]
         )
         low, high = points.min(axis=0), points.max(axis=0)
-        size = np.maximum(high - low, (high - low).max() / 2 or 1.0)
-        return (low + high) / 2 + np.outer([-0.65, 0.65], size)  # type: ignore[no-any-return]
+        size = high - low
+        # Equal scales show the path crossing contours at right angles, if they show it at all.
+        if size.min() >= size.max() / 10 or size.min() <= 1e-12 * size.max():
+            size[:] = size.max() or 1.0
+        return np.array([(low + high) / 2 + side * size for side in (-0.7, 0.7)])
 
     def visible_path(self, window: Array, most: int) -> Array:
         """The path until it is far outside the window, thinned where it has slowed down."""
@@ -39,12 +42,13 @@ class Plane:
         sizes = np.abs(self.path).max(axis=1)
         end = min(int(np.argmax(np.append(sizes, np.inf) > far)) + 1, len(sizes))
         kept = np.unique(np.geomspace(1, end, most).round().astype(int)) - 1
-        return self.path[kept] * (far / np.maximum(sizes[kept], far))[:, None]  # type: ignore[no-any-return]
+        pulled_in = far / np.maximum(sizes[kept], far)
+        return np.asarray(self.path[kept] * pulled_in[:, None])
 
     @np.errstate(all="ignore")
     def grid(self, window: Array, size: int) -> tuple[Array, Array, Array]:
         """The coordinates along each axis, and the loss at each pair, one row for each b."""
-        a, b = np.linspace(*window, size).T
+        a, b = np.linspace(window[0], window[1], size).T
         across = self.origin + np.outer(a, self.axes[0])
         return a, b, np.array([self.values(across + height * self.axes[1]) for height in b])
 

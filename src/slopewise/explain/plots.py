@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 from matplotlib import font_manager, rc_context
@@ -11,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from slopewise.engine.arrays import Array
-from slopewise.engine.losses import logistic
+from slopewise.engine.losses import probability
 from slopewise.engine.outcome import Outcome
 from slopewise.engine.plan import Trace
 from slopewise.engine.problem import Problem
@@ -23,6 +24,7 @@ from slopewise.words import number, say
 
 ACCENT, INK, MUTED = "#d9480f", "#22303c", "#9aa7b2"
 MOST_POINTS = 2000
+HUGE = 1e200  # Matplotlib overflows on axes much longer than this.
 CHINESE_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC"),
     *("PingFang SC", "Hiragino Sans GB", "Microsoft YaHei", "SimHei", "WenQuanYi Micro Hei"),
@@ -80,17 +82,17 @@ def _fit(axes: Axes, problem: Problem, params: Array, target: str, lang: str) ->
     data, target = problem.data, printable(target)
     rows = np.linspace(0, len(data.y) - 1, min(len(data.y), MOST_POINTS)).astype(int)
     X, y = data.X[rows], data.y[rows]
-    scores = np.clip(X @ params[:-1] + params[-1], -1e100, 1e100)
+    scores = np.clip(X @ params[:-1] + params[-1], -HUGE, HUGE)
     if X.shape[1] == 1:
         across, label = X[:, 0].astype(float), printable(data.names[0])
         ends = np.linspace(across.min(), across.max(), 200)
-        line = np.clip(ends * params[0] + params[-1], -1e100, 1e100)
+        line = np.clip(ends * params[0] + params[-1], -HUGE, HUGE)
     else:
         key = "plots.logit" if problem.loss.classifies else "plots.predicted"
         across, label = scores, say(key, lang, target=target)
         ends = line = np.linspace(across.min(), across.max(), 200)
     if problem.loss.classifies:
-        line = logistic.formula(line, np.zeros(1))[1]
+        line = probability(line)
     crowd = len(y) > 100
     axes.scatter(across, y, s=10 if crowd else 28, color=INK, alpha=0.4 if crowd else 0.9, lw=0)
     low, high = axes.get_ylim()  # A diverged line must not squash the data.
@@ -109,7 +111,7 @@ def _curve(axes: Axes, trace: Trace, values: Array, label: str, lang: str) -> No
         axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: number(10.0 ** min(y, 308))))
     marker = "o" if len(values) < 40 else ""
     steps = entries * trace.plan.every
-    axes.plot(steps, np.clip(values, -1e100, 1e100), color=ACCENT, marker=marker, markersize=3)
+    axes.plot(steps, np.clip(values, -HUGE, HUGE), color=ACCENT, marker=marker, markersize=3)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.set(title=say("plots.curve", lang), xlabel=say("plots.step", lang), ylabel=label)
 
@@ -118,7 +120,7 @@ def _contours(axes: Axes, view: plane.Plane, size: int, lang: str) -> None:
     window = view.window()
     a, b, losses = view.grid(window, size)
     finite = losses[np.isfinite(losses)]
-    levels = np.unique(np.quantile(finite, np.linspace(0.06, 0.98, 11) ** 2)) if finite.size else []
+    levels = np.unique(np.quantile(finite if finite.size else 0, np.linspace(0.06, 0.98, 11) ** 2))
     if len(levels) > 1:
         axes.contour(a, b, losses, levels, colors=MUTED, linewidths=0.7, linestyles="solid")
     path = view.visible_path(window, MOST_POINTS)
@@ -126,10 +128,12 @@ def _contours(axes: Axes, view: plane.Plane, size: int, lang: str) -> None:
     for key, spot, marker in (("start", path[0], "o"), ("optimum", view.optimum, "+")):
         if spot is not None:
             axes.plot(*spot, marker=marker, color=INK, markersize=5 if key == "start" else 11)
-            axes.annotate(say(f"plots.{key}", lang), spot, (7, 6), textcoords="offset points")
+            axes.annotate(
+                say(f"plots.{key}", lang), (spot[0], spot[1]), (7, 6), textcoords="offset points"
+            )
     labels = [printable(label) for label in view.labels]
     axes.set(title=say("plots.path", lang), xlabel=labels[0], ylabel=labels[1])
-    axes.set(xlim=window[:, 0], ylim=window[:, 1], aspect="equal")
+    axes.set(xlim=window[:, 0], ylim=window[:, 1], box_aspect=1)
 
 
 @cache
@@ -143,7 +147,7 @@ def _drawable(lang: str) -> str:
     return "en" if lang == "zh" and not _chinese_fonts() else lang
 
 
-def _style() -> dict[str, object]:
+def _style() -> dict[Any, Any]:
     return {
         "font.family": ["DejaVu Sans", *_chinese_fonts()],
         "font.size": 9.5,

@@ -82,7 +82,8 @@ def _kernel(formula: Kernel) -> Kernel:
         settings: tuple[float, ...],
     ) -> None:
         real = predictions.dtype.type
-        while (chunk := next_ticket(totals)) < len(totals) - 1:
+        chunk = next_ticket(totals)
+        while chunk < len(totals) - 1:
             end = min((chunk + 1) * CHUNK, len(predictions))
             total = 0.0
             for first in range(chunk * CHUNK, end, BLOCK):
@@ -100,5 +101,6 @@ def _kernel(formula: Kernel) -> Kernel:
                         slopes[i] = slope * real(scale)
                 total += block
             totals[1 + chunk] = total
+            chunk = next_ticket(totals)
 
     return kernel(elements)

@@ -5,8 +5,9 @@ import marshal
 import math
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -35,12 +36,10 @@ def kernel(loop: Kernel) -> Kernel:
     # Numba notices changes to the loop's own file only, so the formulas go into the cache's name.
     code = [(f.__qualname__, f.__code__.co_code, repr(f.__code__.co_consts)) for f in formulas]
     loop.__qualname__ = f"{loop.__name__}_{zlib.crc32(marshal.dumps(code, 2)):x}"
-    compiled = numba.njit(nogil=True, fastmath=REORDER, error_model="numpy")(loop)
-    try:
+    compiled: Any = numba.njit(nogil=True, fastmath=REORDER, error_model="numpy")(loop)
+    with suppress(RuntimeError):  # With no folder to write to, each process compiles afresh.
         compiled.enable_caching()
-    except RuntimeError:  # No folder can be written to, so each process compiles afresh.
-        pass
-    return compiled  # type: ignore[no-any-return]
+    return cast(Kernel, compiled)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

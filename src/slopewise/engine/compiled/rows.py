@@ -20,7 +20,7 @@ def totals(loss: Loss, columns: Array, y: Array, weights: Array | None, point: A
     sums = np.zeros((1 + chunks, 1 + len(columns)))  # The first row hands out the chunks.
     arguments = (sums, columns, y, weights, point, block, loss.settings)
     together(_kernel(loss.formula), chunks // 2, *arguments)
-    return sums[1:].sum(axis=0)  # type: ignore[no-any-return]
+    return np.asarray(sums[1:].sum(axis=0))
 
 
 @cache
@@ -35,7 +35,8 @@ def _kernel(formula: Kernel) -> Kernel:
         settings: tuple[float, ...],
     ) -> None:
         scratch = np.empty(block)
-        while (chunk := next_ticket(sums)) < len(sums) - 1:
+        chunk = next_ticket(sums)
+        while chunk < len(sums) - 1:
             end = min((chunk + 1) * block * BLOCKS_PER_CHUNK, len(y))
             for first in range(chunk * block * BLOCKS_PER_CHUNK, end, block):
                 start, size = np.uint64(first), np.uint64(min(block, end - first))
@@ -56,5 +57,6 @@ def _kernel(formula: Kernel) -> Kernel:
                     for i in range(size):
                         total += scratch[i] * columns[j, start + i]
                     sums[1 + chunk, 1 + j] += total
+            chunk = next_ticket(sums)
 
     return kernel(rows)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from slopewise.engine.arrays import Array
+from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.automatic import tidy
 from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.problem import Problem
@@ -29,7 +29,7 @@ def of_columns(problem: Problem) -> Iterator[Finding]:
         )
 
 
-def names(problem: Problem, which: Array | list[int]) -> list[str]:
+def names(problem: Problem, which: Indices | list[int]) -> list[str]:
     return [problem.data.names[index] for index in np.arange(len(problem.data.names))[which]]
 
 
@@ -57,7 +57,7 @@ def _collinear(problem: Problem) -> Iterator[Finding]:
         yield Finding(Code.COLLINEAR, "near", columns, numbers, {"drop": drop})
 
 
-def _redundant(standardised: Array, columns: Array) -> list[int]:
+def _redundant(standardised: Array, columns: Indices) -> list[int]:
     """Columns without which no others are collinear. Later ones are given up first."""
     variances, axes = np.linalg.eigh(standardised[:, columns].T @ standardised[:, columns])
     weak, dropped = axes[:, variances < COLLINEAR], []

@@ -46,7 +46,7 @@ class _Run:
         self.is_exact = self.plan.is_steady and self.terrain.certainty is Certainty.EXACT
 
     def too_high(self) -> Finding:
-        limit, numbers = self.terrain.limit, {"steps": self.trace.steps}
+        limit = self.terrain.limit
         if self.is_exact and limit and self.lr > limit:
             assert isinstance(self.optimizer, LinearOptimizer)
             factor = self.optimizer.factor(self.lr, self.terrain.steepest)
@@ -55,14 +55,14 @@ class _Run:
             return self._finding(Code.RATE_TOO_HIGH, cause, self._steep_columns(), growth)
         if self.plan.batch_size:
             remedy, _ = remedies.calm_batches(self.terrain, self.plan)
-            numbers = {"lr": self.lr, "batch_size": self.plan.batch_size}  # type: ignore[dict-item]
+            numbers = {"lr": self.lr, "batch_size": self.plan.batch_size}
             return Finding(Code.RATE_TOO_HIGH, "batches", self._steep_columns(), numbers, remedy)
         return self.unstable() or self._finding(
-            Code.RATE_TOO_HIGH, "observed", self._steep_columns(), numbers
+            Code.RATE_TOO_HIGH, "observed", self._steep_columns(), {}
         )
 
     def unstable(self) -> Finding | None:
-        """Above the limit of the bowl at the optimum, a run is thrown out whenever it comes near."""
+        """Above the limit of the bowl at the optimum, a run is thrown out when it comes near."""
         if self.plan.is_steady and self.terrain.certainty is Certainty.BOUND:
             assert isinstance(self.optimizer, LinearOptimizer)
             if self.lr > (limit := self.optimizer.limit(self.terrain.local.steepest)):

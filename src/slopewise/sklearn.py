@@ -1,0 +1,110 @@
+"""scikit-learn estimators whose defaults are right on unscaled data."""
+
+import warnings
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from slopewise import api
+from slopewise.api.inputs import NamedColumns
+from slopewise.api.options import loss_from
+from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.loss import Loss
+from slopewise.engine.losses import probability
+from slopewise.engine.optimizers import Optimizer
+from slopewise.engine.outcome import Outcome
+from slopewise.engine.schedules import Schedule
+from slopewise.errors import InputError, needs_extra
+
+with needs_extra("sklearn"):
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, validate_data
+
+FLOATS = [np.float64, np.float32]
+
+
+@dataclass(eq=False, repr=False)
+class _Descent(BaseEstimator):  # type: ignore[misc]
+    """The parameters, which are those of `slopewise.fit`, and the linear model."""
+
+    _: KW_ONLY
+    lr: float | None = None
+    steps: int | None = None
+    optimizer: str | Optimizer | None = None
+    scale: str | None = None
+    intercept: bool = True
+    l2: float = 0.0
+    batch_size: int | None = None
+    epochs: int | None = None
+    schedule: str | Schedule | None = None
+    seed: int = 0
+
+    def _descend(self, X: Array, y: Array, weights: Any, loss: str | Loss) -> api.Run:
+        """Keep what the run found, but not the run, so that a pickle holds none of the rows."""
+        columns = NamedColumns(X, getattr(self, "feature_names_in_", None))
+        options = self.get_params(deep=False) | {"loss": loss, "weights": weights}
+        with warnings.catch_warnings(action="ignore", category=api.ConvergenceWarning):
+            run = api.fit(columns, y, **options)
+        if run.outcome is not Outcome.CONVERGED:
+            warnings.warn(run.account().brief(), ConvergenceWarning, stacklevel=3)
+        self.outcome_, self.findings_ = run.outcome, run.findings
+        self.losses_, self.n_iter_ = run.losses, run.steps
+        return run
+
+    def _linear(self, X: Any) -> Array:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=FLOATS, reset=False)
+        return np.asarray(X @ self.coef_.ravel() + self.intercept_)
+
+
+@dataclass(eq=False, repr=False)
+class DescentRegressor(RegressorMixin, _Descent):  # type: ignore[misc]
+    """Linear regression by gradient descent, with the parameters of `slopewise.fit`."""
+
+    loss: str | Loss = "mse"
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if loss_from(self.loss).classifies:
+            raise InputError("api.needs_classifier")
+        # The engine finds a NaN for free, and names its row and column.
+        X, y = validate_data(self, X, y, dtype=FLOATS, y_numeric=True, ensure_all_finite=False)
+        run = self._descend(X, y, sample_weight, self.loss)
+        self.coef_, self.intercept_ = run.coef, run.intercept
+        return self
+
+    def predict(self, X: Any) -> Array:
+        return self._linear(X)
+
+
+@dataclass(eq=False, repr=False)
+class DescentClassifier(ClassifierMixin, _Descent):  # type: ignore[misc]
+    """Logistic regression for two classes, with the parameters of `slopewise.fit`."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, y = validate_data(self, X, y, dtype=FLOATS, ensure_all_finite=False)
+        check_classification_targets(y)
+        classes = np.unique(y)
+        if len(classes) != 2:
+            raise InputError("api.not_binary", n=len(classes), values=list(map(str, classes)))
+        run = self._descend(X, y == classes[1], sample_weight, "logistic")
+        self.classes_ = classes
+        self.coef_, self.intercept_ = run.coef[None], np.array([run.intercept])
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        return self._linear(X)
+
+    def predict_proba(self, X: Any) -> Array:
+        return probability(np.outer(self._linear(X), [-1.0, 1.0]))
+
+    def predict(self, X: Any) -> Indices:
+        is_second = self._linear(X) > 0
+        return np.asarray(self.classes_[is_second.astype(int)])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags

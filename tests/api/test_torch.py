@@ -1,0 +1,73 @@
+import copy
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import slopewise as sw
+
+
+@pytest.fixture
+def lr_limit(torch):
+    torch.manual_seed(0)
+    return pytest.importorskip("slopewise.torch").lr_limit
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("columns", [1, 40])
+def test_a_linear_model_has_the_exact_limit(torch, lr_limit, table, dtype, columns):
+    X, y = table(rows=200, columns=columns)
+    model = torch.nn.Linear(columns, 1, dtype=getattr(torch, dtype))
+    inputs, targets = torch.tensor(X.astype(dtype)), torch.tensor(y.astype(dtype))[:, None]
+    limit = lr_limit(model, torch.nn.MSELoss(), inputs, targets)
+    assert limit == approx(sw.analyze(X, y).lr_limit, rel=1e-5)
+
+
+def test_a_network_agrees_with_its_full_hessian(torch, lr_limit):
+    nn = torch.nn
+    model = nn.Sequential(nn.Linear(3, 12), nn.Tanh(), nn.Linear(12, 4)).double()
+    model[0].bias.requires_grad_(False)
+    inputs, targets = torch.randn(30, 3).double(), torch.randint(4, (30,))
+    trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
+
+    def loss(flat):
+        parts = flat.split([p.numel() for p in trained.values()])
+        weights = {n: part.view_as(p) for (n, p), part in zip(trained.items(), parts, strict=True)}
+        return nn.functional.cross_entropy(
+            torch.func.functional_call(model, weights, inputs), targets
+        )
+
+    hessian = torch.autograd.functional.hessian(
+        loss, nn.utils.parameters_to_vector(trained.values())
+    )
+    expected = 2 / np.linalg.eigvalsh(hessian)[-1]
+    assert lr_limit(model, nn.CrossEntropyLoss(), inputs, targets) == approx(expected)
+
+
+def test_the_model_and_the_random_state_are_untouched(torch, lr_limit):
+    nn = torch.nn
+    attention = nn.TransformerEncoderLayer(4, 2, 8, dropout=0.0)
+    model = nn.Sequential(nn.Linear(3, 4), nn.BatchNorm1d(4), nn.Dropout(), attention)
+    inputs, targets = torch.randn(20, 3), torch.randn(20, 4)
+    model[0].weight.grad = torch.ones(4, 3)
+    before, random = copy.deepcopy(model.state_dict()), torch.get_rng_state()
+    with torch.no_grad():
+        assert 0 < lr_limit(model, nn.MSELoss(), inputs, targets) < np.inf
+    assert all(torch.equal(value, before[name]) for name, value in model.state_dict().items())
+    assert [p.grad is None for p in model.parameters()][:3] == [False, True, True]
+    assert model[0].weight.grad.eq(1).all()
+    assert torch.equal(torch.get_rng_state(), random)
+
+
+@pytest.mark.parametrize("loss", [lambda p, t: (p - t).abs().mean(), lambda p, t: p.sum()])
+def test_a_loss_that_does_not_curve_has_no_limit(torch, lr_limit, loss):
+    assert lr_limit(torch.nn.Linear(2, 1), loss, torch.randn(5, 2), torch.randn(5, 1)) == np.inf
+
+
+@pytest.mark.parametrize("extra", ["torch", "sklearn"])
+def test_a_missing_extra_gives_the_install_command(extra):
+    program = f"import sys; sys.modules['{extra}'] = None; import slopewise.{extra}"
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert f'pip install ".[{extra}]"' in result.stderr

@@ -1,0 +1,166 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import slopewise as sw
+from slopewise.engine import drivers
+from slopewise.engine.losses import LOSSES
+
+every_loss = pytest.mark.parametrize("loss", LOSSES.values(), ids=LOSSES)
+REDUCTIONS = ["mean", "sum", "none"]
+
+
+def sample(seed, shape):
+    random = np.random.default_rng(seed)
+    return 3 * random.normal(size=shape), random.random(shape), random.random(shape) + 0.1
+
+
+@every_loss
+@pytest.mark.parametrize("reduction", REDUCTIONS)
+def test_values_and_gradients_equal_pytorchs(loss, reduction, torch, driver):
+    functions = torch.nn.functional
+    theirs = {
+        "mse": functions.mse_loss,
+        "half_mse": lambda *args, **options: functions.mse_loss(*args, **options) / 2,
+        "mae": functions.l1_loss,
+        "huber": functions.huber_loss,
+        "logistic": functions.binary_cross_entropy_with_logits,
+    }[loss.name]
+    p, t, _ = sample(0, (7, 5))
+    leaf = torch.tensor(p, requires_grad=True)
+    expected = theirs(leaf, torch.tensor(t), reduction=reduction)
+    expected.sum().backward()
+    value, gradient = loss.value_and_grad(p, t, reduction)
+    np.testing.assert_allclose(value, expected.detach(), rtol=1e-13)
+    np.testing.assert_allclose(gradient, leaf.grad, rtol=1e-12)
+    np.testing.assert_array_equal(loss(p, t, reduction), value)
+    np.testing.assert_array_equal(loss.grad(p, t, reduction), gradient)
+
+
+@every_loss
+@given(seed=st.integers(0, 10**6), size=st.integers(1, 6), reduction=st.sampled_from(REDUCTIONS))
+def test_gradients_agree_with_finite_differences(loss, seed, size, reduction):
+    p, t, w = sample(seed, size)
+    slopes = [
+        np.sum(loss(p + nudge, t, reduction, w) - loss(p - nudge, t, reduction, w)) / 2e-6
+        for nudge in 1e-6 * np.eye(size)
+    ]
+    np.testing.assert_allclose(loss.grad(p, t, reduction, w), slopes, atol=1e-6)
+
+
+@every_loss
+def test_the_declared_curvature_is_the_largest_one(loss):
+    p = np.linspace(-5, 5, 10_001)
+    steepest = (np.diff(loss.grad(p, 0 * p, "sum")) / np.diff(p)).max()
+    assert steepest == pytest.approx(loss.curvature, rel=1e-5) if loss.curvature else steepest > 100
+
+
+LAYOUTS = {
+    "plain": lambda a: a,
+    "fortran": np.asfortranarray,
+    "strided": lambda a: np.repeat(a, 2, axis=1)[::-1, ::2],
+    "big-endian": lambda a: a.astype(a.dtype.newbyteorder(">")),
+    "list": lambda a: a.tolist(),
+}
+
+
+@pytest.mark.parametrize("loss", [sw.mse, sw.Huber(0.7), sw.logistic], ids=repr)
+@pytest.mark.parametrize("seed", range(12))
+def test_the_drivers_agree(loss, seed, on_both_drivers):
+    random = np.random.default_rng(seed)
+    p, t, w = sample(seed, (random.integers(1, 400), random.integers(1, 400)))
+    dtypes = random.choice(["f8", "f4", "f4", "f2", "i4", "u1"], 2)
+    layouts = [LAYOUTS[name] for name in random.choice(list(LAYOUTS), 2)]
+    p, t = layouts[0](np.abs(p).astype(dtypes[0])), layouts[1](t.round().astype(dtypes[1]))
+    options = REDUCTIONS[seed % 3], w if seed % 4 == 0 else None
+    (value, gradient), (fast_value, fast_gradient) = on_both_drivers(
+        lambda: loss.value_and_grad(p, t, *options)
+    )
+    assert fast_gradient.dtype == gradient.dtype
+    tolerance = 2e-6 if gradient.dtype == np.float32 else 1e-12
+    np.testing.assert_allclose(fast_value, value, rtol=tolerance)
+    np.testing.assert_allclose(fast_gradient, gradient, rtol=tolerance)
+
+
+def test_the_result_does_not_depend_on_the_threads(monkeypatch):
+    p, t, _ = sample(0, 1_500_000)
+    threaded = sw.mse(p, t)
+    monkeypatch.setattr(drivers, "CORES", 1)
+    assert sw.mse(p, t) == threaded
+
+
+@pytest.mark.parametrize("logit", [1000.0, 40.0, 700.0])
+def test_the_logistic_loss_is_stable_far_out(logit, driver):
+    costs, slopes = sw.logistic.value_and_grad([logit, -logit, logit, -logit], [0, 1, 1, 0], "none")
+    tail = np.exp(-logit)
+    np.testing.assert_allclose(costs, [logit, logit, tail, tail], rtol=1e-14)
+    np.testing.assert_allclose(slopes, [1, -1, -tail, tail], rtol=1e-14)
+
+
+@pytest.mark.parametrize("miss", [1e25, 1e-25])
+def test_float32_squares_do_not_leave_the_range(miss, driver):
+    assert sw.mse(np.float32([miss]), np.float32([0])) / miss**2 == pytest.approx(1)
+
+
+@pytest.mark.parametrize("where", ["fresh", "predictions", "strided", "float32"])
+def test_out_receives_the_gradient(where, driver):
+    p, t, _ = sample(0, 50)
+    expected = np.mean((p - t) ** 2), 2 * (p - t) / 50
+    buffers = {"fresh": np.empty(50), "strided": np.empty(100)[::2], "float32": np.empty(50, "f4")}
+    out = buffers.get(where, p)
+    value, gradient = sw.mse.value_and_grad(p, t, out=out)
+    assert gradient is out
+    assert value == pytest.approx(expected[0])
+    np.testing.assert_allclose(out, expected[1], rtol=1e-6)
+
+
+@every_loss
+def test_empty_input_scalars_and_nan(loss, driver):
+    assert loss([], []) == 0
+    assert loss.grad([], []).shape == (0,)
+    assert loss(0.5, 1) == loss([0.5], [1])
+    value, gradient = loss.value_and_grad([np.nan, 1], [1, 1])
+    assert np.isnan(value)
+    assert np.isnan(gradient).tolist() == [True, False]
+
+
+def test_a_masked_value_is_not_read_as_data():
+    assert np.isnan(sw.mse(np.ma.array([1.0, 99.0], mask=[0, 1]), [1, 2]))
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: sw.mse(["1"], [1]), "real numbers"),
+        (lambda: sw.mse([1j], [1]), "complex"),
+        (lambda: sw.mse([[1], [1, 2]], [1, 2]), "different lengths"),
+        (lambda: sw.mse([1], [1], "average"), "mean, sum and none"),
+        (lambda: sw.mse([1, 2], [1, 2], weights=[1]), r"\(1,\).*\(2,\)"),
+        (lambda: sw.mse([1], [1], weights=[np.inf]), "inf"),
+        (lambda: sw.mse.grad([1], [1], out=np.zeros(1, int)), "floats"),
+        (lambda: sw.logistic([1], [-1]), "from 0 to 1"),
+        (lambda: sw.Huber(0), "delta"),
+    ],
+)
+def test_bad_input_names_its_cause(call, cause, driver):
+    with pytest.raises(ValueError, match=cause):
+        call()
+
+
+def test_only_large_work_loads_numba():
+    program = """
+import sys, numpy as np, slopewise as sw
+from slopewise.engine.drivers import one_off
+sw.mse(np.ones(1000), np.ones(1000))
+sw.fit(np.random.rand(20_000, 8), np.random.rand(20_000), lr=0.1)
+with one_off():
+    sw.mse(np.ones(10**6), np.ones(10**6))
+assert "numba" not in sys.modules
+sw.mse(np.ones(10**5), np.ones(10**5))
+assert "numba" in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
