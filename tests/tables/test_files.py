@@ -117,6 +117,7 @@ def test_every_form_gives_the_same_data(form):
         ("cp1252", "Größe;Preis"),
         ("cp1252", "année;prix (€)"),
         ("cp1252", "m²;£"),
+        ("cp1252", "x;€"),
         ("utf-8", "№;℃"),
     ],
 )
@@ -194,6 +195,7 @@ def archive(name):
         ('x,y\n1,"a\n2,"b\n3,c\n', {}, "Line 2 opens a quotation mark"),
         (b"\x89PNG\r\n\x1a\n" + bytes(50), {}, "picture"),
         (np.random.default_rng(0).bytes(5000), {}, "binary"),
+        (b"BM\n\0" + bytes(200), {}, "binary"),
         (FORMS["gzip"][:-12], {}, "gzip file is damaged"),
         (FORMS["xlsx"][:-200], {}, "Excel file is damaged"),
         (FORMS["parquet"][:-20], {}, "Parquet file is damaged"),

@@ -47,7 +47,7 @@ def kind_of(table: Table, column: int) -> Kind:
     strays = [n for word, n in counts.items() if word not in MISSING_NUMBER and word not in TRUTH]
     if not strays and (len(numbers) or counts.keys() & TRUTH):
         return Kind.NUMBER
-    values = len(np.unique(numbers))
+    values = len(np.unique(numbers)) if len(numbers) else 0  # the call imports numpy.ma
     if len(numbers) and _are_strays(strays, len(numbers), values):
         return Kind.NUMBER
     if 2 * sum(bool(re.match(DATE, word)) for word in counts) > len(counts):

@@ -67,9 +67,10 @@ def _survey(file: IO[bytes]) -> tuple[int, int, bytes]:
 
 def _detect(head: bytes, telling: bytes) -> str:
     """Show charset-normalizer only what tells encodings apart: a table's digits would drown it."""
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\n\0" in head:
+    marked = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if marked or (b"\n\0" in head and b"\0\0" not in head):
         sample, candidates = head[: head.rfind(b"\n") // 2 * 2], WIDE
-    elif is_binary(head):
+    elif _is_binary(head):
         raise InputError("tables.binary")
     elif telling.decode(errors="ignore").encode() == telling:
         return "utf_8"
@@ -80,11 +81,13 @@ def _detect(head: bytes, telling: bytes) -> str:
         candidates = LEGACY if re.search(rb"[\x80-\xff]{2}", telling) else ["cp1252"]
     from charset_normalizer import from_bytes
 
-    match = from_bytes(sample, threshold=1, language_threshold=0.5, cp_isolation=candidates).best()
+    match = from_bytes(
+        sample, threshold=np.inf, language_threshold=0.5, cp_isolation=candidates
+    ).best()
     if match is None:
         raise InputError("tables.binary" if candidates is WIDE else "tables.unknown_encoding")
     return match.encoding
 
 
-def is_binary(head: bytes) -> bool:
+def _is_binary(head: bytes) -> bool:
     return len(re.findall(rb"[\0-\x08\x0e-\x19]", head[:1000])) > max(len(head[:1000]) / 20, 1)
