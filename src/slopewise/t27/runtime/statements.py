@@ -1,0 +1,228 @@
+"""Turn each statement into a closure that takes the frame and returns None or an `Exit`."""
+
+from collections.abc import Callable
+from copy import copy
+from typing import Any
+
+from slopewise.t27 import limits, typed
+from slopewise.t27.runtime.expressions import ExpressionCompiler
+from slopewise.t27.runtime.machine import Code, Exit, Frame, Routine
+from slopewise.t27.runtime.operations import out_of_range
+from slopewise.t27.source import RunError, Span, SpecError
+from slopewise.t27.typed import MACHINE, RESULT
+from slopewise.t27.types import VOID, is_copied
+from slopewise.t27.values import UNDEFINED, View, overwrite, show
+
+BREAK, CONTINUE, RETURN = Exit
+_TURN_STEPS, _CALL_STEPS = 4, 20  # the overhead of each, measured in operations
+
+Place = Callable[[Frame], tuple[list[Any], int]]
+
+
+class Compiler(ExpressionCompiler):
+    def compile(self, function: typed.Function) -> Routine:
+        """Make a function ready to run, with all that it calls. Each is compiled only once."""
+        routine = self.routine(function)
+        while self.waiting:
+            waiting, before = self.waiting.pop(), self.steps
+            try:
+                waiting.body = self.body(waiting.function)
+            except RecursionError:
+                at = waiting.function.at
+                waiting.body = [_raising(SpecError("t27.limit.nesting", at, limit=limits.NESTING))]
+            waiting.cost = self.steps - before + len(waiting.function.parameters) + _CALL_STEPS
+        return routine
+
+    def body(self, function: typed.Function) -> list[Code]:
+        if function.problem:
+            return [_raising(function.problem)]
+        if function.result is VOID:
+            ending = _store(RESULT, lambda _: None)
+        else:
+            ending = _raising(RunError("t27.run.no_return", function.at.last, name=function.name))
+        return [*self.statements(function.body), ending]
+
+    def statements(self, nodes: list[typed.Statement]) -> list[Code]:
+        return [self.statement(node) for node in nodes]
+
+    def condition(self, node: typed.Expression, _owner: typed.Statement) -> Code:
+        """The test of an `if` or a `while`, which a trace shows each time that it is made."""
+        return self.expression(node)
+
+    def statement(self, node: typed.Statement) -> Code:
+        self.steps += 1
+        match node:
+            case typed.Declare():
+                return _store(node.variable.slot, self.expression(node.value))
+            case typed.Assign(target=typed.Local(variable=local)) if not is_copied(local.type):
+                return _store(local.slot, self.expression(node.value))
+            case typed.Assign():
+                return self._assign(node)
+            case typed.Evaluate():
+                return _store(RESULT, self.expression(node.value))  # a slot that nothing reads yet
+            case typed.Block():
+                return _sequence(self.statements(node.statements))
+            case typed.If():
+                return self._if(node)
+            case typed.While():
+                return self._while(node)
+            case typed.Count():
+                return self._count(node)
+            case typed.Return():
+                return _return(self.expression(node.value) if node.value else lambda _: None)
+            case typed.Assert():
+                return self._assert(node)
+        assert isinstance(node, typed.Jump)
+        jump = Exit[node.keyword.upper()]
+        return lambda _: jump
+
+    def _assign(self, node: typed.Assign) -> Code:
+        locate, value, old = self._place(node.target), self.expression(node.value), node.old
+        self.steps += 4
+
+        def assign(frame: Frame) -> None:
+            items, place = locate(frame)
+            if old:
+                if items[place] is UNDEFINED:
+                    raise RunError("t27.run.undefined", node.target.at)
+                frame[old.slot] = items[place]
+            overwrite(items, place, value(frame))
+
+        return assign
+
+    def _place(self, node: typed.Expression) -> Place:
+        """Code that finds the list, and the place in it, that an assignment writes to."""
+        at = node.at
+        if isinstance(node, typed.Local):
+            return lambda frame: (frame, node.variable.slot)
+        if isinstance(node, typed.Global):
+            definition = self.routine(node.definition)
+            return lambda frame: (frame[MACHINE].cell(definition, at), 0)
+        assert isinstance(node, typed.Element)
+        base, index = self.expression(node.base), self.expression(node.index)
+
+        def locate(frame: Frame) -> tuple[list[Any], int]:
+            whole, place = base(frame), index(frame)
+            is_view = type(whole) is View
+            length = whole.length if is_view else len(whole)
+            if place < 0 or place >= length:
+                raise out_of_range(place, length, at)
+            return (whole.items, whole.start + place) if is_view else (whole, place)
+
+        return locate
+
+    def _if(self, node: typed.If) -> Code:
+        arms = [(self.condition(test, node), self.statement(body)) for test, body in node.arms]
+        otherwise = self.statement(node.otherwise) if node.otherwise else None
+
+        def choose(frame: Frame) -> Any:
+            for test, body in arms:
+                if test(frame):
+                    return body(frame)
+            return otherwise(frame) if otherwise else None
+
+        return choose
+
+    def _while(self, node: typed.While) -> Code:
+        before = self.steps
+        test, body = self.condition(node.condition, node), self.statements(node.body)
+        step = self.statement(node.step) if node.step else None
+        cost, at = self.steps - before + _TURN_STEPS, node.at
+
+        def loop(frame: Frame) -> Exit | None:
+            machine = frame[MACHINE]
+            while test(frame):
+                machine.steps -= cost
+                if machine.steps < 0:
+                    raise machine.exhausted(at)
+                for statement in body:
+                    if leave := statement(frame):
+                        if leave is CONTINUE:
+                            break
+                        return None if leave is BREAK else RETURN
+                if step:
+                    step(frame)
+            return None
+
+        return loop
+
+    def _count(self, node: typed.Count) -> Code:
+        low, high, before = self.expression(node.low), self.expression(node.high), self.steps
+        body, slot = self.statements(node.body), node.variable.slot
+        cost, at = self.steps - before + _TURN_STEPS, node.at
+
+        def loop(frame: Frame) -> Exit | None:
+            machine = frame[MACHINE]
+            for value in range(low(frame), high(frame) + node.inclusive):
+                frame[slot] = value
+                machine.steps -= cost
+                if machine.steps < 0:
+                    raise machine.exhausted(at)
+                for statement in body:
+                    if leave := statement(frame):
+                        if leave is CONTINUE:
+                            break
+                        return None if leave is BREAK else RETURN
+            return None
+
+        return loop
+
+    def _assert(self, node: typed.Assert) -> Code:
+        holds = self.expression(node.condition)
+
+        def check(frame: Frame) -> None:
+            for term in node.terms:
+                frame[term.sides[-1].slot] = UNDEFINED
+            if not holds(frame):
+                raise _false_assertion(node, frame)
+            frame[MACHINE].asserted |= node.real
+
+        return check
+
+
+def sides(node: typed.Assert, frame: Frame) -> list[tuple[Span, str]]:
+    """The terms that an assertion reached, each with its values in place of its operands."""
+    return [
+        (at, template.format(*(show(frame[side.slot], side.type) for side in kept)))
+        for at, template, kept in node.terms
+        if frame[kept[-1].slot] is not UNDEFINED
+    ]
+
+
+def _false_assertion(node: typed.Assert, frame: Frame) -> RunError:
+    # `and` and `or` stop at the operand that settles them, so the last term reached is to blame.
+    at, values = sides(node, frame)[-1]
+    key = "t27.run.false_because" if node.reason else "t27.run.false"
+    return RunError(key, at, values=values, reason=node.reason)
+
+
+def _store(slot: int, value: Code) -> Code:
+    def store(frame: Frame) -> None:
+        frame[slot] = value(frame)
+
+    return store
+
+
+def _sequence(statements: list[Code]) -> Code:
+    def run(frame: Frame) -> Any:
+        for statement in statements:
+            if leave := statement(frame):
+                return leave
+        return None
+
+    return statements[0] if len(statements) == 1 else run
+
+
+def _return(value: Code) -> Code:
+    def leave(frame: Frame) -> Exit:
+        frame[RESULT] = value(frame)
+        return RETURN
+
+    return leave
+
+
+def _raising(error: SpecError) -> Code:
+    def fail(_: Frame) -> None:
+        raise copy(error)  # a raised error collects a traceback, and this one is shared
+
+    return fail

@@ -1,0 +1,1 @@
+"""From text to a syntax tree: `tokens`, then `outline`, which hands each piece to `parser`."""
