@@ -1,6 +1,6 @@
 """The lab in Chromium: bytes a page, and the time from input to paint while dragging.
 
-A sample runs from the page receiving a pointer move to the end of the main thread's work on the
+A sample runs from a pointer move's own time stamp to the end of the main thread's work on the
 first frame that shows its result. Moves come at 60 Hz, as from a mouse.
 """
 
@@ -28,7 +28,7 @@ DRAGS = [
 STOPWATCH = """() => {
   const samples = (window.samples = []);
   let moved = 0;
-  addEventListener("pointermove", () => { moved = performance.now(); }, true);
+  addEventListener("pointerrawupdate", (event) => { moved = event.timeStamp; }, true);
   const send = fetch;
   window.fetch = async (...request) => {
     const cause = moved;

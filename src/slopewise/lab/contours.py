@@ -7,12 +7,13 @@ import numpy as np
 from slopewise.api import Landscape
 from slopewise.lab.scenes import Json
 
-RINGS = 16
+#: Evenly spaced near the bottom, then ever wider, to fill the plot around a narrow valley.
+RINGS = [*range(1, 9), *(8 * 1.25**n for n in range(1, 13))]
 RINGS_TO_START = 5  # Roughly.
 
 
 def of_bowl(land: Landscape, start_excess: float, excess: float) -> Json:
-    """Evenly spaced rings, and the one through a point whose loss is `excess` above the minimum."""
+    """Rings from the inside out, and the one whose loss is `excess` above the minimum."""
     modes = land.terrain.local
 
     def radii(height: float) -> list[float]:
@@ -23,6 +24,6 @@ def of_bowl(land: Landscape, start_excess: float, excess: float) -> Json:
     return {
         "centre": land.optimum.params.tolist(),
         "direction": modes.directions[0].tolist(),
-        "rings": [radii((gap * ring) ** 2) for ring in range(1, RINGS + 1)],
+        "rings": [radii((gap * ring) ** 2) for ring in RINGS],
         "here": radii(excess),
     }

@@ -7,8 +7,8 @@ import numpy as np
 
 from slopewise.api import Run, fit
 from slopewise.engine.losses import mse
-from slopewise.engine.scaling import Scale
 from slopewise.lab.exercises import Exercise, listed
+from slopewise.lab.runs import gradient
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Setting:
         return fit(self.x, self.y, loss, self.lr, steps, start=self.start)
 
     def slopes(self, params: list[float]) -> list[float]:
-        bowl = self.run(0).landscape.terrain.problem.objective(Scale.NONE)
-        return [round(float(slope), 12) for slope in bowl.value_and_grad(np.array(params))[1]]
+        slopes = gradient(self.run(0).landscape, np.array(params))
+        return [round(float(slope), 12) for slope in slopes]
 
     def values(self) -> dict[str, object]:
         (w, b), (dw, db) = self.start, self.slopes(self.start)

@@ -5,12 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.api import Run, fit
-from slopewise.engine.arrays import Array
-from slopewise.engine.scaling import Scale
 from slopewise.lab import contours, pace
 from slopewise.lab import mathml as m
 from slopewise.lab.fields import FieldError, Fields
+from slopewise.lab.runs import Numbers, Walk, gradient, line_landscape, predict
 from slopewise.lab.scenes import Json
 from slopewise.words import say
 
@@ -35,43 +33,41 @@ def scene(fields: Fields, lang: str) -> Json:
     if abs(x[0] - x[1]) < NEAREST * 0.999:
         raise FieldError("lab_gradient_descent.same_x", "x", nearest=NEAREST)
 
-    descend = partial(fit, np.array(x), np.array(y), start=start)
-    horizon = next((n for n in HORIZONS if n >= max([step, *kept_steps])), MOST_STEPS)
-    ahead = descend(lr=lr, steps=horizon + 1)
-    last = min(_length(ahead), MOST_STEPS)
-    step = fields.state["step"] = min(step, last)
-    run, land = descend(lr=lr, steps=step), ahead.landscape
-    kept = [descend(lr=r, steps=int(n)) for r, n in zip(kept_rates, kept_steps, strict=True)]
-    here, following = ahead.path[step : step + 2]
-    predictions = run.predict(x)
-    rates, tell = pace.marks(land), partial(_tell, lang=lang)
+    land, tell = line_landscape(x, y, start), partial(_tell, lang=lang)
+    kept = [_tamed(Walk.on(land, r, int(n))) for r, n in zip(kept_rates, kept_steps, strict=True)]
+    reach = next((n for n in HORIZONS if n >= max([step, *kept_steps])), MOST_STEPS)
+    ahead = Walk.on(land, lr, reach + 1)
+    last = min(_tamed(ahead).trace.steps, MOST_STEPS)
+    if step > last:
+        fields.given = {**fields.given, "step": last}
+        return scene(fields, lang)
+
+    now, then, rates = ahead.until(step), ahead.until(step + 1), pace.marks(land)
     # The plots reach from the start to where a step at the limit lands, whatever the rate.
-    mirror = descend(lr=rates["limit"], steps=1)
-    swing = np.append(mirror.predict(x), descend(lr=lr, steps=0).predict(x))
-    outcome = say(f"lab.outcomes.{run.outcome}", lang)
+    ends = Walk.on(land, rates["limit"], 1).trace.path
+    swing = np.ravel([predict(land, end) for end in ends])
+    (w, b), outcome = now.params, say(f"lab.outcomes.{now.outcome}", lang)
     return {
-        "run": _trace(ahead, min(horizon, last), is_log),
-        "kept": [_trace(each, _length(each), is_log) for each in kept],
-        "horizon": horizon,
-        "next": following.tolist(),
-        "predictions": predictions.tolist(),
+        "run": _drawn(ahead.until(min(reach, last)), is_log),
+        "kept": [_drawn(walk, is_log) for walk in kept],
+        "horizon": reach,
+        "next": then.params.tolist(),
+        "predictions": predict(land, now.params).tolist(),
         "lineSpan": [float(swing.min()), float(swing.max())],
-        "loss": run.loss,
-        "outcome": {"id": run.outcome.value, "text": outcome},
-        "contours": contours.of_bowl(land, ahead.excess[0], ahead.excess[step]),
-        "mirror": mirror.path[1].tolist(),
+        "loss": now.loss,
+        "outcome": {"id": now.outcome.value, "text": outcome},
+        "contours": contours.of_bowl(land, now.excess[0], now.excess[-1]),
+        "mirror": ends[1].tolist(),
         "marks": rates,
         "pace": pace.describe(land, lr, lang),
-        "update": _update(run, np.array(x), np.array(y), following, ahead.losses[step + 1]),
-        "aimCaption": _aim(run, following, tell),
-        "lossCaption": _change(run, ahead.losses[step + 1], tell),
+        "update": _update(now, then, x, y),
+        "aimCaption": _aim(now, then, tell),
+        "lossCaption": _change(now, then, tell),
         "mostKept": MOST_KEPT,
         "isLast": step == last,
-        "isSettled": run.outcome == "converged" or run.loss > 1e4 * max(float(run.losses[0]), 1),
-        "tasks": _tasks(run, tell),
-        "announcement": tell(
-            "announcement", step=step, w=here[0], b=here[1], loss=run.loss, outcome=outcome
-        ),
+        "isSettled": now.outcome == "converged" or now.loss > 1e4 * max(ahead.until(0).loss, 1),
+        "tasks": _tasks(now, tell),
+        "announcement": tell("announcement", step=step, w=w, b=b, loss=now.loss, outcome=outcome),
     }
 
 
@@ -79,26 +75,20 @@ def _tell(key: str, lang: str, **values: object) -> str:
     return say(f"lab_gradient_descent.{key}", lang, **values)
 
 
-def _length(run: Run) -> int:
-    """The number of steps before the loss runs away."""
-    return int(np.count_nonzero(run.losses < RUNAWAY)) - 1
+def _tamed(walk: Walk) -> Walk:
+    """The steps taken before the loss runs away."""
+    return walk.until(int(np.count_nonzero(walk.trace.losses < RUNAWAY)) - 1)
 
 
-def _trace(run: Run, steps: int, is_log: bool) -> Json:
-    heights = run.excess if is_log else run.losses
-    return {
-        "lr": run.lr,
-        "path": run.path[: steps + 1].tolist(),
-        "heights": heights[: steps + 1].tolist(),
-    }
+def _drawn(walk: Walk, is_log: bool) -> Json:
+    heights = walk.excess if is_log else walk.trace.losses
+    return {"lr": walk.lr, "path": walk.trace.path.tolist(), "heights": heights.tolist()}
 
 
-def _update(run: Run, x: Array, y: Array, following: Array, new_loss: float) -> Json:
+def _update(now: Walk, then: Walk, x: Numbers, y: Numbers) -> Json:
     """Each stage of the next update, with its numbers."""
-    assert run.lr
-    (w, b), predictions = run.path[-1], run.predict(x)
-    misses = predictions - y
-    _, gradient = run.landscape.terrain.problem.objective(Scale.NONE).value_and_grad(run.path[-1])
+    (w, b), predictions = now.params, predict(now.land, now.params)
+    misses, slopes = predictions - y, gradient(now.land, now.params)
     weighted = (m.row(m.operand(e), "·", m.operand(xi)) for e, xi in zip(misses, x, strict=True))
     sums = m.joined("+", weighted), m.row(misses[0], "+", m.operand(misses[1]))
     share = m.fraction(2, len(x))
@@ -113,42 +103,42 @@ def _update(run: Run, x: Array, y: Array, following: Array, new_loss: float) -> 
         ],
         "gradient": [
             m.formula(m.partial("L", name), "=", share, "[", total, "] =", m.result(slope))
-            for name, total, slope in zip("wb", sums, gradient, strict=True)
+            for name, total, slope in zip("wb", sums, slopes, strict=True)
         ],
         "parameters": [
-            m.formula(name, "←", old, "−", run.lr, "·", m.operand(slope), "=", m.result(new))
-            for name, old, slope, new in zip("wb", (w, b), gradient, following, strict=True)
+            m.formula(name, "←", old, "−", now.lr, "·", m.operand(slope), "=", m.result(new))
+            for name, old, slope, new in zip("wb", (w, b), slopes, then.params, strict=True)
         ],
-        "loss": [m.formula("L =", m.result(new_loss))],
+        "loss": [m.formula("L =", m.result(then.loss))],
     }
 
 
-def _aim(run: Run, following: Array, tell: partial[str]) -> str:
+def _aim(now: Walk, then: Walk, tell: partial[str]) -> str:
     """How far the next step points from the optimum."""
-    move, way = (
-        complex(*(end - run.path[-1])) for end in (following, run.landscape.optimum.params)
-    )
-    if run.outcome == "converged" or not (move and way):
+    move, way = (complex(*(end - now.params)) for end in (then.params, now.land.optimum.params))
+    if now.outcome == "converged" or not (move and way):
         return tell("aim.arrived")
     return tell("aim.off", angle=round(abs(math.degrees(np.angle(move / way))), 1))
 
 
-def _change(run: Run, new_loss: float, tell: partial[str]) -> str:
+def _change(now: Walk, then: Walk, tell: partial[str]) -> str:
     """What the next step does to the loss."""
-    if run.outcome == "converged":
+    if now.outcome == "converged":
         return tell("change.arrived")
-    if math.isclose(new_loss, run.loss, rel_tol=1e-9, abs_tol=1e-20):
+    if then.loss >= RUNAWAY:
+        return tell("change.ended")
+    if math.isclose(then.loss, now.loss, rel_tol=1e-4, abs_tol=1e-20):
         return tell("change.stays")
-    key = "rises" if new_loss > run.loss else "doomed" if run.outcome == "diverged" else "falls"
-    return tell(f"change.{key}", before=run.loss, after=new_loss)
+    key = "rises" if then.loss > now.loss else "doomed" if now.outcome == "diverged" else "falls"
+    return tell(f"change.{key}", before=now.loss, after=then.loss)
 
 
-def _tasks(run: Run, tell: partial[str]) -> list[Json]:
+def _tasks(now: Walk, tell: partial[str]) -> list[Json]:
     is_done = {
-        "quick": run.outcome == "converged" and 0 < run.steps <= 50,
-        "rise": run.outcome == "diverged" and run.loss > run.losses[0],
+        "quick": now.outcome == "converged" and 0 < now.trace.steps <= 50,
+        "rise": now.outcome == "diverged" and now.loss > now.trace.losses[0],
     }
-    values = {"lr": run.lr, "steps": run.steps, "limit": run.landscape.lr_limit}
+    values = {"lr": now.lr, "steps": now.trace.steps, "limit": now.land.lr_limit}
     return [
         {
             "id": name,

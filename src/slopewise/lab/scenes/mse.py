@@ -31,7 +31,7 @@ def scene(fields: Fields, lang: str) -> Json:
 
     # Unreduced, each square is a loss of its own, and together they move as their sum does.
     total = partial(mse.value_and_grad, targets=t, reduction=reduction.replace("none", "sum"))
-    p = minimize(total, start, RATE, step).point
+    p = minimize(total, start, RATE, step).point if step else np.array(start)
     loss, gradient = mse.value_and_grad(p, t, reduction)
     squares = mse(p, t, "none")
     span = min(0, np.floor(min(*p, *t) - 0.5)), max(4, np.ceil(max(*p, *t) + 0.5))
@@ -40,7 +40,7 @@ def scene(fields: Fields, lang: str) -> Json:
         _tell, lang=lang, i=chosen + 1, bottom=bowl["bottom"][1], loss=round(bowl["at"][1], 4)
     )
     on_target = np.abs(p - t) < ON_TARGET
-    has_landed = bool(on_target[chosen] and (moved or step))
+    has_landed = bool(on_target[chosen] and moved) or bool(on_target.all())
     bottom = "zero" if np.delete(on_target, chosen).all() else "raised"
     return {
         "predictions": p.tolist(),

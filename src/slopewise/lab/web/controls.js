@@ -134,6 +134,7 @@ export function rateControl(figure, lr, marks) {
     oninput: (/** @type {InputEvent} */ { target }) =>
       figure.set({ lr: Number(target.value) || step }),
   };
+  const digits = [3, 4].find((n) => format(marks.fastest, n) !== format(marks.limit, n)) ?? 5;
   const flags = Object.entries(marks).map(([id, rate]) => [
     "button",
     {
@@ -145,7 +146,7 @@ export function rateControl(figure, lr, marks) {
       onclick: () => figure.set({ lr: rate }),
     },
     `${figure.say(id)} `,
-    ["b", {}, format(rate, 3)],
+    ["b", {}, format(rate, digits)],
   ]);
   const style = `--overshoot: ${share(marks.overshoot)}; --limit: ${share(marks.limit)}`;
   return box(

@@ -86,10 +86,15 @@ export class Pen {
     this.taken.push(...pixels.map((pixel) => boxAround(pixel, 2 * radius)));
   }
 
-  /** @param {Point} from @param {Point} to @param {string} kind */
+  /** An arrow that would leave the plot ends at its edge.
+   * @param {Point} from @param {Point} to @param {string} kind */
   arrow(from, to, kind) {
     const [[x0, y0], [x1, y1]] = [this.place(from), this.place(to)];
-    const length = Math.hypot(x1 - x0, y1 - y0);
+    /** @type {(start: number, end: number, scale: Scale) => number} */
+    const inSight = (start, end, { pixels }) =>
+      start === end ? 1 : (clamp(end, pixels) - start) / (end - start);
+    const length =
+      Math.hypot(x1 - x0, y1 - y0) * Math.min(inSight(x0, x1, this.x), inSight(y0, y1, this.y));
     const head = Math.min(9, length);
     const d = `M0 0H${length - head}m0 ${-head / 2.4}L${length} 0l${-head} ${head / 2.4}z`;
     const transform = `translate(${x0} ${y0})rotate(${degrees(y1 - y0, x1 - x0)})`;
@@ -106,7 +111,7 @@ export class Pen {
     const box = { x: stem + ((side - 1) * size) / 2, y: Math.min(a, b), width: size, height: size };
     this.marks.push(["rect", { class: `square ${kind}`, ...box }]);
     for (const edge of [a, b]) this.#occupy([box.x, edge], [box.x + size, edge]);
-return [this.x.read(box.x + size), (from + to) / 2];
+    return [this.x.read(box.x + size), (from + to) / 2];
   }
 
   /** An ellipse on equal axes, with its first radius along `direction`.
@@ -123,10 +128,14 @@ return [this.x.read(box.x + size), (from + to) / 2];
     this.labelAlong([point], text, kind, side, gap);
   }
 
-  /** Text beside whichever of these points has most room.
+  /** Text beside a path, wherever there is most room.
    * @param {Point[]} points @param {string} text @param {import("./labels.js").Side} side */
   labelAlong(points, text, kind = "", side = "right", gap = 7) {
-    const spots = points.filter((point) => this.sees(point)).map((point) => this.place(point));
+    const seen = points.filter((point) => this.sees(point));
+    const few = seen.filter(
+      (_, i) => i < 3 || (seen.length - 1 - i) % Math.ceil(seen.length / 4) === 0,
+    );
+    const spots = few.reverse().map((point) => this.place(point));
     if (spots.length) this.labels.push({ spots, text, kind, side, gap });
   }
 

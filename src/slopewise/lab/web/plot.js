@@ -30,7 +30,7 @@ export class Plot {
   #size = { width: 0, height: 0 };
   /** @type {{frame: Frame, paint: (pen: Pen) => void} | null} */
   #picture = null;
-  /** @type {{pen: Pen, offset: Point} | null} The scales hold still during a drag. */
+  /** @type {{pen: Pen, offset: Point, place: string} | null} The scales hold still during a drag. */
   #drag = null;
 
   constructor() {
@@ -76,8 +76,18 @@ export class Plot {
   /** @param {Handle} handle @param {Pen} pen */
   #handle(handle, pen) {
     const [x, y] = pen.place(handle.at);
-    const values = handle.at.filter((_, axis) => handle.axes.includes("xy"[axis]));
+    const onAxes = (/** @type {Point} */ at) => at.filter((_, i) => handle.axes.includes("xy"[i]));
+    const values = onAxes(handle.at);
     const [low, high] = (handle.axes === "y" ? pen.y : pen.x).values;
+    const follow = (/** @type {PointerEvent} */ event) => {
+      if (!this.#drag) return;
+      const [dx, dy] = this.#drag.offset;
+      const aim = [event.clientX + dx, event.clientY + dy];
+      const to = moved(handle, pen, 5, (scale, i) => scale.read(clamp(aim[i], scale.pixels)));
+      const place = String(onAxes(to));
+      if (place !== this.#drag.place) handle.move(to);
+      this.#drag.place = place;
+    };
     const attributes = {
       class: `handle ${handle.axes} ${handle.kind ?? ""}`,
       transform: `translate(${clamp(x, pen.x.pixels)} ${clamp(y, pen.y.pixels)})`,
@@ -92,15 +102,11 @@ export class Plot {
       onkeydown: (/** @type {KeyboardEvent} */ event) => nudge(handle, pen, event),
       onpointerdown: (/** @type {PointerEvent} */ event) => {
         /** @type {Element} */ (event.currentTarget).setPointerCapture(event.pointerId);
-        this.#drag = { pen, offset: [x - event.clientX, y - event.clientY] };
+        this.#drag = { pen, offset: [x - event.clientX, y - event.clientY], place: String(values) };
         handle.grab?.();
       },
-      onpointermove: (/** @type {PointerEvent} */ event) => {
-        if (!this.#drag) return;
-        const [dx, dy] = this.#drag.offset;
-        const to = [event.clientX + dx, event.clientY + dy];
-        handle.move(moved(handle, pen, 5, (scale, i) => scale.read(clamp(to[i], scale.pixels))));
-      },
+      onpointermove: follow,
+      onpointerrawupdate: follow, // Comes at once, so the scene is computed before the frame is due.
       onlostpointercapture: () => {
         this.#drag = null;
         this.#draw();

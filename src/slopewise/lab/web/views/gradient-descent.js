@@ -81,13 +81,12 @@ export default function view(figure) {
     /** @type {Trace[]} */ (kept).forEach((trace, i) => {
       const points = pen.untilExit(pointsOf(trace));
       drawRun(pen, points, `kept${i}`, 2);
-      pen.labelAlong(points.slice(1, 9), `η = ${format(trace.lr, 3)}`, `kept${i} strong`);
+      pen.labelAlong(points.slice(1), `η = ${format(trace.lr, 3)}`, `kept${i} strong`);
     });
     const points = pen.untilExit(pointsOf(run));
     drawRun(pen, points.slice(step), "accent ahead", 2);
     drawRun(pen, points.slice(0, step + 1), "accent bold");
-    if (kept.length)
-      pen.labelAlong(points.slice(1, 9), `η = ${format(run.lr, 3)}`, "accent strong");
+    if (kept.length) pen.labelAlong(points.slice(1), `η = ${format(run.lr, 3)}`, "accent strong");
     pen.dots([pointsOf(run)[step]], "accent now", 5);
   }
 

@@ -1,0 +1,67 @@
+"""Many runs on one landscape. `fit` would study the data anew for each, too slowly for a drag."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+from slopewise.api import Landscape, Model, analyze
+from slopewise.engine.arrays import Array
+from slopewise.engine.descent import follow
+from slopewise.engine.outcome import Outcome, judge
+from slopewise.engine.plan import Plan, Trace
+from slopewise.engine.scaling import Scale
+
+Numbers = tuple[float, ...]
+
+
+@lru_cache(maxsize=256)
+def line_landscape(x: Numbers, y: Numbers, start: Numbers) -> Landscape:
+    """The squared error of a line through these points."""
+    return analyze(x, y, start=start)
+
+
+def gradient(land: Landscape, params: Array) -> Array:
+    return land.terrain.problem.objective(Scale.NONE).value_and_grad(params)[1]
+
+
+def predict(land: Landscape, params: Array) -> Array:
+    """What these parameters predict for the landscape's own rows."""
+    data = land.source.data
+    coef = dict(zip(data.names, params[:-1].tolist(), strict=True))
+    model = Model(coef, float(params[-1]), land.source.target, data.names, None, None)
+    return model.predict(data.X)
+
+
+@dataclass(frozen=True, eq=False)
+class Walk:
+    """A run at a fixed rate, with the landscape's scale and optimiser."""
+
+    land: Landscape
+    lr: float
+    trace: Trace
+
+    @classmethod
+    def on(cls, land: Landscape, lr: float, steps: int) -> "Walk":
+        terrain = land.terrain
+        plan = Plan(terrain.scale, terrain.optimizer, lr, steps)
+        return cls(land, lr, follow(terrain.problem, plan))
+
+    def until(self, step: int) -> "Walk":
+        trace, part = self.trace, slice(step + 1)
+        plan = replace(trace.plan, steps=step)
+        return replace(self, trace=Trace(plan, trace.path[part], trace.losses[part]))
+
+    @property
+    def params(self) -> Array:
+        return self.trace.path[-1]  # type: ignore[no-any-return]
+
+    @property
+    def loss(self) -> float:
+        return float(self.trace.losses[-1])
+
+    @cached_property
+    def excess(self) -> Array:
+        return self.land.terrain.problem.excess(self.trace.path, self.trace.losses)
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return judge(self.land.terrain, self.trace)
