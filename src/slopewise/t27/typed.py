@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from slopewise.t27.source import Span, SpecError
 from slopewise.t27.types import VOID, Type
 
-# A frame is a list: these three slots, then a function's parameters, then its other variables.
-MACHINE, ROUNDER, RESULT, FIRST_VARIABLE = range(4)
+# A frame is a list: these four slots, then a function's parameters, then its other variables.
+MACHINE, ROUNDER, RESULT, DISCARD, FIRST_VARIABLE = range(5)
 
 
 @dataclass(eq=False)
@@ -197,14 +197,14 @@ class Assign(Statement):
 
 @dataclass
 class If(Statement):
-    arms: list[tuple[Expression, Block]]
-    otherwise: Statement | None
+    arms: list[tuple[Expression, list[Statement]]]
+    otherwise: list[Statement]
 
 
 @dataclass
 class While(Statement):
     condition: Expression
-    step: Statement | None
+    step: list[Statement]
     body: list[Statement]
 
 

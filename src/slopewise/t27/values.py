@@ -7,7 +7,6 @@ structs are lists, and a view is a window on one.
 import json
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
 from typing import Any
@@ -21,11 +20,18 @@ UNDEFINED: Any = object()
 _LONGEST_TEXT = 200
 
 
-@dataclass(slots=True, eq=False)
 class View:
-    items: list[Any]
-    start: int
-    length: int
+    __slots__ = ("cells", "items", "length", "start")
+
+    def __init__(self, items: list[Any], start: int, length: int) -> None:
+        self.items, self.start, self.length = items, start, length
+        #: To be indexed from 0. Most views show a whole list, which is far quicker to index.
+        self.cells = items if length == len(items) else self
+
+    def __getitem__(self, place: int) -> Any:
+        if place >= self.length:
+            raise IndexError
+        return self.items[self.start + place]
 
     def first(self, count: int) -> list[Any]:
         return self.items[self.start : self.start + min(count, self.length)]

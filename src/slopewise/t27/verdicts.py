@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from slopewise.t27 import typed
 from slopewise.t27.checker.assertions import asserting, is_trivial
-from slopewise.t27.runtime.machine import Frame, Machine, Routine, too_deep
+from slopewise.t27.runtime.machine import Frame, Machine, Routine, run, too_deep
 from slopewise.t27.runtime.statements import sides
 from slopewise.t27.source import RunError, Span, SpecError, printable
 from slopewise.t27.syntax import tree
@@ -66,11 +66,11 @@ def run_check(check: tree.Check, routine: Routine, machine: Machine) -> CheckRes
 def _run(routine: Routine, machine: Machine, clauses: list[Clause]) -> None:
     if routine.function.problem:
         raise routine.function.problem
-    frame = machine.frame(routine.function, [])
-    for node, code in zip(routine.function.body, routine.body, strict=False):
+    frame = machine.frame(routine, [])
+    for node, instruction in zip(routine.function.body, routine.body, strict=False):
         is_assertion = isinstance(node, typed.Assert)
         try:
-            leave = code(frame)
+            leave = run([instruction], frame)
         except RecursionError:
             raise too_deep(node.at) from None
         except SpecError as error:

@@ -82,13 +82,13 @@ class Statements(Assertions):
             case tree.Assign():
                 return self._assign(node)
             case tree.Block():
-                return self._block(node)
+                return typed.Block(at, self._block(node))
             case tree.If():
                 arms = [(self.value(test, BOOL), self._block(body)) for test, body in node.arms]
-                return typed.If(at, arms, self._block(node.otherwise) if node.otherwise else None)
+                return typed.If(at, arms, self._block(node.otherwise) if node.otherwise else [])
             case tree.While():
                 condition = self.value(node.condition, BOOL)
-                step = self.statement(node.step) if node.step else None
+                step = self._block(node.step) if node.step else []
                 return typed.While(at, condition, step, self._loop_body(node.body))
             case tree.For():
                 with self.inner_scope():
@@ -105,16 +105,16 @@ class Statements(Assertions):
                 return typed.Jump(at, node.keyword)
         return typed.Evaluate(at, self.expression(node))
 
-    def _block(self, node: tree.Node) -> typed.Block:
+    def _block(self, node: tree.Node) -> list[Statement]:
         nodes = node.statements if isinstance(node, tree.Block) else [node]
         with self.inner_scope():
-            return typed.Block(node.at, [self.statement(inner) for inner in nodes])
+            return [self.statement(inner) for inner in nodes]
 
     def _loop_body(self, node: tree.Block) -> list[Statement]:
         was_in_loop, self.in_loop = self.in_loop, True
         block = self._block(node)
         self.in_loop = was_in_loop
-        return block.statements
+        return block
 
     def _first_value(self, node: tree.Declare, fixed: bool) -> tuple[Type, Expression]:
         """A name that never changes may stay a literal, and so meet a new type at each use."""

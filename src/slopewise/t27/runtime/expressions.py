@@ -1,15 +1,17 @@
 """Turn each expression into a closure that takes the frame and returns the value."""
 
 from contextlib import suppress
+from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
 from slopewise.t27 import arithmetic, typed, values
 from slopewise.t27.runtime import operations
 from slopewise.t27.runtime.machine import Code, Frame, Routine
+from slopewise.t27.runtime.shortcuts import shortcut
 from slopewise.t27.source import RunError, Span
-from slopewise.t27.typed import MACHINE
-from slopewise.t27.types import Slice, final
+from slopewise.t27.typed import FIRST_VARIABLE, MACHINE
+from slopewise.t27.types import F64, Slice, final, is_float
 from slopewise.t27.values import UNDEFINED, View
 
 
@@ -17,6 +19,7 @@ class ExpressionCompiler:
     def __init__(self) -> None:
         self.routines: dict[typed.Function, Routine] = {}
         self.waiting: list[Routine] = []
+        self.current: Routine
         self.steps = 0  # nodes compiled so far; a loop's share of them is what a turn costs
 
     def routine(self, function: typed.Function) -> Routine:
@@ -26,10 +29,24 @@ class ExpressionCompiler:
             self.waiting.append(self.routines[function])
         return self.routines[function]
 
+    def slot_of(self, node: typed.Expression) -> int | None:
+        """Where in the frame a plain variable is, or a literal once it has been put there."""
+        match node := _simplified(node):
+            case typed.Local(variable=variable) if not variable.starts_undefined:
+                return variable.slot
+            case typed.Constant():
+                self.current.slots.append(node.value)
+                parameters = len(self.current.function.parameters)
+                return FIRST_VARIABLE + parameters + len(self.current.slots) - 1
+        return None
+
+    def operand(self, node: typed.Expression) -> operations.Operand:
+        return self.slot_of(node), self.expression(node)
+
     def expression(self, node: typed.Expression) -> Code:
         self.steps += 1
         at, code = node.at, self.expression
-        match node:
+        match node := _simplified(node):
             case typed.Constant(value=value):
                 return lambda _: value
             case typed.Local(variable=variable):
@@ -38,13 +55,10 @@ class ExpressionCompiler:
             case typed.Global():
                 definition = self.routine(node.definition)
                 return _present(lambda f: f[MACHINE].cell(definition, at)[0], UNDEFINED, at)
-            case typed.Apply(operation="fit", operands=[typed.Constant(value=literal)]):
-                with suppress(arithmetic.Trap):  # a literal whose type was pending
-                    fitted = arithmetic.compute("fit", final(node.type), [literal])
-                    return lambda _: fitted
-                return operations.apply(node, [lambda _: literal])
             case typed.Apply():
-                return operations.apply(node, [code(operand) for operand in node.operands])
+                node = replace(node, operands=[_simplified(each) for each in node.operands])
+                general = operations.apply(node, [self.operand(each) for each in node.operands])
+                return shortcut(node, self.slot_of, general)
             case typed.Logic():
                 left, right = code(node.left), code(node.right)
                 if node.sign == "and":
@@ -57,11 +71,15 @@ class ExpressionCompiler:
                 test, then, otherwise = code(node.condition), code(node.then), code(node.otherwise)
                 return lambda frame: then(frame) if test(frame) else otherwise(frame)
             case typed.Element(base=typed.Expression(type=Slice())):
-                return operations.view_element(node, code(node.base), code(node.index))
+                return operations.view_element(
+                    at, self.operand(node.base), self.operand(node.index)
+                )
             case typed.Element():
-                return operations.list_element(at, code(node.base), code(node.index))
+                return operations.list_element(
+                    at, self.operand(node.base), self.operand(node.index)
+                )
             case typed.Length():
-                view, slot = code(node.view), operations.slot_of(node.view)
+                slot, view = self.operand(node.view)
                 return (lambda f: f[slot].length) if slot else (lambda f: view(f).length)
             case typed.Unwrap():
                 return _present(code(node.base), None, at)
@@ -122,6 +140,19 @@ class ExpressionCompiler:
             return View(whole.items, whole.start + start, stop - start)
 
         return make
+
+
+def _simplified(node: typed.Expression) -> typed.Expression:
+    """Drop a conversion that needs no code, now that every type is final."""
+    match node:
+        case typed.Apply(operation="fit", operands=[typed.Constant(value=literal)]):
+            with suppress(arithmetic.Trap):
+                value = arithmetic.compute("fit", final(node.type), [literal])
+                return typed.Constant(node.at, node.type, value)
+        case typed.Apply(operation="as", operands=[widened]):
+            if final(node.type) is F64 and is_float(final(widened.type)):
+                return _simplified(widened)
+    return node
 
 
 def _present(read: Code, absent: object, at: Span) -> Code:

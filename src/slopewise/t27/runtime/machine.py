@@ -12,6 +12,8 @@ from slopewise.t27.values import UNDEFINED, View
 
 Frame = list[Any]
 Code = Callable[[Frame], Any]
+#: A statement: code whose value goes to a slot or, with no slot, code that may return an `Exit`.
+Instruction = tuple[int | None, Code]
 
 
 class Exit(IntEnum):
@@ -27,7 +29,8 @@ class Routine:
     """A function made ready to run."""
 
     function: typed.Function
-    body: list[Code] = field(default_factory=list)
+    body: list[Instruction] = field(default_factory=list)
+    slots: list[Any] = field(default_factory=list)  # the frame after the parameters, at the start
     cost: int = 0  # the steps of one pass through the body
 
 
@@ -42,21 +45,17 @@ class Machine:
         # Storing a float here and reading it back is Python's quickest way to round it to f32.
         self.rounder = memoryview(bytearray(4)).cast("f")
 
-    def frame(self, function: typed.Function, arguments: list[Any]) -> Frame:
-        frame = [self, self.rounder, UNDEFINED, *arguments]
-        frame += [UNDEFINED] * (function.slots - len(frame))
-        return frame
+    def frame(self, routine: Routine, arguments: list[Any]) -> Frame:
+        return [self, self.rounder, None, None, *arguments, *routine.slots]
 
     def call(self, routine: Routine, arguments: list[Any], at: Span) -> Any:
         self.spend(routine.cost, at)
         if self.depth >= limits.CALL_DEPTH:
             raise too_deep(at)
-        frame = self.frame(routine.function, arguments)
+        frame = self.frame(routine, arguments)
         self.depth += 1
         try:
-            for statement in routine.body:
-                if statement(frame):
-                    break
+            run(routine.body, frame)
         except RecursionError:  # deep expressions can use up Python's stack before our limit
             raise too_deep(at) from None
         self.depth -= 1
@@ -98,6 +97,15 @@ class Machine:
             if not self.equal(a, b, at):
                 return False
         return True
+
+
+def run(instructions: list[Instruction], frame: Frame) -> Any:
+    for slot, code in instructions:
+        if slot:
+            frame[slot] = code(frame)
+        elif leave := code(frame):
+            return leave
+    return None
 
 
 def too_deep(at: Span) -> RunError:

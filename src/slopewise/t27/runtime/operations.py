@@ -1,7 +1,7 @@
 """Closures for arithmetic and indexing, where a running spec spends nearly all its time.
 
-A closure call costs as much as the work inside it, so the commonest shapes read their local
-variables straight from the frame.
+A closure call costs more than the work inside it, so these read an operand straight from the
+frame whenever it is there.
 """
 
 from typing import Any
@@ -14,29 +14,28 @@ from slopewise.t27.typed import ROUNDER
 from slopewise.t27.types import F32, Int, final
 from slopewise.t27.values import UNDEFINED
 
-
-def slot_of(node: typed.Expression) -> int | None:
-    """Where a plain variable lives; None for anything that takes more than a look."""
-    if isinstance(node, typed.Local) and not node.variable.starts_undefined:
-        return node.variable.slot
-    return None
+#: The slot that holds a variable or a literal, if it is one, and the code that gives it anyway.
+Operand = tuple[int | None, Code]
 
 
-def apply(node: typed.Apply, operands: list[Code]) -> Code:
+def apply(node: typed.Apply, operands: list[Operand]) -> Code:
     kind, at = final(node.type), node.at
     compute, finish = arithmetic.operation(node.operation, kind)
     if len(operands) == 1:
-        return _unary(compute, finish, operands[0], at)
-    left, right = operands
+        return _unary(compute, finish, operands[0][1], at)
+    (a, left), (b, right) = operands
+
+    def plain(frame: Frame) -> Any:
+        return compute(frame[a] if a else left(frame), frame[b] if b else right(frame))
 
     def rounded(frame: Frame) -> Any:
         rounder = frame[ROUNDER]
-        rounder[0] = compute(left(frame), right(frame))
+        rounder[0] = compute(frame[a] if a else left(frame), frame[b] if b else right(frame))
         return rounder[0]
 
     def guarded(frame: Frame) -> Any:
         try:
-            value = compute(left(frame), right(frame))
+            value = compute(frame[a] if a else left(frame), frame[b] if b else right(frame))
             if low <= value <= high:
                 return value
             raise arithmetic.misfit(value, kind)
@@ -46,7 +45,7 @@ def apply(node: typed.Apply, operands: list[Code]) -> Code:
     if isinstance(kind, Int):
         low, high = kind.low, kind.high
         return guarded
-    return rounded if kind is F32 else lambda frame: compute(left(frame), right(frame))
+    return rounded if kind is F32 else plain
 
 
 def _unary(compute: Any, finish: Any, operand: Code, at: Span) -> Code:
@@ -60,8 +59,8 @@ def _unary(compute: Any, finish: Any, operand: Code, at: Span) -> Code:
     return run
 
 
-def view_element(node: typed.Element, base: Code, index: Code) -> Code:
-    at, view_slot, index_slot = node.at, slot_of(node.base), slot_of(node.index)
+def view_element(at: Span, of: Operand, by: Operand) -> Code:
+    (view_slot, base), (index_slot, index) = of, by
 
     def read(frame: Frame) -> Any:
         view = frame[view_slot] if view_slot else base(frame)
@@ -76,9 +75,12 @@ def view_element(node: typed.Element, base: Code, index: Code) -> Code:
     return read
 
 
-def list_element(at: Span, base: Code, index: Code) -> Code:
+def list_element(at: Span, of: Operand, by: Operand) -> Code:
+    (items_slot, base), (index_slot, index) = of, by
+
     def read(frame: Frame) -> Any:
-        items, place = base(frame), index(frame)
+        items = frame[items_slot] if items_slot else base(frame)
+        place = frame[index_slot] if index_slot else index(frame)
         if place < 0 or place >= len(items):
             raise out_of_range(place, len(items), at)
         value = items[place]

@@ -1,4 +1,4 @@
-"""Turn each statement into a closure that takes the frame and returns None or an `Exit`."""
+"""Turn each statement into an instruction: a closure, and the slot that takes its value."""
 
 from collections.abc import Callable
 from copy import copy
@@ -6,10 +6,10 @@ from typing import Any
 
 from slopewise.t27 import limits, typed
 from slopewise.t27.runtime.expressions import ExpressionCompiler
-from slopewise.t27.runtime.machine import Code, Exit, Frame, Routine
+from slopewise.t27.runtime.machine import Code, Exit, Frame, Instruction, Routine, run
 from slopewise.t27.runtime.operations import out_of_range
 from slopewise.t27.source import RunError, Span, SpecError
-from slopewise.t27.typed import MACHINE, RESULT
+from slopewise.t27.typed import DISCARD, FIRST_VARIABLE, MACHINE, RESULT
 from slopewise.t27.types import VOID, is_copied
 from slopewise.t27.values import UNDEFINED, View, overwrite, show
 
@@ -24,44 +24,50 @@ class Compiler(ExpressionCompiler):
         """Make a function ready to run, with all that it calls. Each is compiled only once."""
         routine = self.routine(function)
         while self.waiting:
-            waiting, before = self.waiting.pop(), self.steps
+            self.current, before = self.waiting.pop(), self.steps
+            function = self.current.function
+            first_local = FIRST_VARIABLE + len(function.parameters)
+            self.current.slots = [UNDEFINED] * (function.slots - first_local)
             try:
-                waiting.body = self.body(waiting.function)
+                self.current.body = self.body(function)
             except RecursionError:
-                at = waiting.function.at
-                waiting.body = [_raising(SpecError("t27.limit.nesting", at, limit=limits.NESTING))]
-            waiting.cost = self.steps - before + len(waiting.function.parameters) + _CALL_STEPS
+                error = SpecError("t27.limit.nesting", function.at, limit=limits.NESTING)
+                self.current.body = [_raising(error)]
+            self.current.cost = self.steps - before + first_local + _CALL_STEPS
         return routine
 
-    def body(self, function: typed.Function) -> list[Code]:
+    def body(self, function: typed.Function) -> list[Instruction]:
         if function.problem:
             return [_raising(function.problem)]
-        if function.result is VOID:
-            ending = _store(RESULT, lambda _: None)
-        else:
-            ending = _raising(RunError("t27.run.no_return", function.at.last, name=function.name))
-        return [*self.statements(function.body), ending]
+        no_return = RunError("t27.run.no_return", function.at.last, name=function.name)
+        ending = [] if function.result is VOID else [_raising(no_return)]
+        return self.statements(function.body) + ending
 
-    def statements(self, nodes: list[typed.Statement]) -> list[Code]:
+    def statements(self, nodes: list[typed.Statement]) -> list[Instruction]:
         return [self.statement(node) for node in nodes]
 
     def condition(self, node: typed.Expression, _owner: typed.Statement) -> Code:
         """The test of an `if` or a `while`, which a trace shows each time that it is made."""
         return self.expression(node)
 
-    def statement(self, node: typed.Statement) -> Code:
+    def statement(self, node: typed.Statement) -> Instruction:
         self.steps += 1
         match node:
             case typed.Declare():
-                return _store(node.variable.slot, self.expression(node.value))
+                return node.variable.slot, self.expression(node.value)
             case typed.Assign(target=typed.Local(variable=local)) if not is_copied(local.type):
-                return _store(local.slot, self.expression(node.value))
+                return local.slot, self.expression(node.value)
+            case typed.Evaluate():
+                return DISCARD, self.expression(node.value)
+        return None, self._control(node)
+
+    def _control(self, node: typed.Statement) -> Code:
+        match node:
             case typed.Assign():
                 return self._assign(node)
-            case typed.Evaluate():
-                return _store(RESULT, self.expression(node.value))  # a slot that nothing reads yet
             case typed.Block():
-                return _sequence(self.statements(node.statements))
+                body = self.statements(node.statements)
+                return lambda frame: run(body, frame)
             case typed.If():
                 return self._if(node)
             case typed.While():
@@ -112,36 +118,38 @@ class Compiler(ExpressionCompiler):
         return locate
 
     def _if(self, node: typed.If) -> Code:
-        arms = [(self.condition(test, node), self.statement(body)) for test, body in node.arms]
-        otherwise = self.statement(node.otherwise) if node.otherwise else None
+        arms = [(self.condition(test, node), self.statements(body)) for test, body in node.arms]
+        otherwise = self.statements(node.otherwise)
 
         def choose(frame: Frame) -> Any:
             for test, body in arms:
                 if test(frame):
-                    return body(frame)
-            return otherwise(frame) if otherwise else None
+                    return run(body, frame)
+            return run(otherwise, frame) if otherwise else None
 
         return choose
 
     def _while(self, node: typed.While) -> Code:
         before = self.steps
         test, body = self.condition(node.condition, node), self.statements(node.body)
-        step = self.statement(node.step) if node.step else None
+        step = self.statements(node.step)
         cost, at = self.steps - before + _TURN_STEPS, node.at
 
         def loop(frame: Frame) -> Exit | None:
             machine = frame[MACHINE]
             while test(frame):
-                machine.steps -= cost
-                if machine.steps < 0:
+                machine.steps = left = machine.steps - cost
+                if left < 0:
                     raise machine.exhausted(at)
-                for statement in body:
-                    if leave := statement(frame):
+                for target, code in body:  # `run`, without the price of calling it
+                    if target:
+                        frame[target] = code(frame)
+                    elif leave := code(frame):
                         if leave is CONTINUE:
                             break
                         return None if leave is BREAK else RETURN
                 if step:
-                    step(frame)
+                    run(step, frame)
             return None
 
         return loop
@@ -155,11 +163,13 @@ class Compiler(ExpressionCompiler):
             machine = frame[MACHINE]
             for value in range(low(frame), high(frame) + node.inclusive):
                 frame[slot] = value
-                machine.steps -= cost
-                if machine.steps < 0:
+                machine.steps = left = machine.steps - cost
+                if left < 0:
                     raise machine.exhausted(at)
-                for statement in body:
-                    if leave := statement(frame):
+                for target, code in body:  # `run`, without the price of calling it
+                    if target:
+                        frame[target] = code(frame)
+                    elif leave := code(frame):
                         if leave is CONTINUE:
                             break
                         return None if leave is BREAK else RETURN
@@ -196,23 +206,6 @@ def _false_assertion(node: typed.Assert, frame: Frame) -> RunError:
     return RunError(key, at, values=values, reason=node.reason)
 
 
-def _store(slot: int, value: Code) -> Code:
-    def store(frame: Frame) -> None:
-        frame[slot] = value(frame)
-
-    return store
-
-
-def _sequence(statements: list[Code]) -> Code:
-    def run(frame: Frame) -> Any:
-        for statement in statements:
-            if leave := statement(frame):
-                return leave
-        return None
-
-    return statements[0] if len(statements) == 1 else run
-
-
 def _return(value: Code) -> Code:
     def leave(frame: Frame) -> Exit:
         frame[RESULT] = value(frame)
@@ -221,8 +214,8 @@ def _return(value: Code) -> Code:
     return leave
 
 
-def _raising(error: SpecError) -> Code:
+def _raising(error: SpecError) -> Instruction:
     def fail(_: Frame) -> None:
         raise copy(error)  # a raised error collects a traceback, and this one is shared
 
-    return fail
+    return None, fail

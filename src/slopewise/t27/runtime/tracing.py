@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from slopewise.t27 import limits, typed
-from slopewise.t27.runtime.machine import Code, Frame, Machine
+from slopewise.t27.runtime.machine import Code, Frame, Instruction, Machine, run
 from slopewise.t27.runtime.statements import Compiler
 from slopewise.t27.source import Span
-from slopewise.t27.typed import MACHINE, RESULT
+from slopewise.t27.typed import DISCARD, MACHINE, RESULT
 from slopewise.t27.types import VOID
 from slopewise.t27.values import UNDEFINED, show
 
@@ -53,36 +53,25 @@ class Recorder(Machine):
 
 
 class TracingCompiler(Compiler):
-    function: typed.Function
-
-    def body(self, function: typed.Function) -> list[Code]:
-        self.function = function
-        statements = super().body(function)
-        if function.keyword != "fn":
-            return statements
+    def body(self, function: typed.Function) -> list[Instruction]:
+        body = super().body(function)
         finish = self._recorded(lambda _: None, function.at.last, function.final_scope, end=True)
+        return [(DISCARD, lambda frame: run(body, frame)), (None, finish)]
 
-        def run(frame: Frame) -> None:
-            for statement in statements:
-                if statement(frame):
-                    break
-
-        return [run, finish]
-
-    def statement(self, node: typed.Statement) -> Code:
-        code = super().statement(node)
+    def statement(self, node: typed.Statement) -> Instruction:
+        slot, code = super().statement(node)
         has_own_steps = isinstance(node, typed.Block | typed.If | typed.While)
-        return code if has_own_steps else self._recorded(code, node.at, node.scope)
+        return slot, code if has_own_steps else self._recorded(code, node.at, node.scope)
 
     def condition(self, node: typed.Expression, owner: typed.Statement) -> Code:
         return self._recorded(self.expression(node), node.at, owner.scope)
 
     def _recorded(self, code: Code, at: Span, scope: typed.Scope | None, end: bool = False) -> Code:
-        function = self.function
+        function = self.current.function
 
-        def run(frame: Frame) -> Any:
+        def recorded(frame: Frame) -> Any:
             if frame[MACHINE].recording:
                 frame[MACHINE].record(frame, at, function, scope, end)
             return code(frame)
 
-        return code if function.keyword != "fn" else run
+        return code if function.keyword != "fn" else recorded
