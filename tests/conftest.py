@@ -62,5 +62,5 @@ def on_both_drivers(monkeypatch):
 
 
 def use_driver(monkeypatch, name):
-    monkeypatch.setattr("slopewise.engine.drivers.LARGE", 1 if name == "numba" else math.inf)
+    monkeypatch.setattr("slopewise.engine.drivers.LARGE", 2 if name == "numba" else math.inf)
     monkeypatch.setattr("slopewise.engine.drivers.IN_BROWSER", name == "numpy")

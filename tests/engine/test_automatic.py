@@ -63,6 +63,24 @@ def test_other_losses_reach_the_optimum_on_awkward_tables(loss, seed, table):
     assert run.loss == approx(loss(X @ run.coef + run.intercept, y) + l2 * run.coef @ run.coef)
 
 
+@pytest.mark.parametrize("loss", ["mae", "huber"])
+def test_the_size_of_an_outlier_changes_neither_the_model_nor_the_verdict(loss, table):
+    X, y = table(rows=61)
+    y[0] = 100
+    expected = sw.fit(X, y, loss).path[-1]
+    y[0] = 1e10
+    assert sw.fit(X, y, loss).path[-1] == approx(expected, abs=1e-6)
+    assert sw.fit(X, y, loss, lr=0.01, steps=100).outcome == "unfinished"
+
+
+@pytest.mark.parametrize("loss", [sw.huber, sw.logistic], ids=repr)
+def test_a_rare_category_that_a_sample_would_miss(loss, table):
+    X, y = table(rows=60_000, classes=loss.classifies)
+    X[:, 0] = np.arange(60_000) >= 59_990
+    run = sw.fit(X, y, loss)
+    assert (run.outcome, run.loss) == ("converged", approx(reference_loss(X, y, loss), rel=1e-12))
+
+
 @pytest.mark.parametrize("shape", [(50, 4), (20_000, 6), (10, 40), (12, 900)])
 @pytest.mark.parametrize("intercept", [True, False])
 def test_ridge_with_weights_equals_scikit_learns(shape, intercept, table):

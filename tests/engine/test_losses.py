@@ -103,7 +103,7 @@ def test_the_logistic_loss_is_stable_far_out(logit, driver):
 
 @pytest.mark.parametrize("miss", [1e25, 1e-25])
 def test_float32_squares_do_not_leave_the_range(miss, driver):
-    assert sw.mse(np.float32([miss]), np.float32([0])) / miss**2 == pytest.approx(1)
+    assert sw.mse(np.float32([miss, miss]), np.float32([0, 0])) / miss**2 == pytest.approx(1)
 
 
 @pytest.mark.parametrize("where", ["fresh", "predictions", "strided", "float32"])

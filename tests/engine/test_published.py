@@ -108,8 +108,16 @@ def test_real_tables_need_only_a_target(shared, file, target, rows, r2):
 
 # The correct digits in the exact solution of each float64 matrix.
 REACHABLE = {
-    **{"Norris": 14.1, "Pontius": 13.5, "NoInt1": 14.7, "NoInt2": 15, "Filip": 7.6},
-    **{"Longley": 14.6, "Wampler1": 15, "Wampler2": 13.2, "Wampler3": 15, "Wampler4": 15},
+    "Norris": 14.1,
+    "Pontius": 13.5,
+    "NoInt1": 14.7,
+    "NoInt2": 15,
+    "Filip": 7.6,
+    "Longley": 14.6,
+    "Wampler1": 15,
+    "Wampler2": 13.2,
+    "Wampler3": 15,
+    "Wampler4": 15,
     "Wampler5": 15,
 }
 

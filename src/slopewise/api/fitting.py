@@ -12,6 +12,7 @@ from slopewise.api.run import Run
 from slopewise.engine import automatic
 from slopewise.engine.arrays import count, positive
 from slopewise.engine.descent import follow
+from slopewise.engine.drivers import own_threads
 from slopewise.engine.loss import Loss
 from slopewise.engine.optimizers import GradientDescent, Optimizer
 from slopewise.engine.outcome import Outcome
@@ -70,7 +71,6 @@ def fit(
         raise InputError("api.steps_and_epochs")
 
     source = gather(X, y, target, features, drop, weights, loss.classifies, reading)
-    problem = _problem(source, loss, intercept, l2, start)
     rows, every = len(source.data.y), 1
     batch_size = batch_size if batch_size and batch_size < rows else None
     if batch_size and steps is None:
@@ -88,13 +88,15 @@ def fit(
         count(seed, "seed", least=0),
     )
 
-    if lr:
-        trace = follow(problem, plan)
-    elif batch_size or schedule:
-        trace = follow(problem, automatic.calm_plan(problem, plan))
-    else:
-        trace = automatic.solve(problem, scale, optimizer, steps)
-    run = Run(source, problem, trace, automatic=lr is None)
+    with own_threads(source.data.X.size):
+        problem = _problem(source, loss, intercept, l2, start)
+        if lr:
+            trace = follow(problem, plan)
+        elif batch_size or schedule:
+            trace = follow(problem, automatic.calm_plan(problem, plan))
+        else:
+            trace = automatic.solve(problem, scale, optimizer, steps)
+        run = Run(source, problem, trace, automatic=lr is None)
     if run.automatic and run.outcome is not Outcome.CONVERGED:
         warnings.warn(run.account().brief(), ConvergenceWarning, stacklevel=2)
     return run
@@ -123,8 +125,11 @@ def analyze(
     """
     loss, optimizer, scale = loss_from(loss), optimizer_from(optimizer), scale_from(scale)
     source = gather(X, y, target, features, drop, weights, loss.classifies, reading)
-    problem = _problem(source, loss, intercept, positive(l2, "l2", or_zero=True), start)
-    return Landscape(source, Terrain(problem, scale or Scale.NONE, optimizer or GradientDescent()))
+    with own_threads(source.data.X.size):
+        problem = _problem(source, loss, intercept, positive(l2, "l2", or_zero=True), start)
+        return Landscape(
+            source, Terrain(problem, scale or Scale.NONE, optimizer or GradientDescent())
+        )
 
 
 def _problem(source: Source, loss: Loss, intercept: bool, l2: float, start: Any) -> Problem:

@@ -57,6 +57,7 @@ class Model:
             "coef": self.coef,
             "intercept": self.intercept,
             "inputs": list(self.inputs),
+            "dropped": [name for name in self.inputs if name not in self.coef],
             "classes": self.classes and list(self.classes),
             "encoding": self.encoding and self.encoding.to_dict(),
         }
@@ -91,7 +92,8 @@ def load(path: str | PathLike[str]) -> Model:
 
         encoding = Encoding.from_dict(encoding)
     inputs = field("inputs", lambda v: _are_names(v) and (not encoding or v == [*encoding.names]))
-    coef = field("coef", lambda v: isinstance(v, dict) and v.keys() <= set(inputs))
+    used = set(inputs) - set(field("dropped", _are_names))
+    coef = field("coef", lambda value: isinstance(value, dict) and value.keys() == used)
     field("coef", lambda value: all(map(_is_number, value.values())))
     classes = field("classes", lambda v: v is None or (isinstance(v, list) and len(v) == 2))
     return Model(

@@ -24,7 +24,14 @@ def read_dataset(
 ) -> tuple[Dataset, list[str]]:
     """Return the dataset, and the names in `drop` that are single categories of a column."""
     table = read_table(source, ReadOptions(**reading))
-    return prepare(table, target, features, weights, classes=classifies), drop
+    columns = [name for name in drop if table.find(name) is not None or "=" not in name]
+    if y is not None:
+        values = np.asarray(y)
+        values = values[:, 0] if values.shape[1:] == (1,) else values
+        table = table.beside(read_table({getattr(y, "name", None) or "y": values}))
+        target = table.names[-1]
+    dataset = prepare(table, target, features, weights, classes=classifies, drop=columns)
+    return dataset, [name for name in drop if name not in columns]
 
 
 def encode(

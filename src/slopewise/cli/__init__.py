@@ -4,9 +4,9 @@ import sys
 
 import typer
 
-from slopewise.cli import analyze, fit, loss, predict
+from slopewise.cli import analyze, fit, lab, loss, predict, spec
+from slopewise.cli.bar import delayed_bar
 from slopewise.cli.options import chosen_language
-from slopewise.cli.progress import delayed_bar
 from slopewise.engine import drivers, progress
 from slopewise.errors import InputError
 from slopewise.explain.account import printable
@@ -18,7 +18,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (fit.fit, analyze.analyze, predict.predict, loss.loss):
+for command in (fit.fit, analyze.analyze, predict.predict, loss.loss, spec.spec, lab.lab):
     app.command()(command)
 
 

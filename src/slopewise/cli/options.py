@@ -18,8 +18,13 @@ def _choose_language(lang: str) -> str:
     return chosen_language.get()
 
 
-def _data(text: str, metavar: str, *flags: str) -> object:
-    return Option(*flags, help=text, metavar=metavar, rich_help_panel="Data")
+def as_typed(name: str) -> str:
+    """Under an ASCII locale, a name typed in UTF-8 arrives as escaped bytes."""
+    return name.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _data(text: str, metavar: str) -> object:
+    return Option(help=text, metavar=metavar, parser=as_typed, rich_help_panel="Data")
 
 
 def _model(text: str, metavar: str, *flags: str) -> object:
@@ -34,8 +39,8 @@ Text = str | None
 File = Annotated[str, Argument(help="CSV, TSV, their gzips, xlsx or Parquet; - for stdin.")]
 
 Target = Annotated[Text, _data("The column to predict; by default the last.", "COL")]
-Features = Annotated[Text, _data("The columns to predict it from; by default all.", "A,B")]
-Drop = Annotated[Text, _data("Columns to leave out.", "A,B")]
+Features = Annotated[list[str] | None, _data("The columns to use; by default all.", "A,B")]
+Drop = Annotated[list[str] | None, _data("Columns to leave out.", "A,B")]
 Weights = Annotated[Text, _data("A column of weights for the rows.", "COL")]
 
 LossName = Annotated[str, _model("mse, half_mse, mae, huber, logistic or a .t27 spec.", "L")]
@@ -61,9 +66,10 @@ Lang = Annotated[
 Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 
 
-def names(text: str | None) -> list[str] | None:
-    """Split a list of names. One that holds a comma is quoted, as in a CSV file."""
-    return None if text is None else next(csv.reader([text], skipinitialspace=True), [])
+def names(lists: list[str] | None) -> list[str] | None:
+    """Split each list of names. A name that holds a comma is quoted, as in a CSV file."""
+    rows = csv.reader((" ".join(text.splitlines()) for text in lists or []), skipinitialspace=True)
+    return [as_typed(name) for row in rows for name in row] if lists else None
 
 
 def numbers(text: str, option: str) -> list[float]:

@@ -70,9 +70,11 @@ def show_grid(columns: dict[str, list[str]], total: str | None) -> None:
 
 
 def loss_curve(run: Run, lang: str) -> list[str] | None:
-    """The loss above its minimum, as bars on a log scale."""
+    """The loss above its minimum, as bars on a log scale; for a short run, each loss."""
     if len(run.losses) < 2:
         return None
+    if len(run.losses) <= 6:
+        return [f"  {say('cli.losses', lang)}", "  " + " → ".join(number(x, 6) for x in run.losses)]
     entries = np.linspace(0, len(run.losses) - 1, CURVE_WIDTH).round().astype(int)
     tolerance = run.landscape.terrain.problem.tolerance
     excess = np.maximum(run.excess[entries], 1e-6 * tolerance).clip(max=1e308)

@@ -11,6 +11,7 @@ import numpy as np
 
 from slopewise.engine import progress
 from slopewise.engine.arrays import EPS, Array
+from slopewise.engine.progress import Advance
 from slopewise.engine.rows import Rows
 
 MOST_STEPS = 1000
@@ -27,49 +28,81 @@ class Search:
     hessian: Array
 
 
-def search(rows: Rows, start: Array, spread: float, baseline: float) -> Search:
-    """Minimise whitened rows, given the size of a typical miss and the loss that it makes."""
-    points, losses, width = [start], [rows.value_and_grad(start)[0]], spread
-    hessian = np.eye(len(start)) * (rows.loss.curvature or baseline / spread**2)
-    measured_at = np.full_like(start, math.inf)
-    floor = max(1e-14, (100 * rows.loss.precision) ** 2) * baseline
+@dataclass(frozen=True)
+class Yardstick:
+    """The sizes against which a search measures itself, so that units do not matter."""
+
+    miss: float  # A miss that matters.
+    loss: float  # The loss of such a miss.
+    prediction: float  # A typical prediction.
+
+
+@np.errstate(all="ignore")
+def search(rows: Rows, start: Array, typical: Yardstick) -> Search:
+    """Minimise whitened rows."""
+    precision = rows.loss.precision
+    floor = max(1e-14, (100 * precision) ** 2) * typical.loss
     # No corner can be sharper than the rounding of the predictions themselves.
-    resolution = 1e4 * rows.loss.precision * max(float(np.abs(rows.y).max()), spread)
-    with np.errstate(all="ignore"), progress.task("search") as advance:
+    resolution = 1e4 * precision * typical.prediction
+    hessian = np.eye(len(start)) * (rows.loss.curvature or typical.loss / typical.miss**2)
+    walk, width = _Walk(rows, start, hessian, typical.miss), typical.miss / 4
+    with progress.task("search") as advance:
         while True:
             stage = rows.rounded(width)
-            value, gradient = stage.value_and_grad(points[-1])
-            typical_miss = spread * value / baseline
-            is_last = stage.loss is rows.loss or width < max(SHARPEST * typical_miss, resolution)
             # The minimum of a rounded loss is only a waypoint, so it need not be found exactly.
-            enough = floor if is_last else max(floor, 1e-6 * baseline * (width / spread) ** 2)
-            nudge = max(width * rows.loss.precision ** (1 / 3), min(resolution, width) / 100)
-            nudge = min(nudge, 1e-3 * min(stage.loss.settings, default=math.inf))
-            before, settled = math.inf, False
-            while not settled and len(points) <= MOST_STEPS:
-                direction = _direction(hessian, gradient, spread)
-                promise = -float(gradient @ direction)
-                # Measuring costs as much as several steps, so it waits until progress slows.
-                is_stale = np.linalg.norm(points[-1] - measured_at) > width / 100
-                if promise > before / 100 or (
-                    promise <= enough and (is_stale or before == math.inf)
-                ):
-                    hessian, measured_at = stage.hessian(points[-1], nudge), points[-1]
-                    direction = _direction(hessian, gradient, spread)
-                    promise = -float(gradient @ direction)
-                settled, before = promise <= enough, promise
-                point, value, gradient = _line_search(stage, points[-1], direction, value, gradient)
-                if point is points[-1] and not settled:  # Rounding hides any further gain.
-                    settled = promise <= 1e4 * enough
-                    break
-                points.append(point)
-                losses.append(value if stage.loss is rows.loss else rows.value_and_grad(point)[0])
-                advance()
-            if is_last or len(points) > MOST_STEPS:
-                return Search(
-                    np.array(points), np.array(losses), bool(settled and is_last), hessian
-                )
+            rough = 1e-6 * typical.loss * (width / typical.miss) ** 2
+            enough = floor if stage.loss is rows.loss else max(floor, rough)
+            nudge = max(width * precision ** (1 / 3), min(resolution, width) / 100)
+            settled = walk.settle(stage, width, nudge, enough, advance)
+            sharpest = SHARPEST * typical.miss * min(walk.losses[-1] / typical.loss, 1)
+            is_last = stage.loss is rows.loss or width < max(sharpest, resolution)
+            if is_last or len(walk.points) > MOST_STEPS:
+                path = np.array(walk.points), np.array(walk.losses)
+                return Search(*path, bool(settled and is_last), walk.hessian)
             width /= 10
+
+
+class _Walk:
+    """The points so far, and the curvature as it was last measured."""
+
+    def __init__(self, rows: Rows, start: Array, hessian: Array, miss: float) -> None:
+        self.rows, self.hessian, self.miss = rows, hessian, miss
+        value, self.first_gradient = rows.value_and_grad(start)
+        self.points, self.losses = [start], [value]
+
+    def settle(
+        self, stage: Rows, width: float, nudge: float, enough: float, advance: Advance
+    ) -> bool:
+        """Step until the next step promises no more than `enough`; False if it never does."""
+        point, is_true = self.points[-1], stage.loss is self.rows.loss
+        is_known = is_true and len(self.points) == 1
+        value, gradient = (
+            (self.losses[0], self.first_gradient) if is_known else stage.value_and_grad(point)
+        )
+        before, measured_at = math.inf, np.full_like(point, math.inf)
+        for step in range(MOST_STEPS + 1 - len(self.points)):
+            direction, promise = self._direction(gradient)
+            # Measuring costs as much as several steps, so it waits until progress slows or ends.
+            is_stale = np.linalg.norm(point - measured_at) > width / 100
+            if promise > before / 100 or (promise <= enough and is_stale):
+                # After many steps, a sample of the rows may be what is slowing them.
+                self.hessian, measured_at = stage.hessian(point, nudge, may_sample=step < 12), point
+                direction, promise = self._direction(gradient)
+            moved, value, gradient = _line_search(stage, point, direction, value, gradient)
+            if moved is point:  # Rounding hides any further gain.
+                return promise <= 1e4 * enough
+            self.points.append(point := moved)
+            self.losses.append(value if is_true else self.rows.value_and_grad(point)[0])
+            advance()
+            if (before := promise) <= enough:
+                return True
+        return False
+
+    def _direction(self, gradient: Array) -> tuple[Array, float]:
+        """Newton's direction, damped to stay finite where the loss is straight, and its slope."""
+        damping = 1e-3 * np.linalg.norm(gradient) / self.miss + EPS * self.hessian.trace() + 1e-300
+        direction = -np.linalg.solve(self.hessian + damping * np.eye(len(gradient)), gradient)
+        return direction, -float(gradient @ direction)
 
 
 def escape(rows: Rows, found: Search) -> Array | None:
@@ -83,12 +116,6 @@ def escape(rows: Rows, found: Search) -> Array | None:
     far = 1e15  # Far enough that any row on the wrong side dominates the loss.
     rise = rows.value_and_grad(far / length * direction)[0] / far
     return direction if rise < 1e-10 else None
-
-
-def _direction(hessian: Array, gradient: Array, spread: float) -> Array:
-    """Newton's direction, damped so that it stays finite where the loss is straight."""
-    damping = 1e-3 * np.linalg.norm(gradient) / spread + EPS * hessian.trace() + 1e-300
-    return -np.linalg.solve(hessian + damping * np.eye(len(gradient)), gradient)
 
 
 def _line_search(

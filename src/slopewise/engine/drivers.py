@@ -2,12 +2,13 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from itertools import count
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
@@ -39,6 +40,44 @@ def worth_compiling(numbers: int, calls: int = 1, overhead: float = 0.0) -> bool
     return (pays_at_once or (numbers >= LARGE and not _one_off.get())) and not IN_BROWSER
 
 
+class _OneBlasThread:
+    """While any large fit runs, BLAS keeps to one thread and our pool shares out the blocks.
+
+    BLAS's own threads spin while they wait for each other, which on a busy machine, or under our
+    threads, makes a product many times slower.
+    """
+
+    def __init__(self) -> None:
+        self.lock, self.users = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.limit = _blas().limit(limits=1)
+            self.users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                self.limit.restore_original_limits()
+
+
+_one_blas_thread = _OneBlasThread()
+
+
+def own_threads(numbers: int) -> AbstractContextManager[None]:
+    """The context in which to work on this many numbers."""
+    return _one_blas_thread if numbers >= LARGE and not IN_BROWSER else nullcontext()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
 @cache
 def _pool() -> "ThreadPoolExecutor":
     from concurrent.futures import ThreadPoolExecutor
@@ -56,6 +95,9 @@ def together(work: Callable[..., object], threads: int, *arguments: object) -> N
     The caller works too, and never waits for a thread that has not started, so a busy machine
     costs no more than running alone.
     """
+    if threads < 2:
+        work(*arguments)
+        return
     others = [_pool().submit(work, *arguments) for _ in range(min(threads, CORES) - 1)]
     work(*arguments)
     for other in others:

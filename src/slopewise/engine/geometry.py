@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.engine.arrays import EPS, Array
+from slopewise.engine.linear import thin_svd
 from slopewise.engine.scaling import Scale, Scaling
 from slopewise.engine.summary import Summary
 
@@ -21,7 +22,7 @@ class Geometry:
         centre = summary.mean * self.unit
         spread = np.sqrt(np.einsum("ij,ij->j", root, root))
         spread[spread <= 2 * EPS * np.abs(centre)] = 0.0
-        root = root * (spread > 0)
+        root = root if spread.all() else root * (spread > 0)
         self.root, self.aim = root[:, :-1], root[:, -1]
         self.centre, self.target_centre = centre[:-1], centre[-1]
         self.spread = spread[:-1]
@@ -48,7 +49,7 @@ class Geometry:
         if not self.penalty:
             return self._whitening(*self.axes, self.spread)
         # A penalised optimum is a combination of the rows, so a wide problem shrinks to their span.
-        span = np.linalg.qr(np.vstack([self.root, self.centre]).T).Q if self.partial else None
+        span = self._span() if self.partial else None
         root = self.root if span is None else self.root @ span
         size = np.sqrt((root**2).sum(axis=0) + self.penalty)
         stacked = np.vstack([root / size, np.diag(np.sqrt(self.penalty) / size)])
@@ -81,15 +82,20 @@ class Geometry:
     def to_whitened(self, scaling: Scaling) -> tuple[Array, Array]:
         """The matrix that turns a move in this scaling into a whitened one, and a right inverse."""
         size = self.rank + int(self.unit)
+        if scaling is self.whitening:
+            return np.eye(size, self.rank + 1), np.eye(self.rank + 1, size)
         bias = np.eye(self.rank + 1)[-1]
         forward = scaling.pull(np.vstack([self.whitening.shrink.T, self.centre]), bias)
         backward = scaling.point(self.whitening.params(np.eye(self.rank + 1))).T
-        if scaling is self.whitening:
-            forward = backward = np.eye(self.rank + 1)
         return forward[:size], backward[:, :size]
 
+    def _span(self) -> Array:
+        """Orthonormal columns that span the rows of X."""
+        mean = self.centre / (np.linalg.norm(self.centre) or 1) * (self.spread.max() or 1)
+        return thin_svd(np.vstack([self.root, mean]) if mean.any() else self.root)[2].T
+
     def _axes(self, standardised: Array) -> tuple[Array, Array]:
-        _, lengths, directions = np.linalg.svd(standardised, full_matrices=False)
+        _, lengths, directions = thin_svd(standardised)
         # Storing a number rounds it, which tilts a column that lies far from zero the most.
         noise = 2 * EPS * np.abs(self.centre) * _reciprocal(self.spread)
         keep = lengths > np.abs(directions) @ noise + RESOLUTION * lengths.max(initial=0)

@@ -1,8 +1,9 @@
 """What every loss can do, given the formula that it declares."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -43,7 +44,7 @@ class Loss:
         weights: ArrayLike | None = None,
     ) -> Any:
         """The loss: a float, or with `reduction="none"` an array with each element's cost."""
-        return self._evaluate(predictions, targets, reduction, weights, None, True, False)[0]
+        return self._evaluate(predictions, targets, reduction, weights, None, False)[0]
 
     def grad(
         self,
@@ -54,7 +55,7 @@ class Loss:
         out: Array | None = None,
     ) -> Array:
         """The gradient with respect to the predictions."""
-        return self._evaluate(predictions, targets, reduction, weights, out, False, True)[1]
+        return self._evaluate(predictions, targets, reduction, weights, out, True)[1]
 
     def value_and_grad(
         self,
@@ -65,7 +66,7 @@ class Loss:
         out: Array | None = None,
     ) -> tuple[Any, Array]:
         """The loss and its gradient in one pass. The gradient goes into `out` if that is given."""
-        return self._evaluate(predictions, targets, reduction, weights, out, True, True)
+        return self._evaluate(predictions, targets, reduction, weights, out, True)
 
     @staticmethod
     def formula(prediction: Array, target: Array, /, *settings: Any) -> tuple[Array, Array]:
@@ -93,7 +94,6 @@ class Loss:
         reduction: str,
         weights: ArrayLike | None,
         out: Array | None,
-        wants_value: bool,
         wants_slopes: bool,
     ) -> tuple[Any, Array]:
         p, t = real_array(predictions, "predictions"), real_array(targets, "targets")
@@ -106,35 +106,58 @@ class Loss:
             raise InputError("engine.bad_out", shape=p.shape)
         w, total = (None, p.size) if weights is None else checked_weights(weights, p.shape)
         divisor = total if reduction == "mean" and total else 1
-        each = wants_value and reduction == "none"
+        each = reduction == "none"
         # Like PyTorch, we answer float32 predictions with float32 arrays.
         dtype = SINGLE if p.dtype.kind == "f" and p.itemsize <= 4 else DOUBLE
 
-        if p.size >= drivers.LARGE and self.compiles and drivers.worth_compiling(p.size):
-            from slopewise.engine.compiled.elements import evaluate
-
-            value, slopes = evaluate(self, p, t, w, divisor, dtype, each, wants_slopes, out)
-        else:
+        if self.classifies:
             self.check_targets(t)
-            costs, slopes = self._weighted(p, t, w)
-            if each:
-                value = costs.astype(dtype, copy=False)
-            else:
-                value = float(np.add.reduce(costs, None)) / divisor if wants_value else math.nan
-            if wants_slopes:
-                slopes = (slopes / divisor).astype(dtype if out is None else out.dtype, copy=False)
-        if out is None or slopes is out:
-            return value, slopes
-        out[...] = slopes
+        is_large = p.size >= drivers.LARGE and self.compiles and drivers.worth_compiling(p.size)
+        driver = _compiled_driver() if is_large else _numpy_driver
+        work = (self, p, t, w, 1 / divisor, each, wants_slopes, out)
+        total = 0.0
+        if dtype is SINGLE and t.dtype == SINGLE:
+            total, costs, slopes = driver(SINGLE, *work)
+        if not 1e-25 < total < math.inf:  # Not tried in float32, or the squares left its range.
+            total, costs, slopes = driver(DOUBLE, *work)
+
+        value = costs.astype(dtype, copy=False) if each else total / divisor
+        if out is None:
+            return value, slopes.astype(dtype, copy=False) if wants_slopes else slopes
+        if slopes is not out:
+            out[...] = slopes
         return value, out
 
-    def _weighted(self, p: Array, t: Array, w: Array | None) -> tuple[Array, Array]:
-        """The NumPy driver. It works in float64, where no integer wraps and no half overflows."""
-        p, t = p.astype(DOUBLE, copy=False), t.astype(DOUBLE, copy=False)
-        if w is None:
-            return self.formula(p, t, *self.settings)
-        costs, slopes = self.formula(np.where(w, p, 0), np.where(w, t, 0), *self.settings)
-        return costs * w, slopes * w
+
+@np.errstate(all="ignore")  # Like the compiled driver, it answers with inf or NaN and no warning.
+def _numpy_driver(
+    dtype: np.dtype[Any],
+    loss: Loss,
+    p: Array,
+    t: Array,
+    w: Array | None,
+    scale: float,
+    each: bool,
+    wants_slopes: bool,
+    out: Array | None,
+) -> tuple[float, Array, Array]:
+    """Return the total cost, each cost, and the slopes times `scale`, computed in `dtype`."""
+    p, t = p.astype(dtype, copy=False), t.astype(dtype, copy=False)
+    if w is not None:  # Without weight, even a NaN must count for nothing.
+        p, t = np.where(w, p, 0), np.where(w, t, 0)
+    costs, slopes = loss.formula(p, t, *loss.settings)
+    if w is not None:
+        costs, slopes = costs * w, slopes * w
+    if wants_slopes:
+        slopes *= scale
+    return float(np.add.reduce(costs, None)), costs, slopes
+
+
+@cache
+def _compiled_driver() -> Callable[..., tuple[float, Array, Array]]:
+    from slopewise.engine.compiled.elements import evaluate
+
+    return evaluate
 
 
 def _can_hold(out: object, shape: tuple[int, ...]) -> bool:

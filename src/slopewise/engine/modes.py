@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.engine.arrays import Array
+from slopewise.engine.linear import thin_svd
 from slopewise.engine.optimizers import LinearOptimizer
 
 
@@ -20,7 +21,7 @@ class Modes:
     @classmethod
     def of(cls, factor: Array, inverse: Array, error: Array) -> "Modes":
         """Take apart `|factor move|² / 2`. The start lies at `factor move = error`."""
-        outputs, lengths, directions = np.linalg.svd(factor, full_matrices=False)
+        outputs, lengths, directions = thin_svd(factor)
         if lengths[-1] < 1e-6 * lengths[0]:
             # An SVD is accurate only at its large end, so the small end comes from the inverse.
             inputs, widths, others = np.linalg.svd(directions @ inverse)
@@ -49,15 +50,21 @@ class Modes:
         if self.excess.sum() <= tolerance:
             return 0
 
+        # jumps[j] is what 2ʲ steps add to each (error, velocity). Holding the change rather than
+        # the factor keeps a crawl of 1e-20 a step from rounding to a standstill.
+        jumps = [np.transpose(optimizer.change(lr, self.curvatures)).reshape(-1, 2, 2)]
+        # Momentum can swing through the optimum, so the error must also stay low for a while.
+        lookahead = [0 * jumps[0], jumps[0]]
+        for _ in range(6 if optimizer.settings else 0):
+            lookahead.append(2 * lookahead[-1] + lookahead[-1] @ lookahead[-1])
+        errors = (np.array(lookahead) + np.eye(2))[..., :1, :]
+
         def after(jump: Array, state: Array) -> Array:
             return state + jump @ state
 
         def is_short(state: Array) -> bool:
-            return bool(self.excess @ state[:, 0, 0] ** 2 > tolerance)
+            return bool(((errors @ state)[..., 0, 0] ** 2 @ self.excess).max() > tolerance)
 
-        # jumps[j] is what 2ʲ steps add to each (error, velocity). Holding the change rather than
-        # the factor keeps a crawl of 1e-20 a step from rounding to a standstill.
-        jumps = [np.transpose(optimizer.change(lr, self.curvatures)).reshape(-1, 2, 2)]
         state, steps = np.array([[1.0], [0.0]]), 0
         while is_short(after(jumps[-1], state)):
             if len(jumps) > 1000:

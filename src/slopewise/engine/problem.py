@@ -57,10 +57,9 @@ class Problem:
         self.target_spread = spread if spread > 2 * EPS * abs(mean) else 0.0
         if loss.classifies and not 0 < mean < 1:
             raise InputError("engine.one_class", value=mean)
-        #: The size of a miss that matters.
-        self.spread = 1.0 if loss.classifies else self.target_spread or abs(mean) or 1.0
-        #: The loss of a miss of that size: about what a model without features would leave.
-        self.baseline = math.log(2) if loss.classifies else self._cost_of(self.spread)
+        self.typical = self._yardstick(mean)
+        #: The size of a miss that matters, and about the loss that a model without features leaves.
+        self.spread, self.baseline = self.typical.miss, self.typical.loss
         self.curvature = loss.curvature or 2 * self.baseline / self.spread**2
         self.geometry = Geometry(self.summary, intercept, 2 * l2 / self.curvature)
         if not (intercept or self.geometry.spread.any()):
@@ -107,6 +106,8 @@ class Problem:
         sizes = np.append(np.abs(self.geometry.centre) + self.geometry.spread, 1.0)
         rounding = 8 * self.loss.precision * float(np.abs(self.target) @ sizes)
         unavoidable = 0.0 if self.loss.classifies else self._cost_of(rounding)
+        if not self.loss.quadratic:  # There the excess is a difference of two rounded losses.
+            unavoidable += 100 * self.loss.precision * float(self.search.losses[-1])
         return max(share, 100 * self.loss.precision) * self.baseline + unavoidable
 
     @cached_property
@@ -119,7 +120,8 @@ class Problem:
     @property
     def needs_refining(self) -> bool:
         """Whether passes in double precision are cheap, or needed to keep eight digits."""
-        return self.data.X.size <= 5000 or self.geometry.condition > 1e3
+        is_small = self.data.X.size <= 5000
+        return is_small or (not self.geometry.partial and self.geometry.condition > 1e3)
 
     def refine(self, params: Array) -> Iterator[Array]:
         """Take whitened steps on squared error, with exact gradients, until they stop mattering."""
@@ -136,7 +138,7 @@ class Problem:
     def search(self) -> adaptive.Search:
         """The way to the optimum of a loss that is not quadratic."""
         start = self.geometry.whitening.point(self.start)
-        return adaptive.search(self._whitened_rows, start, self.spread, self.baseline)
+        return adaptive.search(self._whitened_rows, start, self.typical)
 
     @cached_property
     def escape(self) -> Array | None:
@@ -155,6 +157,24 @@ class Problem:
         rows = self.objective(Scale.WHITEN)
         assert isinstance(rows, Rows)
         return rows
+
+    def _yardstick(self, mean: float) -> adaptive.Yardstick:
+        if self.loss.classifies:
+            return adaptive.Yardstick(1.0, math.log(2), 1.0)
+        centre, spread = mean, self.target_spread
+        if (
+            spread and not self.loss.quadratic
+        ):  # A loss that shrugs off outliers is judged likewise.
+            targets = self.data.y[:: max(1, len(self.data.y) // 1000)]
+            centre = float(np.median(targets))
+            distances = np.abs(targets - centre)
+            spread = (
+                min(spread, 1.5 * np.median(distances[distances > 0]))
+                if distances.any()
+                else spread
+            )
+        spread = float(spread or abs(centre) or 1.0)
+        return adaptive.Yardstick(spread, self._cost_of(spread), max(abs(centre), spread))
 
     def _cost_of(self, miss: float) -> float:
         return float(self.loss.formula(np.array([miss]), np.zeros(1), *self.loss.settings)[0][0])

@@ -50,21 +50,37 @@ class Rows:
     def values(self, points: Array) -> Array:
         return np.array([self.value_and_grad(point)[0] for point in points])
 
-    def hessian(self, point: Array, nudge: float) -> Array:
-        """The curvature at a point, from how each row's slope answers a nudge to its prediction."""
-        predictions = point @ self.columns
-        below, above = (
-            self.loss.grad(predictions + side * nudge, self.y, "sum", self.weights)
-            for side in (-1, 1)
-        )
-        bends = np.sqrt(np.maximum(above - below, 0))
+    def hessian(self, point: Array, nudge: float, *, may_sample: bool) -> Array:
+        """The curvature at a point: from a sample of rows, if that pins down every direction."""
+        stride = len(self.y) // max(4000, 1000 * len(point))
+        if may_sample and stride > 1:
+            sampled = self._hessian(point, nudge, stride)
+            curvatures = np.linalg.eigvalsh(sampled)[int(not self.columns[-1, 0]) :]
+            if curvatures[0] > curvatures[-1] / 100:
+                return sampled
+        return self._hessian(point, nudge, 1)
 
+    def _hessian(self, point: Array, nudge: float, stride: int) -> Array:
+        """Measured by how each row's slope answers a nudge to its prediction."""
+        size = max((1 << 15) // len(point), 8 * len(point))
+
+        @np.errstate(all="ignore")
         def block(part: slice) -> Array:
-            live = bends[part] > 0
-            rows = part if live.mean() > 0.3 else part.start + np.flatnonzero(live)
-            bent = self.columns[:, rows] * bends[rows]
+            # A sample takes the first rows of each stretch of the table, which lie side by side.
+            rows = slice(part.start * stride, part.stop + part.start * (stride - 1))
+            columns, y = self.columns[:, rows], self.y[rows]
+            predictions = point @ columns
+            below, above = (
+                self.loss.formula(predictions + side * nudge, y, *self.loss.settings)[1]
+                for side in (-1, 1)
+            )
+            bends = np.maximum(above - below, 0) * (
+                1 if self.weights is None else self.weights[rows]
+            )
+            live = slice(None) if np.count_nonzero(bends) > len(y) / 3 else np.flatnonzero(bends)
+            bent = columns[:, live] * np.sqrt(bends[live])
             return bent @ bent.T
 
-        size = max((1 << 16) // len(point), 8 * len(point))
-        total: Array = np.sum(map_blocks(block, len(self.y), size), axis=0)
-        return total * (self.height / (2 * nudge * len(self.y))) + 2 * np.diag(self.ridge)
+        rows = len(self.y) // stride
+        total: Array = np.sum(map_blocks(block, rows, size), axis=0)
+        return total * (self.height / (2 * nudge * rows)) + 2 * np.diag(self.ridge)

@@ -52,9 +52,11 @@ class Scaling:
         unchanged = self.stretch.ndim == 1 and not self.centre.any() and (self.stretch == 1).all()
 
         def fill(part: slice) -> None:
-            design[part, :-1] = (
-                X[part] if unchanged else _times(X[part] - self.centre, self.stretch)
-            )
+            if unchanged:
+                design[part, :-1] = X[part]
+            else:
+                times = np.multiply if self.stretch.ndim == 1 else np.matmul
+                times(X[part] - self.centre, self.stretch, out=design[part, :-1])
             design[part, -1] = self.unit
 
         map_blocks(fill, len(X), max(64, (1 << 15) // design.shape[1]))

@@ -59,7 +59,10 @@ def summarize(data: Data) -> Summary:
         if rows <= columns:  # The rows themselves are the smaller side.
             whole = shifted(slice(0, rows))
             offset = whole[1:] @ whole[0] / rows
-            root = (whole[1:] - np.outer(offset, whole[0])).T / np.sqrt(rows)
+            # Centring leaves one row redundant. A reflection gathers the means into that row.
+            mirror = whole[0] / np.sqrt(rows)
+            shift = (offset * np.sqrt(rows) + whole[1:, 0]) / (1 + mirror[0])
+            root = (whole[1:, 1:] - np.outer(shift, mirror[1:])).T / np.sqrt(rows)
         else:
             large = rows * columns > SMALL
             factor = _cholesky(np.sum(map_blocks(gram, rows, size), axis=0)) if large else None
@@ -90,7 +93,7 @@ def _cholesky(gram: Array) -> Array | None:
 
 
 def _check_range(summary: Summary, data: Data) -> None:
-    sizes = np.maximum(np.abs(summary.root).max(axis=0), np.abs(summary.mean))
+    sizes = np.maximum(np.abs(summary.root).max(axis=0, initial=0), np.abs(summary.mean))
     if not sizes.max() < 1 / SMALLEST:
         raise data.fault()
     for column in np.flatnonzero((sizes > 0) & (sizes < SMALLEST)):

@@ -32,6 +32,7 @@ class Kind(StrEnum):
     SPARSE = "sparse"
     CONSTANT = "constant"
     OTHER = "other"
+    DROPPED = "dropped"
 
 
 def kind_of(table: Table, column: int) -> Kind:

@@ -64,6 +64,7 @@ def prepare(
     weights: str | ArrayLike | None = None,
     *,
     classes: bool = False,
+    drop: Iterable[str] = (),
 ) -> Dataset:
     """Make the arrays of a fit. With `classes`, the target's two values become 0 and 1."""
     names, notes = table.names, list(table.notes)
@@ -80,6 +81,7 @@ def prepare(
         kinds = _judge(table, skip={target_column, weight_column})
     else:
         kinds = _requested(table, features, target_column)
+    kinds |= {i: Kind.DROPPED for i in map(table.require, drop) if i in kinds}
     words = {i: as_labels(table, i) for i, kind in kinds.items() if kind == Kind.CATEGORY}
     for i, column in list(words.items()):
         if len(_values(column)) < 2:

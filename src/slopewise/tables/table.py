@@ -96,6 +96,18 @@ class Table:
         line = int(row + 1 if self.lines is None else self.lines[row])
         return CellError(key, unit=self.unit, line=line, column=self.names[column], **values)
 
+    def beside(self, other: "Table") -> "Table":
+        """This table, with the columns of another of the same height after its own."""
+        if other.rows != self.rows:
+            lengths = {"found": other.rows, "expected": self.rows}
+            raise InputError("tables.uneven", column=other.names[0], **lengths)
+        first = len(self.names)
+        numbers = np.empty((self.rows, first + len(other.names)), order="F")
+        numbers[:, :first], numbers[:, first:] = self.numbers, other.numbers
+        words = self.words | {first + i: each for i, each in other.words.items()}
+        header = [*(self.header or self.names), *other.names]
+        return replace(self, header=header, numbers=numbers, words=words)
+
     def without_totals(self) -> "Table":
         """Drop the rows of totals that close a report: fitted as data, they would swamp it."""
         assert self.blank is not None

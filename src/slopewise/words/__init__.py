@@ -1,6 +1,6 @@
 """Every sentence that a user reads, in every language.
 
-`say("findings.crawling", "ru", steps=3)` fills the template `crawling` of `ru/findings.toml`.
+`say("account.fit", "ru", rows=3)` fills the template `fit` of `ru/account.toml`.
 A language is a folder here. Templates use `str.format` fields, with these specs:
 
     {rate}              a float to 3 significant digits, an int grouped, a list joined

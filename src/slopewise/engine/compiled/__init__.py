@@ -2,3 +2,7 @@
 
 Importing anything here loads Numba, so ask `drivers.worth_compiling` first.
 """
+
+from slopewise.engine.compiled import series
+
+__all__ = ["series"]  # Importing it teaches Numba the elementary functions.

@@ -1,6 +1,6 @@
 """A loss and its gradient over large arrays, in one pass."""
 
-import math
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -8,65 +8,68 @@ import numpy as np
 
 from slopewise.engine.arrays import Array
 from slopewise.engine.compiled.jit import Kernel, kernel, next_ticket
-from slopewise.engine.drivers import together
-from slopewise.engine.loss import DOUBLE, SINGLE, Loss
+from slopewise.engine.drivers import map_blocks, together
+from slopewise.engine.loss import Loss
 
 CHUNK = 1 << 16  # What a thread takes at a time.
 BLOCK = 1 << 10  # Short enough for a float32 sum to stay accurate.
-CHUNKS_PER_THREAD = 3  # Waking a thread for less than this costs more than it saves.
+THREAD = 3 * CHUNK  # Waking a thread for less than this costs more than it saves.
 
 
 def evaluate(
+    dtype: np.dtype[Any],
     loss: Loss,
     p: Array,
     t: Array,
     w: Array | None,
-    divisor: float,
-    dtype: np.dtype[Any],
+    scale: float,
     each: bool,
     wants_slopes: bool,
     out: Array | None,
-) -> tuple[Any, Any]:
-    """Return the total (or each cost) and the slopes, both over `divisor`, as `dtype`."""
-    loss.check_targets(t)
-    order: Any = "F" if p.flags.fnc else "C"
-    working = SINGLE if dtype == SINGLE and np.can_cast(t.dtype, SINGLE) else DOUBLE
-    while True:
-        costs = np.empty(p.shape, working, order) if each else None
-        slopes = out if _is_free(out, working, order, p, t, w) else None
-        if wants_slopes and slopes is None:
-            slopes = np.empty(p.shape, working, order)
-        totals = np.zeros(1 + -(-p.size // CHUNK))  # The first entry hands out the chunks.
-        together(
-            _kernel(loss.formula),
-            p.size // (CHUNK * CHUNKS_PER_THREAD),
-            totals,
-            p.astype(working, order, copy=False).ravel(order),
-            t.astype(working, order, copy=False).ravel(order),
-            None if w is None else w.astype(_floats(w), order, copy=False).ravel(order),
-            None if costs is None else costs.ravel(order),
-            None if slopes is None else slopes.ravel(order),
-            1 / divisor,
-            tuple(map(working.type, loss.settings)),
-        )
-        total = sum(totals.tolist()[1:])
-        if working == DOUBLE or 1e-25 < total < math.inf:
-            break
-        working = DOUBLE  # The squares may have left float32's range.
-    if slopes is not None and out is None:
-        slopes = slopes.astype(dtype, copy=False)
-    return (total / divisor if costs is None else costs.astype(dtype, copy=False)), slopes
+) -> tuple[float, Any, Any]:
+    """The compiled form of `loss._numpy_driver`. It fills `out` directly where it can."""
+    if p.flags.fnc:  # Transposed, Fortran order is C order.
+        turned = w if w is None else w.T, scale, each, wants_slopes, out if out is None else out.T
+        total, costs, slopes = evaluate(dtype, loss, p.T, t.T, *turned)
+        return total, costs.T if each else None, slopes.T if wants_slopes else None
+
+    costs = np.empty(p.shape, dtype) if each else None
+    slopes = out if out is not None and _is_free(out, dtype, p, t, w) else None
+    if wants_slopes and slopes is None:
+        slopes = np.empty(p.shape, dtype)
+    arrays = (p, t, w, costs, slopes)
+    if _is_ready(p, dtype) and _is_ready(t, dtype) and (w is None or _is_ready(w, dtype)):
+        return _run(loss, scale, arrays), costs, slopes
+
+    def convert_and_run(rows: slice) -> float:
+        """Other types and strides are converted a piece at a time, which stays in cache."""
+        pieces = [a if a is None else np.ascontiguousarray(a[rows], dtype) for a in arrays]
+        return _run(loss, scale, pieces)
+
+    rows_a_piece = max(1, CHUNK * len(p) // p.size)
+    return sum(map_blocks(convert_and_run, len(p), rows_a_piece)), costs, slopes
 
 
-def _floats(array: Array) -> np.dtype[Any]:
-    return SINGLE if array.dtype == SINGLE else DOUBLE
+def _run(loss: Loss, scale: float, arrays: Sequence[Any]) -> float:
+    if arrays[0].ndim != 1:
+        arrays = [array if array is None else array.ravel() for array in arrays]
+    size, settings = len(arrays[0]), loss.settings
+    settings = settings and tuple(map(arrays[0].dtype.type, settings))
+    totals = np.zeros(1 + -(-size // CHUNK))  # The first entry hands out the chunks.
+    together(_kernel(loss.formula), size // THREAD, totals, *arrays, scale, settings)
+    return float(sum(totals.tolist()[1:]))
 
 
-def _is_free(out: Array | None, dtype: np.dtype[Any], order: Any, *inputs: Array | None) -> bool:
+def _is_ready(array: Array, dtype: np.dtype[Any]) -> bool:
+    return array.dtype == dtype and array.flags.c_contiguous
+
+
+def _is_free(out: Array, dtype: np.dtype[Any], *inputs: Array | None) -> bool:
     """Whether the kernel can write straight into `out`."""
-    if out is None or out.dtype != dtype or not out.flags[order]:
-        return False
-    return not any(np.may_share_memory(out, array) for array in inputs if array is not None)
+    for array in inputs:
+        if array is not None and np.may_share_memory(out, array):
+            return False
+    return _is_ready(out, dtype)
 
 
 @cache
@@ -94,7 +97,7 @@ def _kernel(formula: Kernel) -> Kernel:
                     if weights is not None:
                         cost = cost * weights[i] if weights[i] else real(0)
                         slope = slope * weights[i] if weights[i] else real(0)
-                    block += real(cost)
+                    block += cost
                     if costs is not None:
                         costs[i] = cost
                     if slopes is not None:

@@ -2,7 +2,6 @@
 
 import inspect
 import marshal
-import math
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,11 +9,8 @@ from functools import cache
 from typing import Any, cast
 
 import numba
-import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic, overload, register_jitable
-
-from slopewise.engine.elementary import exp_negative, log1p_unit
+from numba.extending import intrinsic, register_jitable
 
 Kernel = Callable[..., Any]
 
@@ -67,39 +63,3 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(function, [address, int32(0), int32(3), int32(1)])
 
     return numba.void(array, numba.intp), generate
-
-
-# The C library's exp and log1p take one number at a time. These series vectorise, and are
-# accurate to a few units in the last place of a float64.
-EXP_SERIES = tuple(1 / math.factorial(n) for n in reversed(range(14)))
-ATANH_SERIES = tuple(1 / (2 * n + 1) for n in reversed(range(17)))
-LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
-
-
-@register_jitable(**IN_ORDER)  # type: ignore[untyped-decorator]
-def _horner(coefficients: tuple[float, ...], x: float) -> float:
-    total = 0.0
-    for index in range(len(coefficients)):
-        total = total * x + coefficients[index]
-    return total
-
-
-@overload(exp_negative, jit_options=IN_ORDER, strict=False)  # type: ignore[untyped-decorator]
-def _exp_negative(x: Any) -> Kernel:
-    def series(x: float) -> Any:
-        halvings = np.rint(max(x, -708.0) * (1 / math.log(2)))
-        rest = (x - halvings * LN2_HIGH) - halvings * LN2_LOW
-        power_of_two = np.int64((np.int64(np.int32(halvings)) + 1023) << 52).view(np.float64)
-        result = _horner(EXP_SERIES, rest) * power_of_two
-        return 0.0 if x < -708.0 else result
-
-    return series
-
-
-@overload(log1p_unit, jit_options=IN_ORDER, strict=False)  # type: ignore[untyped-decorator]
-def _log1p_unit(x: Any) -> Kernel:
-    def series(x: float) -> Any:
-        ratio = x / (2 + x)
-        return 2 * ratio * _horner(ATANH_SERIES, ratio * ratio)
-
-    return series

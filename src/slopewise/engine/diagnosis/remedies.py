@@ -5,6 +5,7 @@ from typing import Any
 
 from slopewise.engine import automatic
 from slopewise.engine.descent import follow
+from slopewise.engine.optimizers import GradientDescent
 from slopewise.engine.outcome import has_arrived
 from slopewise.engine.plan import Plan
 from slopewise.engine.scaling import Scale
@@ -49,7 +50,8 @@ def change(plan: Plan, better: Plan) -> Cure:
         remedy["schedule"] = better.schedule and better.schedule.name
     if plan.batch_size and not better.batch_size:
         remedy |= {"batch_size": None, "epochs": None, "steps": better.steps}
-    # A schedule stretches with the run, so it was tried at just this length.
-    if better.steps > plan.steps or (better.schedule and better.steps != plan.steps):
+    # Only plain descent at a steady rate is sure to be no worse for running longer.
+    may_run_on = better.schedule is None and isinstance(better.optimizer, GradientDescent)
+    if better.steps > plan.steps or (better.steps < plan.steps and not may_run_on):
         remedy["steps"] = better.steps
     return remedy, {"cured_in": better.steps}

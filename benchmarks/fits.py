@@ -1,0 +1,157 @@
+"""Whole `fit` calls, diagnosis included, beside hand-written loops and scikit-learn."""
+
+import warnings
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import torch
+from race import heading, race
+from sklearn import linear_model
+
+import slopewise as sw
+from slopewise.sklearn import DescentClassifier, DescentRegressor
+
+jax.config.update("jax_enable_x64", True)
+RATE = 0.05
+
+
+def table(rows, columns, classes=False):
+    random = np.random.default_rng(rows + columns)
+    X = random.standard_normal((rows, columns))
+    y = X @ random.standard_normal(columns) * 2 / np.sqrt(columns) + random.logistic(0.5, 1, rows)
+    return X, (y > 0) * 1.0 if classes else y
+
+
+def step(library, loss, X, y, w, b):
+    """One update with a hand-written gradient, which is faster than autograd. Like ours, it
+    also yields the loss."""
+    p = X @ w + b
+    if loss == "logistic":
+        odds = library.exp(-abs(p))
+        value = (p.clip(0) - p * y + library.log1p(odds)).mean()
+        slopes = library.where(p >= 0, 1, odds) / (1 + odds) - y
+    elif loss == "huber":
+        miss = p - y
+        slopes = miss.clip(-1, 1)
+        value = slopes @ (miss - slopes / 2) / len(y)
+    else:
+        miss = p - y
+        value, slopes = miss @ miss / len(y), 2 * miss
+    return w - RATE / len(y) * (slopes @ X), b - RATE * slopes.mean(), value
+
+
+def textbook(loss, steps, rows, columns, goal):
+    X, y = table(rows, columns, loss == "logistic")
+
+    def loop(library, X, y):
+        w, b = 0 * X[0], 0.0
+        for _ in range(steps):
+            w, b, _ = step(library, loss, X, y, w, b)
+        return w
+
+    @jax.jit
+    def scanned(X, y):
+        def body(state, _):
+            w, b, value = step(jnp, loss, X, y, *state)
+            return (w, b), value
+
+        return jax.lax.scan(body, (jnp.zeros(columns), 0.0), length=steps)
+
+    on_device = jnp.asarray(X), jnp.asarray(y)
+    peers = {
+        "NumPy": lambda: loop(np, X, y),
+        "PyTorch": lambda: loop(torch, torch.from_numpy(X), torch.from_numpy(y)),
+        "JAX": lambda: jax.block_until_ready(scanned(*on_device))[0][0],
+    }
+    work = f"{steps:,} {loss} steps on {rows:,} × {columns}"
+    race(work, lambda: sw.fit(X, y, loss, RATE, steps).coef, peers, goal)
+
+
+def least_squares(work, X, y, goal=2, l2=0.0, rtol=1e-6, **weighted):
+    ridge = linear_model.Ridge(l2 * len(y) or 1e-12, solver="cholesky")
+    peers = {"Ridge": lambda: ridge.fit(X, y, weighted.get("weights")).coef_}
+    race(work, lambda: sw.fit(X, y, l2=l2, **weighted).coef, peers, goal, rtol)
+
+
+def automatic():
+    X, y = table(1_000_000, 20)
+    least_squares("automatic, 1,000,000 × 20", X, y)
+    least_squares("the same in Fortran order", np.asfortranarray(X), y)
+    least_squares("the same in float32", X.astype("f4"), y.astype("f4"), rtol=1e-3)
+    least_squares("the same with weights", X, y, weights=np.abs(y))
+    least_squares("every second row and column of it", X[::2, ::2], y[::2])
+    least_squares("the same as a pandas frame", pd.DataFrame(X).add_prefix("x"), y)
+    ridge = linear_model.Ridge(1e-12, solver="cholesky")
+    peers = {"Ridge": lambda: ridge.fit(X, y).coef_}
+    race("the same by `DescentRegressor`", lambda: DescentRegressor().fit(X, y).coef_, peers, 2)
+    least_squares("automatic, 100 × 3", *table(100, 3))
+    least_squares("automatic, 30,000 × 300", *table(30_000, 300))
+    least_squares("automatic, 200 × 20,000, with `l2`", *table(200, 20_000), l2=0.1)
+
+    frame = pd.DataFrame(X[:300_000, :6]).add_prefix("x").assign(y=y[:300_000])
+    frame["town"] = np.array(list("abcdefgh"))[(X[:300_000, 7] * 2).astype(int) % 8]
+
+    def with_dummies():
+        return ridge.fit(pd.get_dummies(frame.drop(columns="y"), drop_first=True), frame.y).coef_
+
+    peers = {"pandas and Ridge": with_dummies}
+    race("a frame with a text column, 300,000", lambda: sw.fit(frame, target="y").coef, peers, 2)
+
+
+def logistic():
+    X, y = table(1_000_000, 20, classes=True)
+
+    def loss(model):
+        return sw.logistic(X @ model.coef_[0] + model.intercept_, y)
+
+    models = [
+        linear_model.LogisticRegression(C=np.inf, solver=s) for s in ("lbfgs", "newton-cholesky")
+    ]
+    peers = {model.solver: lambda model=model: loss(model.fit(X, y)) for model in models}
+    race("automatic logistic, 1,000,000 × 20", lambda: sw.fit(X, y, "logistic").loss, peers, 2)
+    race("the same by `DescentClassifier`", lambda: loss(DescentClassifier().fit(X, y)), peers, 2)
+
+
+def robust():
+    X, y = table(200_000, 10)
+    theirs = linear_model.HuberRegressor(alpha=0).fit(X, y)
+    huber = sw.Huber(theirs.epsilon * theirs.scale_)
+    peers = {"HuberRegressor": lambda: theirs.fit(X, y).coef_}
+    race("automatic Huber, 200,000 × 10", lambda: sw.fit(X, y, huber).coef, peers, 2, 1e-3)
+    X, y = table(3000, 10)
+    peers = {"QuantileRegressor": lambda: linear_model.QuantileRegressor(alpha=0).fit(X, y).coef_}
+    race("automatic MAE, 3,000 × 10", lambda: sw.fit(X, y, "mae").coef, peers, 2, 1e-4)
+
+
+def batches_of_one():
+    X, y = table(1_000_000, 20)
+    theirs = linear_model.SGDRegressor(
+        penalty=None, learning_rate="constant", eta0=1e-5, max_iter=2, tol=None
+    )
+
+    def ours():
+        return sw.fit(X, y, "half_mse", 1e-5, batch_size=1, epochs=2).coef
+
+    # The shuffles differ, so the answers agree only to within the noise of the batches.
+    peers = {"SGDRegressor": lambda: theirs.fit(X, y).coef_}
+    race("2 epochs, batch of one, 1,000,000 × 20", ours, peers, 2, 0.05)
+
+
+def main():
+    warnings.simplefilter("ignore")
+    heading("Fits: whole calls, in float64 unless a row says otherwise")
+    textbook("mse", 1000, 20_000, 8, 50)
+    textbook("mse", 1000, 1_000_000, 20, 100)
+    textbook("huber", 50, 20_000, 8, 2)
+    textbook("huber", 50, 1_000_000, 20, 3)
+    textbook("logistic", 50, 1_000_000, 20, 3)
+    automatic()
+    logistic()
+    robust()
+    batches_of_one()
+
+
+if __name__ == "__main__":
+    main()
