@@ -2,11 +2,11 @@
 
 /** @typedef {import("./figure.js").State} State */
 
-// Browsers refuse to rewrite the address on every frame, so after a burst the writes are spaced.
-const BURST = 20;
-const SPACING = 400; // Milliseconds.
+// Rewriting the address is slow and browsers ration it, so a drag is written when it pauses.
+const PAUSE = 150; // Milliseconds.
+const MOST_IN_A_ROW = 5;
 let timer = 0;
-let owedUntil = 0;
+let inARow = 0;
 
 /** The part of the address that belongs to a figure with these defaults. @param {State} defaults */
 export function readLink(defaults) {
@@ -27,11 +27,13 @@ export function writeLink(state, defaults) {
     if ("keepsState" in link.dataset) link.search = search;
   }
   const write = () => {
-    owedUntil = Math.max(owedUntil, performance.now()) + SPACING;
-    history.replaceState(null, "", Object.assign(new URL(location.href), { search }));
+    const address = Object.assign(new URL(location.href), { search });
+    if (address.href !== location.href) history.replaceState(null, "", address);
   };
+  if (++inARow <= MOST_IN_A_ROW) write();
   clearTimeout(timer);
-  const wait = owedUntil - BURST * SPACING - performance.now();
-  if (wait > 0) timer = setTimeout(write, wait);
-  else write();
+  timer = setTimeout(() => {
+    inARow = 0;
+    write();
+  }, PAUSE);
 }
