@@ -11,6 +11,7 @@ from slopewise.api import (
     check_gradient,
     fit,
     load,
+    load_loss,
     minimize,
 )
 from slopewise.engine.diagnosis import Finding
@@ -47,6 +48,7 @@ __all__ = [
     "half_mse",
     "huber",
     "load",
+    "load_loss",
     "logistic",
     "mae",
     "minimize",

@@ -6,6 +6,7 @@ from slopewise.api.landscape import Landscape
 from slopewise.api.minimizing import Descent, minimize
 from slopewise.api.model import Model, load
 from slopewise.api.run import Run
+from slopewise.api.spec_loss import load_loss
 
 __all__ = [
     "ConvergenceWarning",
@@ -18,5 +19,6 @@ __all__ = [
     "check_gradient",
     "fit",
     "load",
+    "load_loss",
     "minimize",
 ]

@@ -1,5 +1,8 @@
 """From the options that a user passes, by name or as objects, to the engine's."""
 
+from os import PathLike
+
+from slopewise.api.spec_loss import load_loss
 from slopewise.engine.arrays import named
 from slopewise.engine.loss import Loss
 from slopewise.engine.losses import LOSSES
@@ -9,6 +12,8 @@ from slopewise.engine.schedules import SCHEDULES, Schedule
 
 
 def loss_from(loss: str | Loss) -> Loss:
+    if isinstance(loss, PathLike) or (isinstance(loss, str) and loss.lower().endswith(".t27")):
+        return load_loss(loss)
     return loss if isinstance(loss, Loss) else named(loss, LOSSES, "loss")
 
 

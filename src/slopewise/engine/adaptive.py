@@ -43,7 +43,7 @@ def search(rows: Rows, start: Array, typical: Yardstick) -> Search:
     precision = rows.loss.precision
     floor = max(1e-14, (100 * precision) ** 2) * typical.loss
     # No corner can be sharper than the rounding of the predictions themselves.
-    resolution = 1e4 * precision * typical.prediction
+    resolution = precision**0.75 * typical.prediction
     hessian = np.eye(len(start)) * (rows.loss.curvature or typical.loss / typical.miss**2)
     walk, width = _Walk(rows, start, hessian, typical.miss), typical.miss / 4
     with progress.task("search") as advance:
@@ -52,7 +52,9 @@ def search(rows: Rows, start: Array, typical: Yardstick) -> Search:
             # The minimum of a rounded loss is only a waypoint, so it need not be found exactly.
             rough = 1e-6 * typical.loss * (width / typical.miss) ** 2
             enough = floor if stage.loss is rows.loss else max(floor, rough)
-            nudge = max(width * precision ** (1 / 3), min(resolution, width) / 100)
+            nudge = max(
+                width * precision ** (1 / 3), min(100 * precision * typical.prediction, width / 100)
+            )
             settled = walk.settle(stage, width, nudge, enough, advance)
             sharpest = SHARPEST * typical.miss * min(walk.losses[-1] / typical.loss, 1)
             is_last = stage.loss is rows.loss or width < max(sharpest, resolution)
@@ -129,7 +131,7 @@ def _line_search(
         point = start + rate * direction
         reached, gradient = rows.value_and_grad(point)
         slope = float(gradient @ direction)
-        no_worse = reached <= value * (1 + 100 * rows.loss.precision)
+        no_worse = reached <= value + 100 * rows.loss.precision * abs(value)
         if no_worse and abs(slope) <= -0.1 * first:
             return point, reached, gradient
         if slope < 0 and no_worse:

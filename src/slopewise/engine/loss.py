@@ -31,6 +31,8 @@ class Loss:
     quadratic: ClassVar[bool] = False
     #: Whether predictions are logits and targets lie between 0 and 1.
     classifies: ClassVar[bool] = False
+    #: Whether the cost depends on the miss alone, so that predictions are in the target's units.
+    measures_misses: ClassVar[bool] = True
     #: Whether Numba can compile `formula`.
     compiles: ClassVar[bool] = True
     #: The relative rounding error of `formula`.

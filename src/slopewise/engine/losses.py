@@ -81,6 +81,7 @@ class Logistic(Loss):
     name = "logistic"
     curvature = 0.25
     classifies = True
+    measures_misses = False
 
     @staticmethod
     def formula(prediction: Array, target: Array) -> tuple[Array, Array]:

@@ -105,9 +105,9 @@ class Problem:
         share = TOLERANCE if self.loss.curvature else CORNER_TOLERANCE
         sizes = np.append(np.abs(self.geometry.centre) + self.geometry.spread, 1.0)
         rounding = 8 * self.loss.precision * float(np.abs(self.target) @ sizes)
-        unavoidable = 0.0 if self.loss.classifies else self._cost_of(rounding)
+        unavoidable = self._cost_of(rounding) if self.loss.measures_misses else 0.0
         if not self.loss.quadratic:  # There the excess is a difference of two rounded losses.
-            unavoidable += 100 * self.loss.precision * float(self.search.losses[-1])
+            unavoidable += 100 * self.loss.precision * abs(float(self.search.losses[-1]))
         return max(share, 100 * self.loss.precision) * self.baseline + unavoidable
 
     @cached_property
@@ -159,7 +159,7 @@ class Problem:
         return rows
 
     def _yardstick(self, mean: float) -> adaptive.Yardstick:
-        if self.loss.classifies:
+        if not self.loss.measures_misses:
             return adaptive.Yardstick(1.0, math.log(2), 1.0)
         centre, spread = mean, self.target_spread
         if (

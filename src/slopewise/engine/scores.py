@@ -15,5 +15,7 @@ def scores(problem: Problem, params: Array) -> dict[str, float | None]:
     if problem.loss.classifies:
         is_right = (data.X @ params[:-1] + params[-1] > 0) == data.y
         return {"accuracy": float(np.average(is_right, weights=data.weights))}
+    if not problem.loss.measures_misses:
+        return {}
     error, spread = problem.summary.squared_error(params), problem.target_spread
     return {"rmse": math.sqrt(error), "r2": 1 - error / spread**2 if spread else None}
