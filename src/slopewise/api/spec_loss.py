@@ -48,7 +48,9 @@ class SpecLoss(Loss):
         signatures = [self.spec.functions.get(name) for name in ("forward", "backward")]
         if [each and len(each.parameters) for each in signatures] != [2, 3]:
             raise InputError("api.spec_signatures", path=path)
-        self._dtype = np.dtype(np.float32 if "f32" in str(signatures[0]) else np.float64)
+        self._dtype: np.dtype[Any] = np.dtype(
+            np.float32 if "f32" in str(signatures[0]) else np.float64
+        )
         vars(self).update(name=Path(path).name, precision=float(np.finfo(self._dtype).eps))
         self._verify(path)
         vars(self).update(self._traits())

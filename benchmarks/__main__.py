@@ -1,0 +1,8 @@
+"""Run each benchmark, or those named, in a process of its own."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+for name in sys.argv[1:] or ["losses", "fits", "command", "specs", "lab"]:
+    subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)
