@@ -16,6 +16,7 @@ fn find(x: i32) -> ?i32 { return if (x > 0) x else null; }
 fn factorial(n: u64) -> u64 { if (n == 0) return 1; return n * factorial(n - 1); }
 fn expect(n: u32) { steps = n; }
 fn forgetful(x: i32) -> i32 { if x > 0 { return 1; } }
+fn guarded(n: u8) -> u8 { assert n > 0; return n; }
 fn stub() -> i32 { }
 """
 
@@ -71,6 +72,7 @@ const on = true; var y = 0; if on { y = 1; } else if (y) + 1 > 0 { y = 2; } asse
 var x : i32 = undefined; x = 1; assert!(x == 1); assert !(x == 2); assert (x - 2) < 0;
 assert_eq(1, 1); assert_eq!(2, 2); @compileAssert(N == 4); assert(N > 0, "why");
 try std.testing.expect(true); try expectEqual(.on, Mode.on); try expectApproxEqAbs(1.0, 1.1, 0.2);
+guarded(1);
 expect(7); @setEvalBranchQuota(9); assert steps == 7;
 """.strip().splitlines()
 
@@ -152,6 +154,8 @@ def test_what_cannot_be_checked_is_unsupported(outcome, program, code):
         "",
         "_ = twice(1.0);",
         "assert true;",
+        "const result = guarded(1);",
+        "const result = guarded(1); assert result != undefined;",
         "const result = twice(1.0); assert result != undefined;",
         "const result = missing(); assert result != undefined;",
         "assert twice(1.0) != undefined and true;",

@@ -47,6 +47,7 @@ def test_the_real_step_limit_stops_an_endless_loop(outcome):
         ("var a : [9999][9999][0]u8 = undefined;", "size"),
         (f"_ = {'9' * DEEP};", "literal"),
         (f"_ = {'-' * DEEP}1;", "nesting"),
+        (f"_ = {'-' * limits.NESTING}1;", "nesting"),
         (f"_ = 1{' + 1' * DEEP};", "nesting"),
         (f"assert 1 == 1{' and true' * DEEP};", "nesting"),
         (f"_ = {'[' * DEEP}1{']' * DEEP};", "nesting"),
@@ -132,3 +133,9 @@ def test_the_manual_states_every_limit():
     manual = DOCS.read_text(encoding="utf-8")
     values = [value for name, value in vars(limits).items() if name.isupper()]
     assert [value for value in values if not re.search(rf"\b{value:,}\b", manual)] == []
+
+
+def test_a_very_deep_tree_is_never_built():
+    with pytest.raises(t27.SpecError) as caught:
+        t27.loads(f"fn f() -> i8 {{ return {'-' * DEEP}1; }}")
+    assert caught.value.key == "t27.limit.nesting"

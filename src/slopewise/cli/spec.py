@@ -106,7 +106,8 @@ def _show(report: Report, lang: str, in_full: bool) -> None:
     explained = set()
 
     def entry(mark: str, title: str, details: str = "") -> None:
-        _write((f"  {set_cell_size(marks[mark], width)} ", STYLES.get(mark, "dim")), (title, ""))
+        label = set_cell_size(marks[mark], width + 1) if title else marks[mark]
+        _write((f"  {label}", STYLES.get(mark, "dim")), (title, ""))
         if details:
             _write((indent(details, " " * 6) + "\n", ""))
 

@@ -25,11 +25,8 @@ class Variable:
     starts_undefined: bool = False
 
 
-class Scope(NamedTuple):
-    """The variables in sight, newest first, as a chain that statements can share."""
-
-    variable: Variable
-    outer: Scope | None
+#: The newest of the variables in sight, as many as a trace shows.
+Scope = tuple[Variable, ...]
 
 
 @dataclass(eq=False)
@@ -43,7 +40,7 @@ class Function:
     result: Type = VOID
     body: list[Statement] = field(default_factory=list)
     slots: int = FIRST_VARIABLE
-    final_scope: Scope | None = None
+    final_scope: Scope = ()
     problem: SpecError | None = None  # why it cannot run
 
 
@@ -169,7 +166,7 @@ class Keep(Expression):
 @dataclass
 class Statement:
     at: Span
-    scope: Scope | None = field(default=None, kw_only=True, repr=False)
+    scope: Scope = field(default=(), kw_only=True, repr=False)
 
 
 @dataclass

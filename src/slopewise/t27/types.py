@@ -115,6 +115,7 @@ class Pending(Type):
     default: Int | Float
     met: Type | None = None
     may_be_float: bool = False  # true of `[1, 2]` until an element is used as an integer
+    followers: int = 1  # pending types that have met this one; the fewer follow the more
 
     def __str__(self) -> str:
         return str(self.met or self.default)
@@ -184,12 +185,15 @@ def unify(one: Type, other: Type) -> bool:
     match one, other:
         case _ if one is other:
             return True
+        case Pending() as p, Pending() as q if p.default is q.default and p.followers > q.followers:
+            return unify(q, p)
         case Pending() as pending, _:
             same_kind = is_float(one) == is_float(other) or pending.may_be_float
             if not (is_number(other) and same_kind):
                 return isinstance(other, Pending) and other.may_be_float and unify(other, one)
             pending.met = other
             if isinstance(other, Pending):
+                other.followers += pending.followers
                 other.may_be_float &= pending.may_be_float
             return True
         case _, Pending():

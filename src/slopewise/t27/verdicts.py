@@ -56,7 +56,7 @@ def run_check(check: tree.Check, routine: Routine, machine: Machine) -> CheckRes
         verdict = Verdict.FAIL
     elif error and not _asserts_only_trivially(check):
         verdict = Verdict.UNSUPPORTED
-    elif error or not machine.asserted:
+    elif error or not (0 in machine.asserted or (machine.asserted and _delegates(check))):
         verdict, error = Verdict.VACUOUS, SpecError("t27.check.vacuous", check.at)
     else:
         verdict = Verdict.PASS
@@ -93,6 +93,16 @@ def _asserts_only_trivially(check: tree.Check) -> bool:
     """Such a check would prove nothing even if all that it calls were there."""
     assertions = [node for node in tree.statements_in(check.clauses) if asserting(node)]
     return bool(assertions) and all(map(is_trivial, assertions))
+
+
+def _delegates(check: tree.Check) -> bool:
+    """Whether a check leaves its asserting to a helper, as in `test t { check_all(); }`.
+
+    Otherwise an assertion in a function only guards that function, and proves nothing here.
+    """
+    statements = tree.statements_in(check.clauses)
+    calls = [node for node in statements if isinstance(node, tree.Call)]
+    return bool(calls) and not any(map(asserting, statements))
 
 
 def _values(node: typed.Statement, frame: Frame) -> list[tuple[str, str]]:

@@ -26,12 +26,19 @@ class Program:
 
     def __init__(self, source: Source, root: Path | None, file: Path | None) -> None:
         self.root = root
+        self.functions: list[typed.Function] = []
         self.unchecked: list[tuple[Module, tree.Function, typed.Function]] = []
         self.warnings: list[SpecError] = []
         self.depth = 0
         self.main = Module(self, source)
         self.by_file: dict[Path, Module | SpecError] = {file.resolve(): self.main} if file else {}
         self.by_use: dict[Span, Module | SpecError] = {}
+
+    def __del__(self) -> None:
+        # Freeing a function frees those that it calls, and a long chain of them would overflow
+        # the stack in a browser. Emptied first, each goes on its own.
+        for function in self.functions:
+            function.body.clear()
 
     def load(self, use: tree.Use) -> Module:
         if use.at not in self.by_use:
@@ -105,6 +112,7 @@ class Module:
     def _define(self, node: tree.Declare | tree.Function) -> Meaning:
         keyword = node.keyword if isinstance(node, tree.Declare) else "fn"
         function = typed.Function(node.at, node.name, keyword)
+        self.program.functions.append(function)
         checker = Statements(self, function)
         if isinstance(node, tree.Declare):
             return checker.definition(node)

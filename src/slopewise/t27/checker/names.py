@@ -25,7 +25,7 @@ class Names(ABC):
         self.module = module
         self.function = function
         self.nested = module.program.nested
-        self.scope: typed.Scope | None = None
+        self.revealed: list[Variable] = []
         self.visible: dict[str, list[Variable]] = {}
         for parameter in function.parameters:
             self.reveal(parameter)
@@ -43,15 +43,18 @@ class Names(ABC):
 
     def reveal(self, variable: Variable) -> None:
         self.visible.setdefault(variable.name, []).append(variable)
-        self.scope = typed.Scope(variable, self.scope)
+        self.revealed.append(variable)
+
+    @property
+    def scope(self) -> typed.Scope:
+        return tuple(self.revealed[-limits.TRACE_VARIABLES :])
 
     @contextmanager
     def inner_scope(self) -> Iterator[None]:
-        outer = self.scope
+        outer = len(self.revealed)
         yield
-        while self.scope and self.scope is not outer:
-            self.visible[self.scope.variable.name].pop()
-            self.scope = self.scope.outer
+        while len(self.revealed) > outer:
+            self.visible[self.revealed.pop().name].pop()
 
     def meaning(self, node: tree.Node) -> Meaning:
         """What a node stands for: a value, a function or a type."""

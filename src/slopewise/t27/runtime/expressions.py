@@ -22,6 +22,10 @@ class ExpressionCompiler:
         self.current: Routine
         self.steps = 0  # nodes compiled so far; a loop's share of them is what a turn costs
 
+    def __del__(self) -> None:
+        for routine in self.routines.values():  # for the reason given in `Program.__del__`
+            routine.body.clear()
+
     def routine(self, function: typed.Function) -> Routine:
         """A function's routine, whose body may be filled in later, so that it can call itself."""
         if function not in self.routines:

@@ -40,7 +40,7 @@ class Machine:
     def __init__(self, steps: int = limits.STEPS) -> None:
         self.budget = self.steps = steps
         self.depth = 0
-        self.asserted = False
+        self.asserted: set[int] = set()  # the depths at which a real assertion has held
         self.globals: dict[typed.Function, list[Any]] = {}
         # Storing a float here and reading it back is Python's quickest way to round it to f32.
         self.rounder = memoryview(bytearray(4)).cast("f")

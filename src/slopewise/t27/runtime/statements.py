@@ -185,7 +185,8 @@ class Compiler(ExpressionCompiler):
                 frame[term.sides[-1].slot] = UNDEFINED
             if not holds(frame):
                 raise _false_assertion(node, frame)
-            frame[MACHINE].asserted |= node.real
+            if node.real:
+                frame[MACHINE].asserted.add(frame[MACHINE].depth)
 
         return check
 

@@ -32,7 +32,7 @@ class Recorder(Machine):
         self.truncated = False
 
     def record(
-        self, frame: Frame, at: Span, function: typed.Function, scope: typed.Scope | None, end: bool
+        self, frame: Frame, at: Span, function: typed.Function, scope: typed.Scope, end: bool
     ) -> None:
         if len(self.trace) >= limits.TRACE_STEPS:
             self.recording, self.truncated = False, True
@@ -40,13 +40,12 @@ class Recorder(Machine):
         state = [
             (d.name, box[0], d.result) for d, box in self.globals.items() if d.keyword != "const"
         ]
-        inner: list[tuple[str, Any, Any]] = []
-        while scope and len(inner) < limits.TRACE_VARIABLES:
-            variable, scope = scope
-            if frame[variable.slot] is not UNDEFINED or not end:
-                inner.append((variable.name, frame[variable.slot], variable.type))
-        latest = [*state, *reversed(inner)][-limits.TRACE_VARIABLES :]
-        variables = {name: show(value, kind) for name, value, kind in latest}
+        state += [(variable.name, frame[variable.slot], variable.type) for variable in scope]
+        variables = {
+            name: show(value, kind)
+            for name, value, kind in state[-limits.TRACE_VARIABLES :]
+            if not (end and value is UNDEFINED)  # an early return never declared it
+        }
         gives = end and function.result is not VOID
         returned = show(frame[RESULT], function.result) if gives else None
         self.trace.append(Step(at.path, at.line, function.name, self.depth, variables, returned))
@@ -66,7 +65,7 @@ class TracingCompiler(Compiler):
     def condition(self, node: typed.Expression, owner: typed.Statement) -> Code:
         return self._recorded(self.expression(node), node.at, owner.scope)
 
-    def _recorded(self, code: Code, at: Span, scope: typed.Scope | None, end: bool = False) -> Code:
+    def _recorded(self, code: Code, at: Span, scope: typed.Scope, end: bool = False) -> Code:
         function = self.current.function
 
         def recorded(frame: Frame) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 from lark import Transformer, v_args
 
+from slopewise.t27 import limits
 from slopewise.t27.source import Span, SpecError
 from slopewise.t27.syntax import literals, tree
 from slopewise.t27.syntax.tokens import Token
@@ -16,6 +17,9 @@ _PUNCTUATION = frozenset(
     as assert else enum fn for if in pub return struct switch try while""".split()  # noqa: SIM905
 )
 _WORDS = {"true": True, "false": False, "null": None}
+# The checker counts nesting exactly. This keeps a far deeper tree from being built at all,
+# since merely freeing one overflows the stack in a browser.
+_TALLEST = 3 * limits.NESTING
 
 
 def _spanned(method: Callable[..., Any], _rule: str, children: list[Any], _meta: None) -> Any:
@@ -26,7 +30,13 @@ def _spanned(method: Callable[..., Any], _rule: str, children: list[Any], _meta:
         repeats_gap = child is None and before is None  # Lark leaves one for each absent token
         if not (repeats_gap or (isinstance(child, Token) and child.kind in _PUNCTUATION)):
             parts.append(child)
-    return method(present[0].at.through(present[-1].at), *parts)
+    made = method(present[0].at.through(present[-1].at), *parts)
+    for part in parts:
+        if isinstance(part, Node) and part is not made and part.height >= made.height:
+            made.height = part.height + 1
+            if made.height > _TALLEST:
+                raise SpecError("t27.limit.nesting", made.at, limit=limits.NESTING)
+    return made
 
 
 @v_args(wrapper=_spanned)
@@ -77,7 +87,8 @@ class Builder(Transformer[Any, Any]):
     def if_statement(self, at: Span, condition: Node, body: Node, otherwise: Node | None) -> Node:
         if isinstance(otherwise, tree.If):  # a chain of `else if` is long, not deep
             otherwise.arms.insert(0, (condition, body))
-            return replace(otherwise, at=at)
+            otherwise.at = at
+            return otherwise
         return tree.If(at, [(condition, body)], otherwise)
 
     def while_loop(self, at: Span, condition: Node, step: Node | None, body: Block) -> Node:

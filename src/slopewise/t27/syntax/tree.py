@@ -10,6 +10,7 @@ from slopewise.t27.source import Span, SpecError
 @dataclass
 class Node:
     at: Span
+    height: int = field(default=1, kw_only=True, repr=False)
 
 
 # Expressions. Types are among them, since `const Row = [4]f32;` looks like any other constant.
