@@ -72,7 +72,7 @@ def test_the_answer_and_each_slip_are_recognised(lesson, name, lang):
 
 
 def numbers(text):
-    return np.array(re.findall(r"-?[\d.]+", str(text).replace("−", "-")), float)
+    return np.array(re.findall(r"-?[\d.]+", str(text)), float)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -46,10 +46,8 @@ def draw(lesson: str, name: str, seed: int) -> Exercise:
 
 
 def listed(values: list[float] | list[int]) -> str:
-    """Numbers in order, as `(1, 2.5, −3)`."""
-    return (
-        "(" + ",\N{NO-BREAK SPACE}".join(f"{value:g}".replace("-", "−") for value in values) + ")"
-    )
+    """Numbers in order, as `(1, 2.5, -3)`."""
+    return "(" + ",\N{NO-BREAK SPACE}".join(f"{value:g}" for value in values) + ")"
 
 
 def _leeway(value: float) -> float:

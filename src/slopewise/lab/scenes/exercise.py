@@ -1,5 +1,7 @@
 """One exercise of any lesson: its question, and the reply to an answer."""
 
+import re
+
 from slopewise.lab import discovery, exercises
 from slopewise.lab.fields import Fields, read_number
 from slopewise.lab.scenes import Json
@@ -15,9 +17,14 @@ def scene(fields: Fields, lang: str) -> Json:
         say(f"{topic}.exercises.{name}.{part}", lang, answer=exercise.answer, **exercise.values)
         for part in ("question", "solution")
     )
-    asked = {"question": question, "solution": solution}
+    asked = {"question": _typeset(question), "solution": _typeset(solution)}
     if "answer" not in fields.given:
         return asked
     verdict = exercise.judge(read_number(fields.given["answer"], "answer"))
     key = f"{topic}.slips.{verdict}" if verdict in exercise.slips else f"lab.verdicts.{verdict}"
     return asked | {"verdict": verdict, "reply": say(key, lang)}
+
+
+def _typeset(text: str) -> str:
+    """With true minus signs, and no line break after an equals sign."""
+    return re.sub(r"-(?=\d)", "−", text).replace("= ", "=\N{NO-BREAK SPACE}")

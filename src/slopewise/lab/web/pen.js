@@ -100,6 +100,7 @@ export class Pen {
     const transform = `translate(${x0} ${y0})rotate(${degrees(y1 - y0, x1 - x0)})`;
     this.marks.push(length > 2 && ["path", { class: `arrow ${kind}`, d, transform }]);
     this.#occupy([x0, y0], [x1, y1]);
+    this.taken.push(boxAround([x1, y1], 16));
   }
 
   /** The square on a vertical miss: to its left (-1), centred on it (0) or to its right (1).
