@@ -16,11 +16,14 @@ EXERCISES = [(slug, name) for slug in course("en") for name in exercises.of(slug
 
 def outline(lesson):
     """What a translation must share with the English: its parts, links, formulas and numbers."""
-    everything = "\n".join([*lesson.prerequisites, *lesson.next, lesson.body, repr(lesson.quiz)])
+    questions = [*lesson.predict, *lesson.quiz]
+    asked = repr(questions)
+    everything = "\n".join([*lesson.prerequisites, *lesson.next, lesson.body, asked])
     return {
         "order": lesson.order,
         "lists": [len(lesson.goals), len(lesson.prerequisites), len(lesson.next)],
-        "answers": [[bool(o.get("right")) for o in item["options"]] for item in lesson.quiz],
+        "answers": [[bool(o.get("right")) for o in item["options"]] for item in questions],
+        "predictions": [(item["id"], item["state"]) for item in lesson.predict],
         "paragraphs": [part.startswith("#") for part in lesson.body.strip().split("\n\n")],
         "links": re.findall(r"\]\((.*?)\)", everything),
         "formulas": re.findall(r"\$\$(.*?)\$\$", everything),
@@ -44,6 +47,12 @@ def test_code_samples_print_what_they_show(slug, lang):
     test = doctest.DocTestParser().get_doctest(samples, {}, slug, None, 0)
     failed, attempted = doctest.DocTestRunner().run(test)
     assert (failed, bool(attempted)) == (0, bool(samples))
+
+
+@pytest.mark.parametrize("slug", course("en"))
+def test_each_prediction_sets_a_state_that_its_figure_can_show(slug):
+    for item in course("en")[slug].predict:
+        assert set(item["state"]) <= set(scenes.call(slug, item["state"])["state"])
 
 
 @pytest.mark.parametrize("address", pages.addresses())

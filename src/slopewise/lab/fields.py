@@ -72,6 +72,15 @@ class Fields:
             raise FieldError("lab.errors.unknown", name, text=_excerpt(value), known=list(options))
         return self._keep(name, value)
 
+    def text(self, name: str, default: str, longest: int) -> str:
+        """Free text of at most `longest` characters, kept exactly as typed."""
+        value = self.given.get(name, default)
+        if not isinstance(value, str):
+            raise FieldError("lab.errors.bad_request", name)
+        if len(value) > longest:
+            raise FieldError("lab_lesson.too_long", name, length=len(value), longest=longest)
+        return self._keep(name, value)
+
     def _keep(self, name: str, value: T) -> T:
         self.state[name] = value
         return value

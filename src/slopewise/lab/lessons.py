@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from slopewise.words import catalogue
+
 FOLDER = Path(__file__).parent / "course"
 
 
@@ -26,6 +28,13 @@ class Lesson:
     next: list[str] = field(default_factory=list)
     #: Each has a `question` and `options`, which have `text`, `why` and perhaps `right`.
     quiz: list[dict[str, Any]] = field(default_factory=list)
+    #: Asked above the figure. Each has `id`, `question`, `options`, `why` and the figure's `state`.
+    predict: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def words(self) -> dict[str, str]:
+        """The page's fixed phrases, in the language of its text."""
+        return dict(catalogue("lab_lesson", self.lang)["page"])
 
     @property
     def picture(self) -> str:

@@ -2,6 +2,7 @@
 import exerciseView from "./exercise.js";
 import { mount } from "./figure.js";
 import { readLink, writeLink } from "./link.js";
+import { askFirst } from "./predict.js";
 import { progressOf, record } from "./progress.js";
 
 /** @param {string} selector */
@@ -10,7 +11,8 @@ const find = (selector) => /** @type {HTMLElement} */ (document.querySelector(se
 const { carrier, figure, exercises } = JSON.parse(find("#setup").textContent ?? "");
 const { name, words, first } = figure;
 const questions = [...document.querySelectorAll("fieldset")];
-const total = (first.scene.tasks?.length ?? 0) + exercises.length + questions.length;
+const predictions = [...document.querySelectorAll("div")].filter((div) => div.dataset.predict);
+const total = [first.scene.tasks ?? [], exercises, questions, predictions].flat().length;
 const isEmbedded = new URLSearchParams(location.search).get("embed") === "1";
 document.body.classList.toggle("embedded", isEmbedded);
 
@@ -31,7 +33,7 @@ function tick(id) {
 }
 
 const stored = progressOf(name);
-mount(find("#figure"), {
+const drawn = mount(find("#figure"), {
   ...figure,
   view,
   call,
@@ -41,6 +43,11 @@ mount(find("#figure"), {
     writeLink(shown, first.state);
     for (const id of achieved) if (!stored.done.includes(id)) tick(id);
   },
+});
+
+askFirst(predictions, stored.done, (id, state) => {
+  tick(id);
+  drawn.set({ ...first.state, ...state });
 });
 
 for (const exercise of exercises) {
