@@ -1,7 +1,6 @@
 """Printing results. Users' text goes to Rich as `Text`, never as markup."""
 
 import json
-import shlex
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from slopewise.api import Run
 from slopewise.engine.outcome import Outcome
 from slopewise.explain.account import Account, Advice, printable
+from slopewise.explain.repeat import flag
 from slopewise.words import number, say
 
 if TYPE_CHECKING:
@@ -90,20 +90,8 @@ def loss_curve(run: Run, lang: str) -> list[str] | None:
 
 
 def _flags(advice: Advice, lang: str) -> str:
-    added, removed = [], []
-    for name, value in advice.changes.items():
-        flag = f"--{name.replace('_', '-')}"
-        if value is None:
-            removed.append(flag)
-        else:
-            added.append(f"{flag} {shlex.quote(_typed(value))}")
+    added = [flag(name, value) for name, value in advice.changes.items() if value is not None]
+    removed = [flag(name) for name, value in advice.changes.items() if value is None]
     parts = [say("cli.add", lang, flags=" ".join(added))] if added else []
     parts += [say("cli.remove", lang, flags=" ".join(removed))] if removed else []
     return "   ".join(parts)
-
-
-def _typed(value: Any) -> str:
-    if isinstance(value, list):
-        quoted = ('"{}"'.format(n.replace('"', '""')) if set(n) & set(',"') else n for n in value)
-        return ",".join(quoted)
-    return number(value, 6) if isinstance(value, float) else str(value)
