@@ -81,6 +81,14 @@ def test_a_rare_category_that_a_sample_would_miss(loss, table):
     assert (run.outcome, run.loss) == ("converged", approx(reference_loss(X, y, loss), rel=1e-12))
 
 
+@pytest.mark.parametrize("loss", ["mse", "mae", "huber"])
+@pytest.mark.parametrize("seed", range(10))
+def test_a_target_far_from_zero_converges_as_far_as_rounding_allows(loss, seed, table):
+    X, y = table(seed, rows=5 + 7 * (seed % 3))
+    run = sw.fit(X + 1e6 * (seed % 2), y + 1e6, loss, intercept=seed > 4, l2=float(seed > 6))
+    assert run.outcome == "converged"
+
+
 @pytest.mark.parametrize("shape", [(50, 4), (20_000, 6), (10, 40), (12, 900)])
 @pytest.mark.parametrize("intercept", [True, False])
 def test_ridge_with_weights_equals_scikit_learns(shape, intercept, table):

@@ -45,7 +45,7 @@ def search(rows: Rows, start: Array, typical: Yardstick) -> Search:
     # No corner can be sharper than the rounding of the predictions themselves.
     resolution = precision**0.75 * typical.prediction
     hessian = np.eye(len(start)) * (rows.loss.curvature or typical.loss / typical.miss**2)
-    walk, width = _Walk(rows, start, hessian, typical.miss), typical.miss / 4
+    walk, width = _Walk(rows, start, hessian, typical), typical.miss / 4
     with progress.task("search") as advance:
         while True:
             stage = rows.rounded(width)
@@ -67,8 +67,8 @@ def search(rows: Rows, start: Array, typical: Yardstick) -> Search:
 class _Walk:
     """The points so far, and the curvature as it was last measured."""
 
-    def __init__(self, rows: Rows, start: Array, hessian: Array, miss: float) -> None:
-        self.rows, self.hessian, self.miss = rows, hessian, miss
+    def __init__(self, rows: Rows, start: Array, hessian: Array, typical: Yardstick) -> None:
+        self.rows, self.hessian, self.typical = rows, hessian, typical
         value, self.first_gradient = rows.value_and_grad(start)
         self.points, self.losses = [start], [value]
 
@@ -81,7 +81,7 @@ class _Walk:
         value, gradient = (
             (self.losses[0], self.first_gradient) if is_known else stage.value_and_grad(point)
         )
-        before, measured_at = math.inf, np.full_like(point, math.inf)
+        before, measured_at, stalls = math.inf, np.full_like(point, math.inf), 0
         for step in range(MOST_STEPS + 1 - len(self.points)):
             direction, promise = self._direction(gradient)
             # Measuring costs as much as several steps, so it waits until progress slows or ends.
@@ -90,9 +90,13 @@ class _Walk:
                 # After many steps, a sample of the rows may be what is slowing them.
                 self.hessian, measured_at = stage.hessian(point, nudge, may_sample=step < 12), point
                 direction, promise = self._direction(gradient)
-            moved, value, gradient = _line_search(stage, point, direction, value, gradient)
-            if moved is point:  # Rounding hides any further gain.
-                return promise <= 1e4 * enough
+            # The predictions are rounded, which blurs both where the point is and its loss.
+            blur = 8 * EPS * float(np.linalg.norm(point))
+            noise = blur * self.typical.loss / self.typical.miss
+            moved, value, gradient = _line_search(stage, point, direction, value, gradient, noise)
+            stalls = stalls + 1 if np.linalg.norm(moved - point) <= blur else 0
+            if stalls > 3 or (moved is point and (stalls > 1 or promise <= enough)):
+                return promise <= max(1e4 * enough, 100 * noise)
             self.points.append(point := moved)
             self.losses.append(value if is_true else self.rows.value_and_grad(point)[0])
             advance()
@@ -102,7 +106,8 @@ class _Walk:
 
     def _direction(self, gradient: Array) -> tuple[Array, float]:
         """Newton's direction, damped to stay finite where the loss is straight, and its slope."""
-        damping = 1e-3 * np.linalg.norm(gradient) / self.miss + EPS * self.hessian.trace() + 1e-300
+        damping = 1e-3 * np.linalg.norm(gradient) / self.typical.miss
+        damping += EPS * self.hessian.trace() + 1e-300
         direction = -np.linalg.solve(self.hessian + damping * np.eye(len(gradient)), gradient)
         return direction, -float(gradient @ direction)
 
@@ -121,7 +126,7 @@ def escape(rows: Rows, found: Search) -> Array | None:
 
 
 def _line_search(
-    rows: Rows, start: Array, direction: Array, value: float, gradient: Array
+    rows: Rows, start: Array, direction: Array, value: float, gradient: Array, noise: float
 ) -> tuple[Array, float, Array]:
     """Move along `direction` until the slope has almost gone. The slope is trusted over the
     value, which rounding blurs first."""
@@ -131,7 +136,7 @@ def _line_search(
         point = start + rate * direction
         reached, gradient = rows.value_and_grad(point)
         slope = float(gradient @ direction)
-        no_worse = reached <= value + 100 * rows.loss.precision * abs(value)
+        no_worse = reached <= value + noise + 100 * rows.loss.precision * abs(value)
         if no_worse and abs(slope) <= -0.1 * first:
             return point, reached, gradient
         if slope < 0 and no_worse:
