@@ -61,6 +61,7 @@ def fit(
     >>> fit([0, 1], [1, 3], lr=0.1, steps=1).losses.round(3)
     array([5.   , 2.825])
     """
+    asked = {name: value for name, value in locals().items() if name not in ("X", "y", "reading")}
     loss, optimizer, scale = loss_from(loss), optimizer_from(optimizer), scale_from(scale)
     schedule, l2 = schedule_from(schedule), positive(l2, "l2", or_zero=True)
     lr = None if lr is None else positive(lr, "lr")
@@ -97,6 +98,7 @@ def fit(
         else:
             trace = automatic.solve(problem, scale, optimizer, steps)
         run = Run(source, problem, trace, automatic=lr is None)
+    run.remember(X, y, asked | reading)
     if run.automatic and run.outcome is not Outcome.CONVERGED:
         warnings.warn(run.account().brief(), ConvergenceWarning, stacklevel=2)
     return run

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from slopewise.api.files import save_figure
 from slopewise.api.options import optimizer_from, schedule_from
 from slopewise.api.result import Result, known_language
 from slopewise.engine import local
@@ -59,7 +60,6 @@ class Descent(Result):
 
     def plot(self, path: str | PathLike[str] | None = None, lang: str = "en") -> "Figure":
         """Draw the loss curve and the path on the contours, and save it if given a path."""
-        from slopewise.api.files import save_figure
         from slopewise.explain import plots
 
         figure = plots.of_descent(self._function, self.trace, self.outcome, known_language(lang))

@@ -20,6 +20,11 @@ class Result:
     def __repr__(self) -> str:
         return self.explain()
 
+    def _repr_html_(self) -> str:
+        from slopewise.explain import pages
+
+        return pages.card(self.account())
+
     def _account(self, lang: str) -> Account:
         raise NotImplementedError
 

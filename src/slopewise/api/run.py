@@ -3,8 +3,10 @@
 from dataclasses import asdict
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from slopewise.api.files import save_figure, write_atomically
 from slopewise.api.inputs import Reading, Source
 from slopewise.api.landscape import Landscape
 from slopewise.api.model import Model
@@ -43,7 +45,16 @@ class Run(Result):
         self._scores = scores(problem, trace.path[-1])
         #: None where the loss has no such score, and for R² where the target is constant.
         self.rmse, self.r2, self.accuracy = map(self._scores.get, ("rmse", "r2", "accuracy"))
+        #: The name of the fitted file, if there was one, and the other arguments of `fit`.
+        self.file: str | None = None
+        self.options: dict[str, Any] = {}
         problem.release()
+
+    def remember(self, X: Any, y: Any, options: dict[str, Any]) -> None:
+        """Note the call that made this run, so that a report can say how to repeat it."""
+        # A report is made to be sent, and the folders above a file are the sender's own business.
+        self.file = Path(X).name if isinstance(X, str | PathLike) else None
+        self.options = options | ({"target": y} if isinstance(y, str) else {})
 
     @cached_property
     def excess(self) -> Array:
@@ -70,12 +81,26 @@ class Run(Result):
 
     def plot(self, path: str | PathLike[str] | None = None, lang: str = "en") -> "Figure":
         """Draw the fit, the loss curve and the path on the contours; save it if given a path."""
-        from slopewise.api.files import save_figure
         from slopewise.explain import plots
 
         terrain, target = self.landscape.terrain, self.source.target
         figure = plots.of_run(terrain, self.trace, self.outcome, target, known_language(lang))
         return save_figure(figure, path)
+
+    def report(self, path: str | PathLike[str], lang: str = "en") -> None:
+        """Write one self-contained HTML page: the data, the model, the figures and the findings."""
+        from slopewise.explain import pages
+
+        lang = known_language(lang)
+        page = pages.report(
+            self.account(lang),
+            self.plot(lang=lang),
+            self.source.target,
+            self.file,
+            self.options,
+            lang,
+        )
+        write_atomically(path, page.encode(errors="replace"))
 
     def to_dict(self) -> dict[str, Any]:
         return strict(

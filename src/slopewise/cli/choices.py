@@ -9,11 +9,10 @@ from slopewise.engine.optimizers import Momentum, Nesterov, Optimizer
 from slopewise.errors import InputError
 
 
-def tuned_loss(name: str, delta: float | None) -> Loss:
-    loss = loss_from(name)
+def tuned_loss(name: str, delta: float | None) -> str | Loss:
     if delta is None:
-        return loss
-    if not isinstance(loss, Huber):
+        return name
+    if not isinstance(loss_from(name), Huber):
         raise InputError("cli.needs", option="--delta", needed="--loss huber")
     return Huber(delta)
 

@@ -48,11 +48,12 @@ def fit(
     sheet: o.Sheet = None,
     save: Annotated[Path | None, Option(help="Save the model.", metavar="MODEL.json")] = None,
     plot: Annotated[Path | None, Option(help="Draw the run.", metavar="F.png")] = None,
+    report: Annotated[Path | None, Option(help="Write a page to send.", metavar="F.html")] = None,
     lang: o.Lang = "en",
     as_json: o.Json = False,
 ) -> None:
     """Fit a linear model to a table by gradient descent, and explain the run."""
-    _check_outputs(file, save, plot)
+    _check_outputs(file, save, plot, report)
     with warnings.catch_warnings(action="ignore", category=api.ConvergenceWarning):
         run = api.fit(
             file,
@@ -81,6 +82,8 @@ def fit(
     diverged = run.outcome is Outcome.DIVERGED
     if plot:
         run.plot(plot, lang)
+    if report:
+        run.report(report, lang)
     if save and not diverged:
         run.save(save)
     if as_json:
@@ -93,10 +96,10 @@ def fit(
         raise Exit(1)
 
 
-def _check_outputs(file: str, save: Path | None, plot: Path | None) -> None:
+def _check_outputs(file: str, save: Path | None, plot: Path | None, report: Path | None) -> None:
     """Refuse before the work an output that could not be written, or would replace another file."""
     taken = {Path(file).resolve()}
-    for path in filter(None, (save, plot)):
+    for path in filter(None, (save, plot, report)):
         if path.resolve() in taken:
             raise InputError("cli.same_file", path=str(path))
         if path.is_dir() or not path.parent.is_dir():

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 from typer import Option
 
+from slopewise.api.options import loss_from
 from slopewise.api.result import strict
 from slopewise.cli import options as o
 from slopewise.cli.choices import tuned_loss
@@ -24,7 +25,7 @@ def loss(
     as_json: o.Json = False,
 ) -> None:
     """Work out a loss and its gradient, one prediction at a time."""
-    function = tuned_loss(loss, delta)
+    function = loss_from(tuned_loss(loss, delta))
     p, t = o.numbers(predictions, "--predictions"), o.numbers(targets, "--targets")
     w = None if weights is None else o.numbers(weights, "--weights")
     value, gradient = function.value_and_grad(p, t, reduction, w)
