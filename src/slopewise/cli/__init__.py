@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from slopewise.cli import analyze, fit, lab, loss, predict, spec
+from slopewise.cli import analyze, fit, lab, loss, predict, site, spec
 from slopewise.cli.bar import delayed_bar
 from slopewise.cli.options import chosen_language
 from slopewise.engine import drivers, progress
@@ -18,7 +18,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (fit.fit, analyze.analyze, predict.predict, loss.loss, spec.spec, lab.lab):
+for command in (
+    fit.fit,
+    analyze.analyze,
+    predict.predict,
+    loss.loss,
+    spec.spec,
+    lab.lab,
+    site.site,
+):
     app.command()(command)
 
 

@@ -35,7 +35,7 @@ def render(address: str, carrier: str = "http") -> str:
     """The page at one of `addresses()`. It reaches scenes through `web/carriers/{carrier}.js`."""
     lang, slug, *_ = address.split("/")
     if not slug:
-        return _fill("index.html", lang, "../", "")
+        return _fill("index.html", lang, "../", "", carrier)
     practice = [
         scenes.call("exercise", {"lesson": slug, "name": name}, lang) for name in exercises.of(slug)
     ]
@@ -44,32 +44,41 @@ def render(address: str, carrier: str = "http") -> str:
         lang,
         "../../",
         f"{slug}/",
+        carrier,
         lesson=course(lang)[slug],
         styled=(WEB / "views" / f"{slug}.css").exists(),
         setup={"carrier": carrier, "figure": figure(slug, lang), "exercises": practice},
     )
 
 
+def render_entrance(carrier: str) -> str:
+    """The root of a static site, which sends each reader on to their own language."""
+    return _fill("entrance.html", "en", "./", "", carrier)
+
+
 def render_missing(address: str) -> str:
     """What to show at an address that has no page."""
     lang = next((lang for lang in languages() if address.startswith(f"{lang}/")), "en")
-    return _fill("missing.html", lang, "../" * address.count("/") or "./", "")
+    return _fill("missing.html", lang, "../" * address.count("/") or "./", "", "http")
 
 
 def figure(name: str, lang: str) -> Json:
     """What `mount` in `web/figure.js` needs besides a view and a `call`."""
-    words = catalogue("lab", lang)["figure"] | catalogue(discovery.topic(name), lang)["figure"]
+    words: Json = {}
+    for topic in ("site", "notebook", "lab", discovery.topic(name)):
+        words |= catalogue(topic, lang)["figure"]
     return {"name": name, "words": words, "first": scenes.call(name, {}, lang)}
 
 
-def _fill(template: str, lang: str, root: str, place: str, **values: object) -> str:
+def _fill(template: str, lang: str, root: str, place: str, carrier: str, **values: object) -> str:
     pages = course(lang)
     return TEMPLATES.get_template(template).render(
         lang=lang,
         root=root,
         place=place,
+        is_static=carrier != "http",
         languages={code: say("language.name", code) for code in languages()},
-        words=catalogue("lab", lang)["page"],
+        words=catalogue("lab", lang)["page"] | catalogue("site", lang)["page"],
         lessons=[page for page in pages.values() if page.order is not None],
         tools=[page for page in pages.values() if page.order is None],
         prose=partial(to_html, pages=pages),

@@ -1,0 +1,28 @@
+"""`slopewise site`: write the lab as static files."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from slopewise.cli.options import Lang
+from slopewise.explain.account import printable
+from slopewise.words import say
+
+
+def site(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help=say("site.command.folder"))],
+    pyodide: Annotated[
+        Path | None, typer.Option(metavar="DIR", help=say("site.command.pyodide"))
+    ] = None,
+    lang: Lang = "en",
+) -> None:
+    """Write the lab as static files for any web host."""
+    from slopewise.lab.site import build
+
+    build(folder, pyodide)
+    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    path = printable(str(folder))
+    command = f"python -m http.server --bind 127.0.0.1 --directory={shlex.quote(path)}"
+    typer.echo(say("site.command.written", lang, path=path, size=size / 1e6, command=command))
