@@ -62,7 +62,8 @@ class SpecLoss(Loss):
         p, t = (np.ravel(values).tolist() for values in np.broadcast_arrays(prediction, target))
         costs = np.array([self.spec.call("forward", [a], [b]) for a, b in zip(p, t, strict=True)])
         slopes = self._backward(p, t) * (len(p) if self._is_mean else 1)
-        return costs.reshape(np.shape(prediction)), slopes.reshape(np.shape(prediction))
+        kind, shape = np.result_type(prediction), np.shape(prediction)
+        return costs.astype(kind).reshape(shape), slopes.astype(kind).reshape(shape)
 
     def __repr__(self) -> str:
         return f"load_loss({self._origin[1]!r})"

@@ -34,14 +34,20 @@ def real_array(values: ArrayLike, name: str) -> Array:
     return array
 
 
+def total_of(floats: Array) -> float:
+    """Add up an array. Short runs are added in its own type, which for float32 is far faster."""
+    if floats.size <= 4096:
+        return float(np.add.reduce(floats, None))
+    runs = np.add.reduceat(floats.ravel("K"), np.arange(0, floats.size, 4096))
+    return float(runs.sum(dtype=np.float64))
+
+
 def checked_weights(weights: ArrayLike, shape: tuple[int, ...]) -> tuple[Array, float]:
     """Return valid weights of this shape, and their total."""
     array = real_array(weights, "weights")
     if array.shape != shape:
         raise InputError("engine.weights_shape", weights=array.shape, targets=shape)
-    # NumPy adds a contiguous array pairwise, so there float32 is accurate, and far faster.
-    is_quick = array.dtype == np.float32 and array.flags.forc
-    total = float(array.sum() if is_quick else array.sum(dtype=np.float64))
+    total = total_of(array if array.dtype.char in "fd" else array.astype(np.float64))
     if array.size and not (array.min() >= 0 and total < math.inf):
         culprit = int(np.argmin(np.isfinite(array) & (array >= 0)))
         raise InputError("engine.bad_weight", index=culprit, value=float(array.flat[culprit]))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from slopewise.engine import drivers
-from slopewise.engine.arrays import EPS, Array, checked_weights, real_array
+from slopewise.engine.arrays import EPS, Array, checked_weights, real_array, total_of
 from slopewise.errors import InputError
 
 REDUCTIONS = ("mean", "sum", "none")
@@ -106,32 +106,31 @@ class Loss:
             raise InputError("engine.unknown_name", name="reduction", value=reduction, known=known)
         if out is not None and not _can_hold(out, p.shape):
             raise InputError("engine.bad_out", shape=p.shape)
-        w, total = (None, p.size) if weights is None else checked_weights(weights, p.shape)
-        divisor = total if reduction == "mean" and total else 1
-        each = reduction == "none"
-        # Like PyTorch, we answer float32 predictions with float32 arrays.
-        dtype = SINGLE if p.dtype.kind == "f" and p.itemsize <= 4 else DOUBLE
-
         if self.classifies:
             self.check_targets(t)
+        w, total = (None, p.size) if weights is None else checked_weights(weights, p.shape)
+        divisor = total if reduction == "mean" and total else 1
+        each, scale = reduction == "none", 1 / divisor
         is_large = p.size >= drivers.LARGE and self.compiles and drivers.worth_compiling(p.size)
-        driver = _compiled_driver() if is_large else _numpy_driver
-        work = (self, p, t, w, 1 / divisor, each, wants_slopes, out)
+
+        # Like PyTorch, we answer float32 predictions with float32 arrays.
+        dtype = SINGLE if p.dtype.char in "ef" else DOUBLE
         total = 0.0
-        if dtype is SINGLE and t.dtype == SINGLE:
-            total, costs, slopes = driver(SINGLE, *work)
+        if dtype is SINGLE and t.dtype is SINGLE:
+            driver = _compiled_driver() if is_large else _quiet_numpy_driver
+            total, costs, slopes = driver(SINGLE, self, p, t, w, scale, each, wants_slopes, out)
         if not 1e-25 < total < math.inf:  # Not tried in float32, or the squares left its range.
-            total, costs, slopes = driver(DOUBLE, *work)
+            driver = _compiled_driver() if is_large else _numpy_driver
+            total, costs, slopes = driver(DOUBLE, self, p, t, w, scale, each, wants_slopes, out)
+            if dtype is SINGLE:
+                costs = costs.astype(SINGLE) if each else costs
+                slopes = slopes.astype(SINGLE) if wants_slopes and out is None else slopes
 
-        value = costs.astype(dtype, copy=False) if each else total / divisor
-        if out is None:
-            return value, slopes.astype(dtype, copy=False) if wants_slopes else slopes
-        if slopes is not out:
-            out[...] = slopes
-        return value, out
+        if out is not None and slopes is not out:
+            out[...], slopes = slopes, out
+        return costs if each else total / divisor, slopes
 
 
-@np.errstate(all="ignore")  # Like the compiled driver, it answers with inf or NaN and no warning.
 def _numpy_driver(
     dtype: np.dtype[Any],
     loss: Loss,
@@ -144,15 +143,21 @@ def _numpy_driver(
     out: Array | None,
 ) -> tuple[float, Array, Array]:
     """Return the total cost, each cost, and the slopes times `scale`, computed in `dtype`."""
-    p, t = p.astype(dtype, copy=False), t.astype(dtype, copy=False)
-    if w is not None:  # Without weight, even a NaN must count for nothing.
-        p, t = np.where(w, p, 0), np.where(w, t, 0)
-    costs, slopes = loss.formula(p, t, *loss.settings)
-    if w is not None:
-        costs, slopes = costs * w, slopes * w
+    if p.dtype is not dtype or t.dtype is not dtype:
+        p, t = p.astype(dtype), t.astype(dtype)
+    if w is None:
+        costs, slopes = loss.formula(p, t, *loss.settings)
+    else:  # Without weight, even a NaN must count for nothing.
+        costs, slopes = loss.formula(np.where(w, p, 0), np.where(w, t, 0), *loss.settings)
+        costs *= w
+        slopes *= w
     if wants_slopes:
         slopes *= scale
-    return float(np.add.reduce(costs, None)), costs, slopes
+    return total_of(costs), costs, slopes
+
+
+# Overflow in float32 is no news to the user, since the work is then done again in float64.
+_quiet_numpy_driver = np.errstate(all="ignore")(_numpy_driver)
 
 
 @cache

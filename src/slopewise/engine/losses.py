@@ -86,7 +86,7 @@ class Logistic(Loss):
     @staticmethod
     def formula(prediction: Array, target: Array) -> tuple[Array, Array]:
         odds = exp_negative(-np.abs(prediction))  # Of the less likely class.
-        guess = (prediction >= 0) * 1.0
+        guess = (prediction >= 0) * np.float32(1)
         wrong = guess - target
         return prediction * wrong + log1p_unit(odds), wrong + (1 - 2 * guess) * odds / (1 + odds)
 

@@ -12,7 +12,7 @@ from slopewise.engine.drivers import map_blocks, together
 from slopewise.engine.loss import Loss
 
 CHUNK = 1 << 16  # What a thread takes at a time.
-BLOCK = 1 << 10  # Short enough for a float32 sum to stay accurate.
+BLOCK = 1 << 8  # Short enough for a float32 sum to stay accurate.
 THREAD = 3 * CHUNK  # Waking a thread for less than this costs more than it saves.
 
 
