@@ -45,7 +45,7 @@ def test_only_our_own_pages_are_answered(client, headers, status):
         ("en/mse", b"{", 400),
         ("en/mse", b"\xff\xfe\xfd", 400),
         ("en/mse", b"[" * 100_000, 400),
-        ("en/mse", b" " * (server.LARGEST_REQUEST + 1), 413),
+        ("en/mse", b" " * (scenes.LARGEST_REQUEST + 1), 413),
         ("en/mse", b"[]", 200),
         ("en/mse", b'{"p": [NaN]}', 200),
         ("en/mse", b'{"p": "\\ud800"}', 200),

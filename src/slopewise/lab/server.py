@@ -1,12 +1,13 @@
 """The carrier for one's own machine: pages and scenes over HTTP, on the loopback address only."""
 
+import asyncio
 import json
 import socket
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, suppress
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
 from starlette.middleware.gzip import GZipMiddleware
@@ -24,11 +25,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from slopewise.errors import InputError
 from slopewise.lab import pages, scenes
+from slopewise.lab.scenes import LARGEST_REQUEST
 from slopewise.words import languages, say
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 8642
-LARGEST_REQUEST = 1_000_000  # Bytes.
+CALLS_AT_ONCE = 128  # So that a whole class can wait for long runs, and hold up nobody else.
+UPLOADS_AT_ONCE = 2  # Large requests take turns, which bounds the memory that they need.
+PATIENCE = 30  # Seconds for a request to arrive in.
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -44,12 +48,14 @@ HEADERS = {
 def create_app() -> Starlette:
     compressed = [Middleware(GZipMiddleware)]  # Replies to calls are small, and in a hurry.
     routes = [
-        Route("/", _home),
         Route("/call/{lang}/{name}", _call, methods=["POST"]),
         Mount("/web", StaticFiles(directory=pages.WEB), middleware=compressed),
         Route("/{address:path}", _page, middleware=compressed),
     ]
-    return Starlette(routes=routes, middleware=[Middleware(_guarded)])
+    app = Starlette(routes=routes, middleware=[Middleware(_guarded)])
+    app.state.pool = ThreadPoolExecutor(CALLS_AT_ONCE)
+    app.state.uploads = asyncio.Semaphore(UPLOADS_AT_ONCE)
+    return app
 
 
 def listen(port: int | None = None) -> socket.socket:
@@ -94,36 +100,59 @@ def _is_own(headers: Headers) -> bool:
     return is_local and headers.get("origin") in (None, f"http://{host}")
 
 
-def _home(request: Request) -> Response:
-    wishes = request.headers.get("accept-language", "").lower().split(",")
-    codes = (wish.partition(";")[0].partition("-")[0].strip() for wish in wishes)
-    return RedirectResponse(next((code for code in codes if code in languages()), "en") + "/")
-
-
 def _page(request: Request) -> Response:
     address, known = request.path_params["address"], pages.addresses()
     if address in known:
         return HTMLResponse(pages.render(address))
     if f"{address}/" in known:
-        return RedirectResponse(request.url.replace(path=f"{request.url.path}/"))
+        return RedirectResponse(request.url.replace(path=f"/{address}/"))
+    if (translated := f"{_preferred_language(request)}/{address}") in known:
+        return RedirectResponse(request.url.replace(path=f"/{translated}"))
     return HTMLResponse(pages.render_missing(address), 404)
+
+
+def _preferred_language(request: Request) -> str:
+    wishes = request.headers.get("accept-language", "").lower().split(",")
+    codes = (wish.partition(";")[0].partition("-")[0].strip() for wish in wishes)
+    return next((code for code in codes if code in languages()), "en")
 
 
 async def _call(request: Request) -> Response:
     name, lang = request.path_params["name"], request.path_params["lang"]
-    unreadable = InputError("lab.errors.bad_request")
     if lang not in languages():
-        return JSONResponse(scenes.refusal(unreadable, "en"), 404)
-    body = bytearray()
+        return _unreadable("en", 404)
+    most, body = scenes.largest_request(name), bytearray()
+    async with AsyncExitStack() as turn:
+        try:
+            async with asyncio.timeout(PATIENCE) as deadline:
+                async for chunk in request.stream():
+                    if len(body) + len(chunk) > most:
+                        error = InputError("lab.errors.too_large", most=most)
+                        return JSONResponse(scenes.refusal(error, lang), 413)
+                    if len(body) <= LARGEST_REQUEST < len(body) + len(chunk):
+                        deadline.reschedule(None)  # The wait for a turn is not the sender's fault.
+                        await turn.enter_async_context(request.app.state.uploads)
+                        deadline.reschedule(asyncio.get_running_loop().time() + PATIENCE)
+                    body += chunk
+        except (ClientDisconnect, TimeoutError):
+            return _unreadable(lang, 400)
+        pool: ThreadPoolExecutor = request.app.state.pool
+        return await asyncio.wrap_future(pool.submit(_answer, name, body, lang))
+
+
+def _answer(name: str, body: bytearray, lang: str) -> Response:
+    # A large request is one long text. As countless tiny lists it would take 20 times the memory.
+    if sum(map(body.count, b",[")) > LARGEST_REQUEST:
+        return _unreadable(lang, 400)
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > LARGEST_REQUEST:
-                error = InputError("lab.errors.too_large", most=LARGEST_REQUEST)
-                return JSONResponse(scenes.refusal(error, lang), 413)
         state = json.loads(body)
-    except (ValueError, RecursionError, ClientDisconnect):
-        return JSONResponse(scenes.refusal(unreadable, lang), 400)
+    except (ValueError, RecursionError):
+        return _unreadable(lang, 400)
+    body.clear()
     # A mistyped number is an ordinary reply: an error status would be logged by the browser.
-    reply = await run_in_threadpool(scenes.call, name, state, lang)
-    return Response(json.dumps(reply, allow_nan=False), media_type="application/json")
+    reply = json.dumps(scenes.call(name, state, lang), allow_nan=False, separators=(",", ":"))
+    return Response(reply, media_type="application/json")
+
+
+def _unreadable(lang: str, status: int) -> Response:
+    return JSONResponse(scenes.refusal(InputError("lab.errors.bad_request"), lang), status)

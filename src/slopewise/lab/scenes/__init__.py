@@ -1,7 +1,7 @@
 """Scenes: a figure's state in; its geometry, numbers and sentences out.
 
-Each module here defines `scene(fields, lang)`, a pure function that also runs under Pyodide.
-Every carrier reaches them through `call`.
+Each module here defines `scene(fields, lang)`, a function that also runs under Pyodide. All but the
+workbench's are pure. Every carrier reaches them through `call`.
 """
 
 from typing import Any
@@ -11,6 +11,8 @@ from slopewise.lab import discovery
 from slopewise.lab.fields import FieldError, Fields
 
 Json = dict[str, Any]
+
+LARGEST_REQUEST = 1_000_000  # Bytes.
 
 
 def call(name: str, state: object, lang: str = "en") -> Json:
@@ -23,6 +25,12 @@ def call(name: str, state: object, lang: str = "en") -> Json:
     except InputError as error:
         return refusal(error, lang)
     return {"state": fields.state, "scene": scene}
+
+
+def largest_request(name: str) -> int:
+    """The bytes that a call may hold. A scene that takes files declares `EXTRA_BYTES`."""
+    scene = discovery.module(__name__, name) if name in discovery.names(__name__) else None
+    return LARGEST_REQUEST + int(getattr(scene, "EXTRA_BYTES", 0))
 
 
 def refusal(error: InputError, lang: str) -> Json:

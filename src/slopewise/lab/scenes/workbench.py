@@ -1,0 +1,163 @@
+"""The workbench: any table, fitted, drawn and explained.
+
+Unlike other scenes it remembers something: a table sent in `_upload` is kept, and later calls
+name it by the `_key` that came back. `_fresh` starts a table from its own options, and
+`_download` asks for a file, which comes in the scene. None of these three returns in the state.
+"""
+
+from pathlib import PurePath
+from typing import Any
+
+from slopewise.api import Landscape, Run
+from slopewise.api.export import predictions_csv
+from slopewise.api.options import optimizer_from, scale_from
+from slopewise.api.result import strict
+from slopewise.engine.drivers import own_threads
+from slopewise.engine.optimizers import GradientDescent
+from slopewise.engine.outcome import Outcome
+from slopewise.engine.scaling import Scale
+from slopewise.engine.terrain import Terrain
+from slopewise.errors import InputError
+from slopewise.explain import repeat
+from slopewise.lab import pace
+from slopewise.lab.fields import FieldError, Fields
+from slopewise.lab.scenes import Json
+from slopewise.lab.workbench import choices, pictures
+from slopewise.lab.workbench.bench import Bench, Options, Study
+from slopewise.lab.workbench.examples import EXAMPLES, example, example_csv
+from slopewise.lab.workbench.limits import LIMITS, in_time
+from slopewise.lab.workbench.opening import OWN, read_upload
+from slopewise.lab.workbench.store import STORE
+from slopewise.words import say
+
+#: What a request may hold beyond the usual: an upload, in Base64.
+EXTRA_BYTES = LIMITS["upload"] * 4 // 3
+
+
+def scene(fields: Fields, lang: str) -> Json:
+    given, key = fields.given, fields.text("_key", "", 100)
+    is_upload = "_upload" in given
+    bench = read_upload(given["_upload"]) if is_upload else _find(fields, key, lang)
+    if given.get("_fresh"):
+        fields.given = {"axis": given.get("axis", "log"), **choices.as_state(bench.options)}
+    options = choices.read_options(fields, bench)
+    fields.choice("axis", ["log", "linear"])
+
+    with in_time(), own_threads(bench.cells), bench.studied(options) as study:
+        run = choices.descend(study.land, options)
+        shown = {
+            **_about_table(bench, options, lang),
+            **_about_run(run, options, lang),
+            **_plots(fields, run, study, lang),
+            "command": repeat.command(*bench.call(options)),
+            "python": repeat.python(*bench.call(options)),
+        }
+    if is_upload:  # Only now, so that a table that is refused replaces nothing.
+        STORE.forget(key)
+        fields.state |= {"table": OWN, "_key": STORE.keep(bench)}
+    if "_download" in given:
+        shown["download"] = _download(given["_download"], fields.state["table"], bench, run, lang)
+    return shown
+
+
+def _find(fields: Fields, key: str, lang: str) -> Bench:
+    name = fields.choice("table", [*EXAMPLES, OWN])
+    if name != OWN:
+        return example(name, lang)
+    if bench := STORE.find(key):
+        return bench
+    raise FieldError("lab_workbench.gone" if key else "lab_workbench.elsewhere", "_key")
+
+
+def _about_table(bench: Bench, options: Options, lang: str) -> Json:
+    size = {"rows": bench.table.rows, "columns": len(bench.columns)}
+    others = [column for column in bench.offered if column.name != options["target"]]
+    features = {column.name: column.width > 0 for column in others}
+    return {
+        "file": bench.file and PurePath(bench.file).name,
+        "size": say("lab_workbench.size", lang, **size),
+        "targets": [
+            {"name": each.name, "isNumeric": each.is_numeric, "isTwoValued": each.is_two_valued}
+            for each in bench.targets
+        ],
+        # A remedy can drop one category of a column, which then needs a box to bring it back.
+        "features": [*(dict.fromkeys(options["drop"], True) | features).items()],
+        "earlier": (bench.origin.describe(lang) if bench.origin else [])
+        + [column.fault.explain(lang) for column in others if column.fault],
+        "menus": choices.menus(bench),
+        "largest": LIMITS["upload"],
+        "tooLarge": say("lab_workbench.limit.upload", lang, limit=LIMITS["upload"]),
+    }
+
+
+def _about_run(run: Run, options: Options, lang: str) -> Json:
+    account, outcome = run.account(lang), run.outcome.value
+    findings: list[Json] = [
+        {
+            "code": finding.code.value,
+            "title": advice.title,
+            "text": advice.cause + account.space + advice.remedy,
+            "changes": _remedied(options, finding.remedy),
+        }
+        for finding, advice in zip(run.findings, account.advice, strict=True)
+    ]
+    # The slider starts a textbook run, so its marks are those of that run.
+    scale = scale_from(options["scale"]) or Scale.NONE
+    optimizer = optimizer_from(options["optimizer"]) or GradientDescent()
+    land = run.landscape
+    if run.automatic:
+        land = Landscape(run.source, Terrain(land.terrain.problem, scale, optimizer))
+    scores: dict[str, Any] = {"r2": run.r2} if run.accuracy is None else {"accuracy": run.accuracy}
+    return {
+        "outcome": {"id": outcome, "text": say(f"lab.outcomes.{outcome}", lang)},
+        "steps": run.steps,
+        "loss": run.loss,
+        "scores": strict(scores),
+        "used": {"lr": run.lr, "scale": run.scale, "optimizer": run.optimizer.name},
+        "marks": pace.marks(land),
+        "story": account.space.join([account.headline, *account.story]),
+        "notes": account.notes,
+        "space": account.space,
+        "tables": account.tables,
+        "findings": findings,
+        "announcement": account.space.join([account.headline, *(f["title"] for f in findings)]),
+    }
+
+
+def _remedied(options: Options, remedy: Options) -> Json:
+    """The changes to the state that apply a remedy."""
+    if "drop" in remedy:
+        remedy = remedy | {"drop": options["drop"] + remedy["drop"]}
+    return choices.as_state(remedy)
+
+
+def _plots(fields: Fields, run: Run, study: Study, lang: str) -> Json:
+    names = list(run.names)
+    names += [say("plots.intercept", lang)] * int(run.landscape.terrain.problem.geometry.unit)
+    # Counted from 1, with 0 for the telling directions. Features come and go, so none is an error.
+    across, up = (fields.whole(axis, 0, 0, LIMITS["features"] + 1) for axis in ("across", "up"))
+    if across == up or not 0 < min(across, up) < max(across, up) <= len(names):
+        across = up = fields.state["across"] = fields.state["up"] = 0
+    counts = {"shown": len(study.y), "rows": run.source.data.rows}
+    key = "all_rows" if counts["shown"] == counts["rows"] else "some_rows"
+    return {
+        **pictures.rows(run, study),
+        "sample": say(f"lab_workbench.{key}", lang, **counts),
+        "curve": pictures.curve(run),
+        "path": pictures.path(run, (across - 1, up - 1) if across else None, lang),
+        "parameters": names,
+    }
+
+
+def _download(kind: object, table: str, bench: Bench, run: Run, lang: str) -> Json:
+    stem = PurePath(bench.file or "table").name.partition(".")[0] or "table"
+    if kind == "table" and table != OWN:
+        return {"name": f"{stem}.csv", "text": example_csv(table, lang)}
+    if kind not in ("model", "predictions"):
+        raise InputError("lab.errors.bad_request")
+    if run.outcome is Outcome.DIVERGED:
+        raise InputError("cli.not_saved")
+    if kind == "model":
+        return {"name": f"{stem}-model.json", "text": run.model.to_json()}
+    lines = predictions_csv(run.predict(bench.table), run.model)
+    return {"name": f"{stem}-predictions.csv", "text": "".join(lines)}

@@ -1,0 +1,138 @@
+/** A run's four plots: its predictions, its residuals, its loss curve and its path. */
+import { drawRun } from "../charts.js";
+import { box, caption, choice, panel } from "../controls.js";
+import { Plot } from "../plot.js";
+import { menu } from "./settings.js";
+
+/**
+ * @typedef {import("../figure.js").Figure} Figure
+ * @typedef {import("../labels.js").Point} Point
+ * @typedef {import("../pen.js").Pen} Pen
+ * @typedef {import("./runs.js").Kept} Kept
+ */
+
+/** @param {Figure} figure @returns {(kept: Kept[]) => import("../dom.js").Node} */
+export function plots(figure) {
+  const [fitPlot, residualPlot, curvePlot, pathPlot] = Array.from({ length: 4 }, () => new Plot());
+  const { words } = figure;
+
+  /** @param {Plot} plot @param {any} rows @param {string[]} titles @param {string} remark */
+  function scatter(plot, { points, guide, x, y }, [name, xTitle, yTitle], remark) {
+    const paint = (/** @type {Pen} */ pen) => {
+      pen.dots(points, "miss row", points.length > 150 ? 2 : 2.6);
+      pen.line(guide, "tangent");
+      const lost = points.filter((/** @type {Point} */ point) => !pen.sees(point));
+      if (2 * lost.length > points.length) warn(pen);
+    };
+    return panel(name, plot.show({ name, x, y, xTitle, yTitle }, paint), caption(remark));
+  }
+
+  /** @param {Pen} pen */
+  function warn(pen) {
+    const corner = /** @type {Point} */ ([pen.x.values[0], pen.y.values[1]]);
+    pen.label(corner, words.out_of_sight, "warning strong", "belowRight");
+  }
+
+  /** The kept runs under the present one.
+   * @param {Pen} pen @param {Kept[]} kept @param {(scene: any) => Point[]} pointsOf */
+  function drawRuns(pen, kept, pointsOf) {
+    for (const { name, kind, scene } of kept) {
+      drawRun(pen, pointsOf(scene), kind, 1.5);
+      pen.labelAlong(pen.untilExit(pointsOf(scene)).slice(1), name, `${kind} strong`);
+    }
+    const points = pointsOf(figure.scene);
+    drawRun(pen, points, "accent bold", points.length > 60 ? 1.2 : 2.2);
+    pen.dots(points.slice(-1), "accent now", 4);
+  }
+
+  /** @param {Kept[]} kept */
+  function curve(kept) {
+    const { axis } = figure.shown;
+    const { tolerance } = figure.scene.curve;
+    const yLog = axis === "log";
+    /** @type {Point[][]} */
+    const curves = [figure, ...kept].map(({ scene }) => scene.curve[axis]);
+    const heights = curves.flat().map(([, height]) => height);
+    const start = Math.max(...curves.map((points) => points[0][1]), tolerance);
+    const top = Math.max(start, Math.min(Math.max(...heights), start * (yLog ? 1e6 : 4)));
+    // A run that leaves the plot has nothing more to show.
+    const ends = curves.map((points) => points.find(([, y]) => y > top) ?? points.at(-1) ?? [0]);
+    const last = Math.max(...ends.map(([step]) => step), 4);
+    /** @type {import("../plot.js").Frame} */
+    const frame = {
+      name: words.curve,
+      x: [-0.03 * last, 1.25 * last],
+      y: yLog ? [Math.min(...heights, tolerance) / 5, top * 3] : [-0.04 * top, 1.08 * top],
+      yLog,
+      xTitle: words.step_count,
+      yTitle: yLog ? words.excess : words.loss,
+    };
+    const paint = (/** @type {Pen} */ pen) => {
+      drawRuns(pen, kept, (scene) => scene.curve[axis]);
+      if (!yLog) return;
+      const level = frame.x.map((x) => /** @type {Point} */ ([x, tolerance]));
+      pen.line(level, "guide");
+      pen.label(level[0], words.converged, "quiet", "aboveRight", 4);
+    };
+    const choose = (/** @type {string} */ axis) => figure.set({ axis });
+    const controls = box("fields", choice(words.axis, words.axes, axis, choose));
+    return panel(words.curve, curvePlot.show(frame, paint), controls);
+  }
+
+  /** @param {Kept[]} kept */
+  function path(kept) {
+    const { path, parameters } = figure.scene;
+    if (!path) return panel(words.path, caption(words.no_plane));
+    const { across, up } = figure.shown;
+    const paint = (/** @type {Pen} */ pen) => {
+      for (const line of path.contours) pen.marks.push(contour(pen, line));
+      const alike = kept.filter(({ scene }) => scene.path?.plane === path.plane);
+      drawRuns(pen, alike, (scene) => scene.path.points);
+      pen.label(path.points[0], words.start, "", "below");
+      if (!pen.sees(path.points.at(-1))) warn(pen);
+      if (!path.optimum) return;
+      pen.dots([path.optimum], "optimum", 4.5);
+      pen.label(path.optimum, words.optimum, "", "above", 10);
+    };
+    const axis = (/** @type {"across" | "up"} */ field, /** @type {number} */ i) => {
+      const [own, other] = i ? [up, across] : [across, up];
+      const options = [path.labels[i], ...parameters].map((name, index) => [index, name]);
+      const choose = (/** @type {string} */ value) => {
+        const index = Number(value);
+        const partner =
+          index && (other && other !== index ? other : own || (index % parameters.length) + 1);
+        figure.set({ [field]: index, [i ? "across" : "up"]: partner });
+      };
+      const arrow = ["span", { "aria-hidden": "true" }, "→↑"[i]];
+      return box("axis-menu", arrow, menu(words[field], options, own, choose));
+    };
+    const yTitle = words.columns[path.scale];
+    const frame = { name: words.path, x: path.x, y: path.y, equal: path.equal, yTitle };
+    return panel(words.path, pathPlot.show(frame, paint), axis("up", 1), axis("across", 0));
+  }
+
+  return (kept) => {
+    const { fit, residuals, sample, scores } = figure.scene;
+    const classifies = "accuracy" in scores;
+    const titles = classifies
+      ? [words.classes, words.logit, words.class]
+      : [words.fit, words.actual, words.predicted];
+    return box(
+      "panels",
+      scatter(fitPlot, fit, titles, sample),
+      scatter(
+        residualPlot,
+        residuals,
+        [words.residuals, words.predicted, words.residual],
+        classifies ? words.chances_caption : words.residuals_caption,
+      ),
+      curve(kept),
+      path(kept),
+    );
+  };
+}
+
+/** Labels may lie across a contour, so it takes up no room. @param {Pen} pen @param {Point[]} line */
+function contour(pen, line) {
+  return ["polyline", { class: "contour", points: line.map((at) => pen.place(at)).join(" ") }];
+}

@@ -1,0 +1,152 @@
+/** The controls that choose a run: its columns, its method and its rate. */
+import { box, button, fault } from "../controls.js";
+import { format } from "../dom.js";
+
+/**
+ * @typedef {import("../dom.js").Node} Node
+ * @typedef {import("../figure.js").Figure} Figure
+ * @typedef {{target: HTMLInputElement}} InputEvent
+ */
+
+/** The slider's ends, as multiples of the limit, and as rates where no limit is known. */
+const AROUND_LIMIT = [1 / 300, 6];
+const ANYWHERE = [1e-4, 1e3];
+const NOTCHES = 200;
+
+/** A control under its name. @param {Node[]} name @param {Node[]} control */
+export function labelled(name, ...control) {
+  return box("setting", ["span", { "aria-hidden": "true" }, ...name], ...control);
+}
+
+/** @param {string} name @param {any[][]} options Values and their texts. @param {unknown} chosen
+ * @param {(value: string) => void} choose */
+export function menu(name, options, chosen, choose) {
+  const items = options.map(([value, text]) => [
+    "option",
+    { value, selected: String(value) === String(chosen) },
+    text,
+  ]);
+  const onchange = (/** @type {InputEvent} */ { target }) => choose(target.value);
+  return ["select", { "aria-label": name, value: chosen, onchange }, ...items];
+}
+
+/** The target, and a box for each other column. @param {Figure} figure */
+export function columns(figure) {
+  const { words, scene, shown } = figure;
+  /** @type {{name: string, isNumeric: boolean, isTwoValued: boolean}[]} */
+  const targets = scene.targets;
+  const chooseTarget = (/** @type {string} */ _target) => {
+    const { isNumeric, isTwoValued } = targets.find(({ name }) => name === _target) ?? {};
+    const { loss } = figure.state;
+    const suits = loss === "logistic" ? isTwoValued : isNumeric;
+    figure.set({ _target, loss: suits ? loss : isNumeric ? "mse" : "logistic" });
+  };
+  const boxes = scene.features.map((/** @type {[string, boolean]} */ [name, isUsable]) => {
+    const onchange = (/** @type {InputEvent} */ { target }) => {
+      const others = figure.state._drop.filter((/** @type {string} */ each) => each !== name);
+      figure.set({ _drop: target.checked ? others : [...others, name] });
+    };
+    const checked = isUsable && !figure.state._drop.includes(name);
+    const input = { type: "checkbox", checked, disabled: !isUsable, onchange };
+    return ["label", { title: name }, ["input", input], ["span", {}, name]];
+  });
+  const names = targets.map(({ name }) => [name, name]);
+  return box(
+    "settings columns",
+    labelled([words.target], menu(words.target, names, shown._target, chooseTarget)),
+    labelled(
+      [words.features],
+      ["div", { class: "features", role: "group", "aria-label": words.features }, ...boxes],
+    ),
+  );
+}
+
+/** The loss and the way to descend it. What is left open shows what was used. @param {Figure} figure */
+export function method(figure) {
+  const { words, scene, shown } = figure;
+  const select = (/** @type {string} */ field, name = words[field]) => {
+    const names = words.names[field];
+    const used = !shown[field] && names[scene.used[field]];
+    const open = used ? figure.say("chosen", { name: used }) : words.auto;
+    const options = scene.menus[field].map((/** @type {string} */ id) => [
+      id,
+      names[id || "steady"] ?? (id || open),
+    ]);
+    const choose = (/** @type {string} */ id) => figure.set({ [field]: id });
+    return labelled([name], menu(name, options, shown[field], choose));
+  };
+  const typed = (/** @type {string} */ field, /** @type {string} */ blank) =>
+    labelled([words[field]], ...optional(figure, field, words[field], blank));
+  return box(
+    "settings method",
+    select("loss", words.loss_menu),
+    select("optimizer"),
+    select("scale"),
+    select("schedule"),
+    typed("steps", words.auto),
+    typed("batch_size", words.all),
+    typed("l2", "0"),
+  );
+}
+
+/** The rate, which may be left open. Real tables need rates of any size, so the slider is in log.
+ * @param {Figure} figure */
+export function rate(figure) {
+  const { words, scene, shown } = figure;
+  /** @type {Record<string, number>} */
+  const marks = scene.marks;
+  const [low, high] = marks.limit ? AROUND_LIMIT.map((times) => times * marks.limit) : ANYWHERE;
+  const place = (/** @type {number} */ lr) => Math.log(lr / low) / Math.log(high / low);
+  const share = (/** @type {number} */ lr) => `${100 * Math.max(place(lr), 0)}%`;
+  const slider = {
+    type: "range",
+    "aria-label": words.rate_slider,
+    "aria-valuetext": shown.lr ? format(shown.lr) : words.auto,
+    min: 0,
+    max: NOTCHES,
+    value: shown.lr ? NOTCHES * place(shown.lr) : 0,
+    oninput: (/** @type {InputEvent} */ { target }) =>
+      figure.set({ lr: (low * (high / low) ** (Number(target.value) / NOTCHES)).toPrecision(3) }),
+  };
+  const flags = Object.entries(marks).map(([id, lr]) => [
+    "button",
+    {
+      type: "button",
+      class: "mark",
+      style: `left: ${share(lr)}`,
+      "data-mark": id,
+      onclick: () => figure.set({ lr }),
+    },
+    `${words[id]} `,
+    ["b", {}, format(lr, 3)],
+  ]);
+  const style = marks.limit
+    ? `--overshoot: ${share(Math.min(marks.overshoot, marks.limit))}; --limit: ${share(marks.limit)}`
+    : "--overshoot: 100%; --limit: 100%";
+  const open = { lr: "", steps: "", optimizer: "", scale: "", schedule: "", batch_size: "" };
+  const isOpen = Object.keys(open).every((field) => shown[field] === "");
+  return box(
+    "rate",
+    labelled([words.rate], ...optional(figure, "lr", words.rate, words.auto)),
+    ["div", { class: `track ${shown.lr ? "" : "idle"}`, style }, ["input", slider], ...flags],
+    button(words.automatic, () => figure.set(open), { disabled: isOpen }),
+  );
+}
+
+/** A number that may be left empty.
+ * @param {Figure} figure @param {string} field @param {string} name @param {string} placeholder */
+function optional(figure, field, name, placeholder) {
+  const message = figure.faultAt(field);
+  const value = figure.shown[field];
+  const input = {
+    type: "text",
+    "aria-label": name,
+    "aria-invalid": Boolean(message),
+    autocomplete: "off",
+    spellcheck: "false",
+    placeholder,
+    value: message ? null : value === "" || Number.isInteger(value) ? value : format(value),
+    oninput: (/** @type {InputEvent} */ { target }) => figure.set({ [field]: target.value }),
+  };
+  return [["input", input], fault(message)];
+}

@@ -1,0 +1,214 @@
+/** Getting a table onto the workbench: chosen, dropped, pasted, or one of the examples. */
+import { box } from "../controls.js";
+import { labelled, menu } from "./settings.js";
+
+/**
+ * @typedef {import("../figure.js").Figure} Figure
+ * @typedef {import("../figure.js").State} State
+ * @typedef {{file: File, reading: Record<string, string>}} Offer
+ */
+
+const MEMORY = "slopewise.workbench";
+const SMALL = 2_000_000; // Characters of an upload that a tab's storage has room for.
+
+export class Source {
+  /** @type {Offer | null} The last file offered, which may have been refused. */
+  #offer = null;
+  /** @type {State | null} The upload on show, kept in case the lab loses it. */
+  #accepted = null;
+  /** @type {State | null} The upload that is on its way. */
+  #sent = null;
+  #isHovered = false;
+  #figure;
+  /** Whether the figure has a page to itself. In a notebook it must leave the rest alone. */
+  #ownsPage;
+
+  /** @param {Figure} figure */
+  constructor(figure) {
+    this.#figure = figure;
+    this.#ownsPage = figure.root.id === "figure";
+    const area = this.#ownsPage ? document.documentElement : figure.root;
+    area.addEventListener("dragover", (event) => this.#hover(event, true));
+    area.addEventListener("dragleave", (event) => this.#hover(event, false));
+    area.addEventListener("drop", (event) => {
+      if (this.#hover(event, false)) this.#take(event.dataTransfer?.files[0]);
+    });
+    area.addEventListener("paste", (event) => this.#paste(event));
+    if (this.#ownsPage) queueMicrotask(() => this.#resume());
+  }
+
+  get isPasted() {
+    return this.#figure.shown.table === "own" && this.#accepted?.name === "";
+  }
+
+  /** Keep up with the figure. Call it whenever that is drawn. @param {boolean} isNewTable */
+  follow(isNewTable) {
+    const figure = this.#figure;
+    const isAnswered = !figure.state._upload;
+    if (isNewTable) this.#accepted = figure.shown._key ? (this.#sent ?? this.#accepted) : null;
+    if (isNewTable && !figure.shown._key) this.#offer = null;
+    if (isAnswered) this.#sent = null;
+    if (figure.fault?.field === "_key" && this.#accepted && isAnswered) {
+      figure.fault = null;
+      queueMicrotask(() => this.#send(this.#accepted));
+    } else if (this.#ownsPage && figure.shown._key) this.#remember(isNewTable);
+  }
+
+  picker() {
+    const { words, shown } = this.#figure;
+    const input = {
+      type: "file",
+      class: "unseen",
+      "aria-label": words.table,
+      onchange: (/** @type {{target: HTMLInputElement}} */ { target }) => {
+        this.#take(target.files?.[0]);
+        target.value = ""; // So that the same file can be chosen again once it is mended.
+      },
+    };
+    const pad = {
+      rows: 1,
+      placeholder: words[this.#sent ? "busy" : this.#isHovered ? "drop" : "invitation"],
+      "aria-label": words.invitation,
+      onbeforeinput: (/** @type {Event} */ event) => event.preventDefault(),
+    };
+    const examples = Object.entries(words.examples).map(([table, name]) => [
+      "button",
+      {
+        type: "button",
+        class: "quiet",
+        "aria-pressed": String(table === shown.table),
+        onclick: () => this.#figure.set({ table, _key: "", _fresh: true }),
+      },
+      name,
+    ]);
+    return box(
+      `toolbar picker ${this.#isHovered ? "hovered" : ""}`,
+      ["label", { class: "choose" }, ["input", input], words.choose],
+      ["textarea", pad],
+      box("examples", ["span", {}, words.try], ...examples),
+    );
+  }
+
+  /** The options that settle an ambiguous file. They are shown at once if a message names one. */
+  readers() {
+    const offer = this.#offer;
+    if (!offer) return null;
+    const { words, fault } = this.#figure;
+    const controls = Object.entries(words.readers).map(([option, name]) => {
+      const value = offer.reading[option] ?? "";
+      const change = (/** @type {string} */ typed) =>
+        this.#take(offer.file, { ...offer.reading, [option]: typed });
+      const choices = { header: words.headers, decimal: { ".": "1.5", ",": "1,5" } }[option];
+      const onchange = (/** @type {any} */ { target }) => change(target.value);
+      const control = choices
+        ? menu(name, [["", words.auto], ...Object.entries(choices)], value, change)
+        : ["input", { type: "text", "aria-label": name, placeholder: words.auto, value, onchange }];
+      return labelled([name, " ", ["code", {}, `--${option}`]], control);
+    });
+    const isNeeded = Object.keys(words.readers).some((key) => fault?.message.includes(`--${key}`));
+    const name = offer.file.name || "table.csv";
+    return [
+      "details",
+      { class: "readers", open: isNeeded || Object.keys(offer.reading).length > 0 },
+      ["summary", {}, this.#figure.say("reading", { name })],
+      box("settings", ...controls),
+    ];
+  }
+
+  /** @param {File | undefined} file @param {Record<string, string>} reading */
+  async #take(file, reading = {}) {
+    if (!file) return;
+    const figure = this.#figure;
+    if (file.size > figure.scene.largest) return this.#refuse(figure.scene.tooLarge);
+    this.#offer = { file, reading };
+    figure.root.ariaBusy = "true";
+    const content = await base64(file).catch(() => null);
+    if (content === null) return this.#refuse(figure.say("unreadable", { name: file.name }));
+    this.#send({ ...reading, name: file.name, content }, { _fresh: true });
+  }
+
+  /** @param {State | null} upload @param {State} changes */
+  #send(upload, changes = {}) {
+    this.#sent = upload;
+    this.#figure.set({ ...changes, _upload: upload });
+    this.#figure.redraw();
+  }
+
+  /** @param {string} message */
+  #refuse(message) {
+    this.#figure.fault = { field: null, message };
+    this.#figure.root.ariaBusy = null;
+    this.#figure.redraw();
+  }
+
+  /** @param {DragEvent} event @param {boolean} isOver @returns {boolean} Whether it holds a file. */
+  #hover(event, isOver) {
+    if (!event.dataTransfer?.types.includes("Files")) return false;
+    event.preventDefault();
+    event.stopPropagation();
+    if (isOver !== this.#isHovered) {
+      this.#isHovered = isOver;
+      this.#figure.redraw();
+    }
+    return true;
+  }
+
+  /** @param {ClipboardEvent} event */
+  #paste(event) {
+    if (event.composedPath()[0] instanceof HTMLInputElement) return;
+    event.preventDefault();
+    // A spreadsheet copies its cells as text, and a picture of them besides.
+    const text = event.clipboardData?.getData("text/plain") ?? "";
+    this.#take(
+      text.includes("\n")
+        ? new File([text], "")
+        : (event.clipboardData?.files[0] ?? new File([text], "")),
+    );
+  }
+
+  /** Open the table that `slopewise lab FILE` names, or the one that this tab had before. */
+  #resume() {
+    const key = /^#key=([\w-]+)$/.exec(location.hash)?.[1];
+    if (key) {
+      history.replaceState(null, "", location.pathname + location.search);
+      stored((storage) => storage.removeItem(`${MEMORY}.upload`));
+      this.#figure.set({ table: "own", _key: key, _fresh: true });
+    } else if (this.#figure.state.table === "own") {
+      const read = (/** @type {string} */ name) => stored((s) => JSON.parse(s.getItem(name) ?? ""));
+      this.#accepted = read(`${MEMORY}.upload`) ?? null;
+      this.#figure.set(read(MEMORY) ?? {});
+    }
+  }
+
+  /** What a link may not hold stays with the tab, for a reload or a change of language.
+   * @param {boolean} isNewTable */
+  #remember(isNewTable) {
+    const { _key, _target, _drop } = this.#figure.shown;
+    stored((storage) => {
+      storage.setItem(MEMORY, JSON.stringify({ _key, _target, _drop }));
+      if (!isNewTable) return;
+      storage.removeItem(`${MEMORY}.upload`);
+      const fits = this.#accepted && this.#accepted.content.length < SMALL;
+      if (fits) storage.setItem(`${MEMORY}.upload`, JSON.stringify(this.#accepted));
+    });
+  }
+}
+
+/** Use the tab's storage, which may be full or forbidden. @param {(storage: Storage) => any} use */
+function stored(use) {
+  try {
+    return use(sessionStorage);
+  } catch {
+    return null;
+  }
+}
+
+/** @param {File} file @returns {Promise<string>} */
+function base64(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(String(reader.result).split("base64,")[1] ?? "");
+    reader.onerror = reject;
+    reader.readAsDataURL(file);
+  });
+}

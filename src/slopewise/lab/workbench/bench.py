@@ -1,0 +1,143 @@
+"""A table on the workbench: its columns, and what the last fit has already learnt about them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from slopewise.api import Landscape, analyze
+from slopewise.engine.arrays import Array
+from slopewise.errors import InputError
+from slopewise.lab.workbench.limits import enforce
+from slopewise.tables import Record, Table
+from slopewise.tables.cells import TRUTH, fold
+from slopewise.tables.columns import Kind, Profile, categories_of
+from slopewise.tables.survey import Survey
+
+Options = dict[str, Any]
+
+#: The options of `fit` that shape the loss. The others only say how to descend it.
+SHAPING = ("target", "features", "drop", "weights", "loss", "l2", "intercept", "start")
+ROWS_PLOTTED = 400
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    #: The number of features that it makes.
+    width: int = 0
+    is_two_valued: bool = False
+    #: Why a column of numbers cannot be used as it is.
+    fault: InputError | None = None
+
+    @classmethod
+    def of(cls, name: str, profile: Profile) -> "Column":
+        if profile.kind is Kind.CATEGORY:
+            categories = len(categories_of(profile.labels)[0])
+            return cls(name, profile.kind, categories - 1, categories == 2)
+        if profile.kind is not Kind.NUMBER:
+            return cls(name, profile.kind)
+        if profile.fault:
+            return cls(name, profile.kind, fault=profile.fault)
+        truths = {TRUTH[word] for word in map(fold, profile.words) if word in TRUTH}
+        return cls(name, profile.kind, 1, len({*profile.values.tolist(), *truths}) == 2)
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind is Kind.NUMBER and not self.fault
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A loss on a table, with a fair sample of its rows to plot."""
+
+    land: Landscape
+    X: Array
+    y: Array
+
+
+@dataclass(eq=False)
+class Bench:
+    table: Table
+    #: The name that a command would give the file; None for data that came from Python.
+    file: str | None
+    #: The options of `fit` to begin with. Those that the page has no control for stay as they are.
+    options: Options = field(default_factory=dict)
+    #: If the table is only the part of the user's data that a run used: how that was read.
+    origin: Record | None = None
+
+    def __post_init__(self) -> None:
+        enforce("features", len(self.table.names))
+        profiles = Survey.of(self.table).profiles
+        self.columns = [
+            Column(name, Kind.INDEX) if self.table.is_index(i) else Column.of(name, profiles[i])
+            for i, name in enumerate(self.table.names)
+        ]
+        self.width = sum(column.width for column in self.columns)
+        enforce("features", self.width)
+        weights = self.options.get("weights")
+        self.offered = [column for column in self.columns if column.name != weights]
+        self.targets = [each for each in self.offered if each.is_numeric or each.is_two_valued]
+        if "target" not in self.options:
+            self._choose_target()
+        self.options.setdefault("drop", [column.name for column in self.columns if column.fault])
+        self._idle: list[tuple[list[Any], Study]] = []
+
+    @property
+    def cells(self) -> int:
+        return self.table.rows * max(self.width, len(self.columns))
+
+    @property
+    def memory(self) -> int:
+        """About the most bytes that it holds: its cells, a fit's copy of them, and its words."""
+        labels = [label for words in self.table.words.values() for label in words.labels]
+        fit = 8 * (self.cells + 3 * self.table.rows + 12 * self.width**2)
+        return fit + 12 * self.table.numbers.size + sum(80 + 2 * len(each) for each in labels)
+
+    @contextmanager
+    def studied(self, options: Mapping[str, Any]) -> Iterator[Study]:
+        """Lend out the study for these options, which is made only if they are new.
+
+        While it is on loan another caller makes its own, so that neither waits for the other.
+        """
+        shaping = {name: options[name] for name in SHAPING if name in options}
+        key = [*shaping.items()]
+        try:
+            known, study = self._idle.pop()
+        except IndexError:
+            known, study = [], None
+        if study is None or known != key:
+            study = _study(analyze(self.table, **shaping))
+        try:
+            yield study
+        finally:
+            self._idle = [(key, study)]
+
+    def call(self, options: Options) -> tuple[str | None, Options]:
+        """The file and the options with which `fit` repeats a run on the user's own data."""
+        if self.origin is None:
+            return self.file, options
+        others = (options["target"], options.get("weights"), *options["drop"])
+        features = [name for name in self.table.names if name not in others]
+        drop = [name for name in options["drop"] if name not in self.table.names]
+        # Leaving out a column with gaps would bring back rows of the file that are not here.
+        has_more = self.origin.rows_dropped and len(drop) < len(options["drop"])
+        return None if has_more else self.file, options | {"features": features, "drop": drop}
+
+    def _choose_target(self) -> None:
+        """The last column that can be predicted, and the loss that it calls for."""
+        if not any(column.is_numeric for column in self.targets):
+            faults = (column.fault for column in self.columns if column.fault)
+            raise next(faults, InputError("lab_workbench.no_numbers", columns=self.table.names))
+        last = self.targets[-1]
+        self.options |= {"target": last.name, "loss": "mse" if last.is_numeric else "logistic"}
+
+
+def _study(land: Landscape) -> Study:
+    data = land.source.data
+    # Every so-manyth row could fall in step with a table that is sorted or seasonal.
+    rows = np.random.default_rng(0).choice(data.rows, min(data.rows, ROWS_PLOTTED), replace=False)
+    return Study(land, *data.take(np.sort(rows)))

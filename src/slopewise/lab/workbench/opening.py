@@ -1,0 +1,114 @@
+"""The ways in which a user's table comes to the workbench: uploaded, as a file, or with a run."""
+
+import base64
+import gzip
+import io
+import zlib
+from contextlib import suppress
+from typing import Any, Unpack
+
+import numpy as np
+
+from slopewise.api import Run
+from slopewise.api.inputs import Reading, Source
+from slopewise.api.options import optimizer_from, schedule_from
+from slopewise.engine.arrays import Array
+from slopewise.engine.data import Data
+from slopewise.errors import InputError
+from slopewise.lab.fields import Fields
+from slopewise.lab.workbench.bench import Bench, Options
+from slopewise.lab.workbench.limits import LIMITS, enforce
+from slopewise.lab.workbench.store import STORE
+from slopewise.tables import Dataset, ReadOptions, Table, read_table
+from slopewise.tables.columns import Kind
+from slopewise.tables.encoding import Feature
+from slopewise.tables.table import Words, distinct
+
+#: The value of `table` for a table of the user's own, whose key is in `_key`.
+OWN = "own"
+HEADERS = {"": None, "yes": True, "no": False}
+
+
+def open_file(path: str, **reading: Unpack[Reading]) -> dict[str, Any]:
+    """Keep a file's table for as long as this process runs, and return the state that shows it."""
+    bench = Bench(read_table(path, ReadOptions(**reading)), path, dict(reading))
+    return {"table": OWN, "_key": STORE.keep(bench, lasting=True), "_fresh": True}
+
+
+def open_run(run: Run) -> dict[str, Any]:
+    """Keep a run's rows and options, and return the state that shows the same run."""
+    source, asked = run.source, run.options
+    if not isinstance(source.data, Data):  # Rows that were streamed have to be gathered.
+        enforce("cells", source.data.size)
+    table, options = _rows_of(source, asked.get("weights"))
+    problem, plan = run.landscape.terrain.problem, run.trace.plan
+    options |= {name: asked[name] for name in Reading.__annotations__ if name in asked}
+    options |= {
+        "loss": problem.loss,
+        "optimizer": optimizer_from(asked.get("optimizer")),
+        "scale": asked.get("scale") and plan.scale.value,
+        "schedule": schedule_from(asked.get("schedule")),
+        "lr": None if run.automatic else plan.lr,
+        "steps": asked.get("steps") if asked.get("epochs") is None else plan.steps,
+        "batch_size": plan.batch_size,
+        "seed": plan.seed,
+        "l2": problem.l2,
+        "intercept": bool(problem.geometry.unit),
+        "start": problem.start.tolist() if problem.start.any() else None,
+    }
+    bench = Bench(table, run.file, options, source.dataset)
+    return {"table": OWN, "_key": STORE.keep(bench), "_fresh": True}
+
+
+def read_upload(upload: object) -> Bench:
+    """The table in `{name, content}`, whose content is Base64, and any options for reading it."""
+    if not (isinstance(upload, dict) and isinstance(text := upload.get("content"), str)):
+        raise InputError("lab.errors.bad_request")
+    enforce("upload", len(text) // 4 * 3 - text[-2:].count("="))
+    try:
+        content = base64.b64decode(text, validate=True)
+    except ValueError:
+        raise InputError("lab.errors.bad_request") from None
+    with suppress(OSError, EOFError, zlib.error):  # The reader says what else it is.
+        enforce("upload", gzip.GzipFile(fileobj=io.BytesIO(content)).seek(LIMITS["upload"] + 1))
+
+    fields = Fields(upload)
+    reading: Options = {
+        name: fields.text(name, "", 100) or None for name in ("sep", "decimal", "encoding", "sheet")
+    }
+    reading["header"] = HEADERS[fields.choice("header", list(HEADERS))]
+    name = fields.text("name", "", 255) or "table.csv"
+    bench = Bench(read_table(content, ReadOptions(**reading)), name, reading)
+    enforce("cells", bench.cells)
+    return bench
+
+
+def _rows_of(source: Source, weights: object) -> tuple[Table, Options]:
+    """A run's rows as a table, with text where it had text, and the options that select them."""
+    record = source.dataset
+    rows = record if isinstance(record, Dataset) else source.data.whole
+    encoded = dict(zip(rows.names, rows.X.T, strict=True))
+    features = record.encoding.features if record else [Feature(name) for name in rows.names]
+    outputs = iter(record.names if record else rows.names)
+    columns: list[tuple[str, Array, list[str] | None]] = []
+    for name, categories in features:
+        parts = [next(outputs) for _ in (categories[1:] if categories else [name])]
+        if codes := [code * encoded[part] for code, part in enumerate(parts, 1) if part in encoded]:
+            columns.append((name, np.sum(codes, axis=0), categories))
+    if rows.weights is not None:
+        columns.append((weights if isinstance(weights, str) else "weights", rows.weights, None))
+    columns.append((source.target, rows.y, source.classes and [*map(str, source.classes)]))
+
+    numbers = np.array([values for _, values, _ in columns], np.float64).T
+    words = {}
+    for index, (_, values, labels) in enumerate(columns):
+        if labels and labels != ["0", "1"]:
+            words[index] = Words(values.astype(np.int32), labels)
+            numbers[:, index] = np.nan
+    names = distinct([name for name, _, _ in columns])
+    table = Table(names, numbers, words, dict.fromkeys(words, Kind.CATEGORY))
+    return table, {
+        "target": table.names[-1],
+        "weights": None if rows.weights is None else table.names[-2],
+        "drop": [name for name in rows.names if name not in source.data.names],
+    }
