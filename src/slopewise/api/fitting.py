@@ -1,6 +1,7 @@
 """`fit` and `analyze`."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
@@ -71,9 +72,11 @@ def fit(
     if steps is not None and epochs is not None:
         raise InputError("api.steps_and_epochs")
 
-    source = gather(X, y, target, features, drop, weights, loss.classifies, reading)
-    rows, every = len(source.data.y), 1
+    source = gather(X, y, target, features, drop, weights, loss, reading)
+    rows, every = source.data.rows, 1
     batch_size = batch_size if batch_size and batch_size < rows else None
+    if batch_size:  # Each batch is drawn from all the rows.
+        source = replace(source, data=source.data.whole)
     if batch_size and steps is None:
         every, epochs = -(-rows // batch_size), DEFAULT_EPOCHS if epochs is None else epochs
     if epochs is not None:
@@ -89,7 +92,7 @@ def fit(
         count(seed, "seed", least=0),
     )
 
-    with own_threads(source.data.X.size):
+    with own_threads(source.data.size):
         problem = _problem(source, loss, intercept, l2, start)
         if lr:
             trace = follow(problem, plan)
@@ -126,8 +129,8 @@ def analyze(
     0.764
     """
     loss, optimizer, scale = loss_from(loss), optimizer_from(optimizer), scale_from(scale)
-    source = gather(X, y, target, features, drop, weights, loss.classifies, reading)
-    with own_threads(source.data.X.size):
+    source = gather(X, y, target, features, drop, weights, loss, reading)
+    with own_threads(source.data.size):
         problem = _problem(source, loss, intercept, positive(l2, "l2", or_zero=True), start)
         return Landscape(
             source, Terrain(problem, scale or Scale.NONE, optimizer or GradientDescent())

@@ -9,10 +9,12 @@ import numpy as np
 
 from slopewise.engine.arrays import Array, real_array
 from slopewise.engine.data import Data
+from slopewise.engine.loss import Loss
+from slopewise.engine.parted import Parted
 from slopewise.errors import InputError
 
 if TYPE_CHECKING:
-    from slopewise.tables import Dataset
+    from slopewise.tables import Record
 
 Names = str | Sequence[str] | None
 
@@ -31,10 +33,10 @@ class Reading(TypedDict, total=False):
 class Source:
     """The rows of a fit, and what is known of where they came from."""
 
-    data: Data
+    data: Data | Parted
     target: str = "y"
     classes: tuple[Any, Any] | None = None
-    dataset: "Dataset | None" = None
+    dataset: "Record | None" = None
     #: The names of all the columns that an array passed to `predict` has, dropped ones included.
     inputs: tuple[str, ...] = ()
 
@@ -44,7 +46,7 @@ class Source:
     def to_dict(self) -> dict[str, Any]:
         return {
             "target": self.target,
-            "rows_used": len(self.data.y),
+            "rows_used": self.data.rows,
             "rows_dropped": self.dataset.rows_dropped if self.dataset else 0,
             "columns_left_out": list(self.dataset.left_out) if self.dataset else [],
         }
@@ -64,6 +66,10 @@ def is_table(value: object) -> bool:
     )
 
 
+def is_dask(value: object) -> bool:
+    return hasattr(value, "__dask_graph__") and hasattr(value, "to_delayed")
+
+
 def gather(
     X: Any,
     y: Any,
@@ -71,7 +77,7 @@ def gather(
     features: Names,
     drop: Names,
     weights: Any,
-    classifies: bool,
+    loss: Loss,
     reading: Reading,
 ) -> Source:
     for unknown in reading.keys() - Reading.__annotations__.keys():
@@ -80,19 +86,24 @@ def gather(
         y, target = None, y
     if y is not None and target is not None:
         raise InputError("api.two_targets")
-    dropped = _listed(drop) or []
+    dropped, classifies = _listed(drop) or [], loss.classifies
+    keep = not loss.quadratic  # Squared error needs the rows only once.
     if is_table(X):
-        from slopewise.api.tabular import read_dataset
+        from slopewise.api.tabular import read_data
+        from slopewise.tables.roles import Wishes
 
-        dataset, dropped = read_dataset(
-            X, y, target, _listed(features), dropped, weights, classifies, reading
-        )
-        data = Data.of(dataset.X, dataset.y, dataset.weights, dataset.names)
+        wishes = Wishes(target, _listed(features), None, classifies, dropped)
+        dataset, data, dropped = read_data(X, y, weights, wishes, reading, keep)
         source = Source(data, dataset.target, dataset.classes, dataset, data.names)
     elif y is None or features is not None:
         raise InputError("api.no_targets" if y is None else "api.features_of_array")
+    elif is_dask(X):
+        from slopewise.api.partitioned import read_arrays
+
+        data, classes = read_arrays(X, y, weights, classifies, keep)
+        source = Source(data, classes=classes, inputs=data.names)
     else:
-        y, classes = _two_classes(y) if classifies else (y, None)
+        y, classes = two_classes(y) if classifies else (y, None)
         columns = X if isinstance(X, NamedColumns) else NamedColumns(X, None)
         data = Data.of(columns.values, y, weights, columns.labels)
         source = Source(data, classes=classes, inputs=data.names)
@@ -116,14 +127,13 @@ def _listed(names: Names) -> list[str] | None:
     return None if names is None else [names] if isinstance(names, str) else list(names)
 
 
-def _without(data: Data, dropped: list[str]) -> Data:
+def _without(data: Data | Parted, dropped: list[str]) -> Data | Parted:
     for name in set(dropped) - set(data.names):
         raise InputError("engine.unknown_name", name="drop", value=name, known=list(data.names))
-    kept = [index for index, name in enumerate(data.names) if name not in dropped]
-    return replace(data, X=data.X[:, kept], names=tuple(data.names[index] for index in kept))
+    return data.only([index for index, name in enumerate(data.names) if name not in dropped])
 
 
-def _two_classes(y: Any) -> tuple[Array, tuple[Any, Any] | None]:
+def two_classes(y: Any) -> tuple[Array, tuple[Any, Any] | None]:
     """Targets as 0 and 1, and the two labels that these stand for."""
     labels = np.asarray(y)
     if not labels.size or (labels != labels).any():  # `Data` names the row of a NaN.

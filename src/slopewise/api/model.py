@@ -2,6 +2,8 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
+from operator import iadd
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -9,9 +11,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from slopewise.api.files import write_atomically
-from slopewise.api.inputs import Reading, is_table
+from slopewise.api.inputs import Reading, is_dask, is_table
 from slopewise.engine.arrays import Array, real_array
 from slopewise.engine.losses import probability
+from slopewise.engine.pieces import Pieces, Whole
 from slopewise.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,10 +37,23 @@ class Model:
 
     def predict(self, X: Any, **reading: Unpack[Reading]) -> Array:
         """One prediction or probability for each row; NaN where a feature is missing."""
-        if is_table(X):
-            from slopewise.api.tabular import encode
+        parts = self.predict_pieces(X, **reading).fold(lambda values: [values], iadd)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-            X = encode(X, self.encoding, self.inputs, reading)
+    def predict_pieces(self, X: Any, **reading: Unpack[Reading]) -> Pieces[Array]:
+        """The predictions, made a piece at a time if `X` is a large file or is partitioned."""
+        if is_table(X):
+            from slopewise.api.tabular import encode, open_tables
+
+            features = partial(encode, encoding=self.encoding, inputs=self.inputs)
+            return open_tables(X, reading)[0].map(features).map(self._predict)
+        if is_dask(X):
+            from slopewise.tables.cluster import Partitions
+
+            return Partitions.of(X).map(lambda part: self._predict(*part))
+        return Whole(self._predict(X))
+
+    def _predict(self, X: Any) -> Array:
         rows, size = real_array(X, "X"), len(self.inputs)
         if rows.ndim < 2 and size in (1, rows.size):  # The values of one feature, or one row.
             rows = rows.reshape(-1, size)

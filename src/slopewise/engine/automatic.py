@@ -52,7 +52,7 @@ def solve(
 
 def patience(problem: Problem) -> int:
     """The most steps that still count as quick."""
-    per_step = problem.geometry.root.size if problem.loss.quadratic else problem.data.X.size
+    per_step = problem.geometry.root.size if problem.loss.quadratic else problem.data.size
     return min(PATIENCE, max(3, EFFORT // max(per_step, 1)))
 
 
@@ -75,8 +75,9 @@ def calm_plan(problem: Problem, wishes: Plan) -> Plan:
     lr = _propose(problem, wishes.scale, wishes.optimizer, None).lr
     assert lr
     if wishes.batch_size:
-        design = problem.geometry.scaling(wishes.scale).design(problem.data.X, "C")
-        weights = 1.0 if problem.data.weights is None else problem.data.weights
+        data = problem.data.whole
+        design = problem.geometry.scaling(wishes.scale).design(data.X, "C")
+        weights = 1.0 if data.weights is None else data.weights
         steepest_row = problem.curvature * (np.einsum("ij,ij->i", design, design) * weights).max()
         terrain = Terrain(problem, wishes.scale, wishes.optimizer)
         lr /= 2 * (1 + steepest_row / wishes.batch_size / terrain.steepest)

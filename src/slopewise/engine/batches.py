@@ -17,7 +17,8 @@ Formula = Callable[..., tuple[Array, ...]]
 def descend(problem: Problem, start: Array, plan: Plan) -> Array:
     """Return the start and the point after each `plan.every` steps."""
     assert plan.batch_size
-    data, loss, optimizer, size = problem.data, problem.loss, plan.optimizer, plan.batch_size
+    data, loss = problem.data.whole, problem.loss
+    optimizer, size = plan.optimizer, plan.batch_size
     scaling = problem.geometry.scaling(plan.scale)
     rows = (scaling.design(data.X, "C"), data.y, data.weights, scaling.ridge(problem.l2))
     update: Callable[..., None] = partial(updates, loss.formula, optimizer.formula)

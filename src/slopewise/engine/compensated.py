@@ -4,17 +4,25 @@ Near the optimum of an ill-conditioned problem, the misses and their products wi
 cancel almost entirely. Carrying each rounding error along keeps the digits that remain.
 """
 
+from functools import partial
+
 import numpy as np
 
 from slopewise.engine.arrays import Array
 from slopewise.engine.data import Data
 from slopewise.engine.drivers import map_blocks
+from slopewise.engine.pieces import Pieces
 
 Pair = tuple[Array, Array]  # A value and the small error that it leaves out.
 
 
-def mean_pull(data: Data, params: Array) -> Array:
-    """Aᵀ (A params - y) / n for A = [X, 1], with weights."""
+def total_pull(pieces: Pieces[Data], params: Array) -> Array:
+    """Aᵀ (A params - y) for A = [X, 1], with weights."""
+    total, error = pieces.fold(partial(_pull, params), _added)
+    return (total + error)[:-1]
+
+
+def _pull(params: Array, data: Data) -> Pair:
     factors = np.append(params, -1.0)[:, None]
 
     def pull(part: slice) -> Pair:
@@ -29,9 +37,12 @@ def mean_pull(data: Data, params: Array) -> Array:
         products, errors = _product(columns, halves, miss)
         return _sum(products, errors + columns * error, axis=1)
 
-    blocks = np.array(map_blocks(pull, len(data.y), max(16, (1 << 14) // len(factors))))
-    total, error = _sum(blocks[:, 0], blocks[:, 1], axis=0)
-    return (total + error)[:-1] / len(data.y)
+    return _added(*map_blocks(pull, len(data.y), max(16, (1 << 14) // len(factors))))
+
+
+def _added(*pairs: Pair) -> Pair:
+    stacked = np.array(pairs)
+    return _sum(stacked[:, 0], stacked[:, 1], axis=0)
 
 
 def _split(values: Array) -> Pair:

@@ -1,12 +1,13 @@
 """The rows of a fit, checked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from slopewise.engine.arrays import Array, Indices, checked_weights, real_array
+from slopewise.engine.pieces import Pieces, Whole
 from slopewise.errors import InputError
 
 
@@ -20,6 +21,10 @@ class Data:
     names: tuple[str, ...]
     #: Which of the caller's rows these are, if some were left out for having no weight.
     kept: Indices | None = None
+    #: The total of the caller's weights.
+    total_weight: float | None = None
+    #: The number of rows before these, if they are a piece of a larger table.
+    start: int = 0
 
     @classmethod
     def of(
@@ -43,7 +48,41 @@ class Data:
         kept = None if w.all() else np.flatnonzero(w)
         if kept is not None:
             X, y, w = X[kept], y[kept], w[kept]
-        return cls(X, y, w.astype(np.float64) / total * len(y), labels, kept)
+        return cls(X, y, w.astype(np.float64) / total * len(y), labels, kept, total)
+
+    @classmethod
+    def piece(
+        cls, X: Array, y: Array, weights: Array | None, names: Sequence[str]
+    ) -> "Data | None":
+        """Part of a table, which unlike the whole may have no row that counts."""
+        is_void = len(X) == len(y) and not (len(y) if weights is None else np.any(weights))
+        return None if is_void else cls.of(X, y, weights, names)
+
+    @property
+    def rows(self) -> int:
+        return len(self.y)
+
+    @property
+    def size(self) -> int:
+        return self.X.size
+
+    @property
+    def mass(self) -> float:
+        return self.total_weight or self.rows
+
+    @property
+    def pieces(self) -> "Pieces[Data]":
+        return Whole(self)
+
+    @property
+    def whole(self) -> "Data":
+        return self
+
+    def take(self, rows: Indices) -> list[Array]:
+        return [self.X[rows], self.y[rows]]
+
+    def only(self, columns: list[int]) -> "Data":
+        return replace(self, X=self.X[:, columns], names=tuple(self.names[i] for i in columns))
 
     def fault(self) -> InputError:
         """Say why sums over the rows were not finite. Searching is slow, so it waits till now."""

@@ -10,10 +10,12 @@ import numpy as np
 from slopewise.engine import adaptive
 from slopewise.engine.arrays import EPS, Array
 from slopewise.engine.bowl import Bowl
-from slopewise.engine.compensated import mean_pull
+from slopewise.engine.compensated import total_pull
 from slopewise.engine.data import Data
 from slopewise.engine.geometry import Geometry
 from slopewise.engine.loss import Loss
+from slopewise.engine.parted import Parted
+from slopewise.engine.pieces import Pieces
 from slopewise.engine.rows import Rows
 from slopewise.engine.scaling import Scale
 from slopewise.engine.summary import summarize
@@ -49,10 +51,14 @@ class Optimum:
 class Problem:
     """Minimise the mean loss of `X coef + intercept`, plus `l2 |coef|²`, beginning at `start`."""
 
-    def __init__(self, data: Data, loss: Loss, intercept: bool, l2: float, start: Array) -> None:
+    def __init__(
+        self, data: Data | Parted, loss: Loss, intercept: bool, l2: float, start: Array
+    ) -> None:
         self.data, self.loss, self.l2, self.start = data, loss, l2, start
-        self.summary = summarize(data)
-        loss.check_targets(data.y)
+        self.summary = data.summary if isinstance(data, Parted) else summarize(data)
+        self.summary.check_not_tiny(data.names)
+        if isinstance(data, Data):  # Pieces come with their classes as 0 and 1.
+            loss.check_targets(data.y)
         mean, spread = float(self.summary.mean[-1]), float(np.linalg.norm(self.summary.root[:, -1]))
         self.target_spread = spread if spread > 2 * EPS * abs(mean) else 0.0
         if loss.classifies and not 0 < mean < 1:
@@ -80,6 +86,7 @@ class Problem:
     def release(self) -> None:
         """Free the scaled copies of the rows. They are made again if needed."""
         self._objectives.clear()
+        self.__dict__.pop("_kept_pieces", None)
 
     def values(self, params: Array) -> Array:
         """Squared error's loss at each row of parameters."""
@@ -92,12 +99,13 @@ class Problem:
             return np.maximum(losses - self.optimum.loss, 0.0)
         return self._bowl.rise(self.geometry.scaling(Scale.STANDARD).point(params - self.target))
 
-    @property
+    @cached_property
     def target(self) -> Array:
-        """The optimum's parameters, as exactly as judging a run needs them."""
-        if self.loss.quadratic:
-            return self.geometry.least_squares
-        return self.geometry.whitening.params(self.search.points[-1])
+        """The optimum's parameters."""
+        if not self.loss.quadratic:
+            return self.geometry.whitening.params(self.search.points[-1])
+        rough = self.geometry.least_squares
+        return [*self.refine(rough)][-1] if self.needs_refining else rough
 
     @cached_property
     def tolerance(self) -> float:
@@ -114,20 +122,19 @@ class Problem:
     def optimum(self) -> Optimum:
         if not self.loss.quadratic:
             return Optimum(self.target, float(self.search.losses[-1]), self.escape is None)
-        *_, params = self.refine(self.target) if self.needs_refining else [self.target]
-        return Optimum(params, float(self.values(params[None])[0]))
+        return Optimum(self.target, float(self.values(self.target[None])[0]))
 
     @property
     def needs_refining(self) -> bool:
         """Whether passes in double precision are cheap, or needed to keep eight digits."""
-        is_small = self.data.X.size <= 5000
+        is_small = self.data.size <= 5000
         return is_small or (not self.geometry.partial and self.geometry.condition > 1e3)
 
     def refine(self, params: Array) -> Iterator[Array]:
         """Take whitened steps on squared error, with exact gradients, until they stop mattering."""
         whitening, sizes = self.geometry.whitening, np.append(self.geometry.spread, 1.0)
         for _ in range(8):
-            pull = mean_pull(self.data, params)
+            pull = total_pull(self._kept_pieces, params) / self.data.rows
             pull[:-1] += self.geometry.penalty * params[:-1]
             step = whitening.params(whitening.pull(pull[:-1], pull[-1]))
             yield (params := params - step)
@@ -145,6 +152,10 @@ class Problem:
         """A direction of the parameters in which the loss falls for ever, if there is one."""
         found = adaptive.escape(self._whitened_rows, self.search) if self.loss.classifies else None
         return None if found is None else self.geometry.whitening.params(found)
+
+    @cached_property
+    def _kept_pieces(self) -> Pieces[Data]:
+        return self.data.pieces.kept()
 
     @property
     def _bowl(self) -> Bowl:
@@ -165,7 +176,7 @@ class Problem:
         if (
             spread and not self.loss.quadratic
         ):  # A loss that shrugs off outliers is judged likewise.
-            targets = self.data.y[:: max(1, len(self.data.y) // 1000)]
+            targets = self.data.y[:: max(1, self.data.rows // 1000)]
             centre = float(np.median(targets))
             distances = np.abs(targets - centre)
             spread = (

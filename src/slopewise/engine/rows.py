@@ -1,6 +1,9 @@
 """Any loss as a function of a point, computed from the rows."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,79 +11,116 @@ from slopewise.engine.arrays import Array
 from slopewise.engine.data import Data
 from slopewise.engine.drivers import map_blocks, worth_compiling
 from slopewise.engine.loss import Loss
+from slopewise.engine.parted import Parted
+from slopewise.engine.pieces import Pieces
 from slopewise.engine.scaling import Scaling
 
 
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """`height` times the mean loss of the predictions `point @ columns`, plus `ridge @ point²`."""
+class Design(NamedTuple):
+    """A piece of the rows, scaled. The predictions are `point @ columns`."""
 
     columns: Array
     y: Array
     weights: Array | None
+    start: int
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """`height` times the mean loss of a point's predictions, plus `ridge @ point²`."""
+
+    pieces: Pieces[Design]
+    count: int
+    has_bias: bool
     loss: Loss
     ridge: Array
     compiled: bool
     height: float = 1.0
 
     @classmethod
-    def of(cls, data: Data, scaling: Scaling, loss: Loss, l2: float, passes: int) -> "Rows":
-        columns = scaling.design(data.X, "F").T
-        compiled = loss.compiles and worth_compiling(columns.size, passes)
-        return cls(columns, data.y, data.weights, loss, scaling.ridge(l2), compiled)
+    def of(
+        cls, data: Data | Parted, scaling: Scaling, loss: Loss, l2: float, passes: int
+    ) -> "Rows":
+        pieces, ridge = data.pieces.map(partial(_design, scaling)).kept(), scaling.ridge(l2)
+        compiled = loss.compiles and worth_compiling(data.rows * len(ridge), passes)
+        return cls(pieces, data.rows, bool(scaling.unit), loss, ridge, compiled)
 
     def rounded(self, width: float) -> "Rows":
         loss, height = self.loss.rounded(width)
         return replace(self, loss=loss, height=height)
 
     def value_and_grad(self, point: Array) -> tuple[float, Array]:
-        if self.compiled:
-            from slopewise.engine.compiled.rows import totals
-
-            sums = totals(self.loss, self.columns, self.y, self.weights, point)
-            value, gradient = sums[0], sums[1:]
-        else:
-            costs, slopes = self.loss.formula(point @ self.columns, self.y, *self.loss.settings)
-            if self.weights is not None:
-                costs, slopes = costs * self.weights, slopes * self.weights
-            value, gradient = costs.sum(), self.columns @ slopes
-        share, pull = self.height / len(self.y), self.ridge * point
-        return share * value + pull @ point, share * gradient + 2 * pull
+        sums = self.pieces.fold(partial(_totals, self.loss, self.compiled, point), add)
+        share, pull = self.height / self.count, self.ridge * point
+        return share * sums[0] + pull @ point, share * sums[1:] + 2 * pull
 
     def values(self, points: Array) -> Array:
-        return np.array([self.value_and_grad(point)[0] for point in points])
+        """The loss at each point, in one pass over the pieces."""
+        costs = self.pieces.fold(partial(_costs, self.loss, self.compiled, points), add)
+        return np.asarray(self.height / self.count * costs + (self.ridge * points * points).sum(1))
 
     def hessian(self, point: Array, nudge: float, *, may_sample: bool) -> Array:
         """The curvature at a point: from a sample of rows, if that pins down every direction."""
-        stride = len(self.y) // max(4000, 1000 * len(point))
+        stride = self.count // max(4000, 1000 * len(point))
         if may_sample and stride > 1:
             sampled = self._hessian(point, nudge, stride)
-            curvatures = np.linalg.eigvalsh(sampled)[int(not self.columns[-1, 0]) :]
+            curvatures = np.linalg.eigvalsh(sampled)[int(not self.has_bias) :]
             if curvatures[0] > curvatures[-1] / 100:
                 return sampled
         return self._hessian(point, nudge, 1)
 
     def _hessian(self, point: Array, nudge: float, stride: int) -> Array:
-        """Measured by how each row's slope answers a nudge to its prediction."""
-        size = max((1 << 15) // len(point), 8 * len(point))
-
-        @np.errstate(all="ignore")
-        def block(part: slice) -> Array:
-            # A sample takes the first rows of each stretch of the table, which lie side by side.
-            rows = slice(part.start * stride, part.stop + part.start * (stride - 1))
-            columns, y = self.columns[:, rows], self.y[rows]
-            predictions = point @ columns
-            below, above = (
-                self.loss.formula(predictions + side * nudge, y, *self.loss.settings)[1]
-                for side in (-1, 1)
-            )
-            bends = np.maximum(above - below, 0) * (
-                1 if self.weights is None else self.weights[rows]
-            )
-            live = slice(None) if np.count_nonzero(bends) > len(y) / 3 else np.flatnonzero(bends)
-            bent = columns[:, live] * np.sqrt(bends[live])
-            return bent @ bent.T
-
-        rows = len(self.y) // stride
-        total: Array = np.sum(map_blocks(block, rows, size), axis=0)
+        rows = self.count // stride
+        bends = partial(_bends, self.loss, point, nudge, stride, rows)
+        total: Array = self.pieces.fold(bends, add)
         return total * (self.height / (2 * nudge * rows)) + 2 * np.diag(self.ridge)
+
+
+def _design(scaling: Scaling, data: Data) -> Design:
+    return Design(scaling.design(data.X, "F").T, data.y, data.weights, data.start)
+
+
+@np.errstate(all="ignore")
+def _totals(loss: Loss, compiled: bool, point: Array, piece: Design) -> Array:
+    """The summed loss and then the summed gradient."""
+    columns, y, weights, _ = piece
+    if compiled:
+        from slopewise.engine.compiled.rows import totals
+
+        return totals(loss, columns, y, weights, point)
+    costs, slopes = loss.formula(point @ columns, y, *loss.settings)
+    if weights is not None:
+        costs, slopes = costs * weights, slopes * weights
+    sums = np.empty(1 + len(point))
+    sums[0], sums[1:] = costs.sum(), columns @ slopes
+    return sums
+
+
+def _costs(loss: Loss, compiled: bool, points: Array, piece: Design) -> Array:
+    return np.array([_totals(loss, compiled, point, piece)[0] for point in points])
+
+
+def _bends(loss: Loss, point: Array, nudge: float, stride: int, count: int, piece: Design) -> Array:
+    """How the slopes of `count` rows of the whole table answer a nudge to their predictions."""
+    size = max((1 << 15) // len(point), 8 * len(point))
+    # A sample takes the first rows of each stretch of the table, which lie side by side. The
+    # stretches ignore where pieces begin, so that the answer does not depend on the pieces.
+    stretch = size * stride
+    first, end = piece.start // stretch, -(-(piece.start + len(piece.y)) // stretch)
+
+    @np.errstate(all="ignore")
+    def block(part: slice) -> Array:
+        index = first + part.start
+        top = index * stretch - piece.start
+        rows = slice(max(top, 0), max(top + min(size, count - index * size), 0))
+        columns, y = piece.columns[:, rows], piece.y[rows]
+        predictions = point @ columns
+        below, above = (
+            loss.formula(predictions + side * nudge, y, *loss.settings)[1] for side in (-1, 1)
+        )
+        bends = np.maximum(above - below, 0) * (1 if piece.weights is None else piece.weights[rows])
+        live = slice(None) if np.count_nonzero(bends) > len(y) / 3 else np.flatnonzero(bends)
+        bent = columns[:, live] * np.sqrt(bends[live])
+        return bent @ bent.T
+
+    return np.asarray(np.sum(map_blocks(block, end - first, 1), axis=0))

@@ -1,6 +1,8 @@
 """All that squared error needs to know about the rows, in a size that does not grow with them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,8 +21,41 @@ SMALLEST = 1e-145  # The squares of smaller numbers lose digits to underflow.
 class Summary:
     """The means of the columns [X, y], and a `root` for which rootᵀ root is their covariance."""
 
-    mean: Array
+    #: The means are held as a nearby row and the way from it, so that two sets of means can be
+    #: subtracted without losing the digits of a column that lies far from zero.
+    origin: Array
+    offset: Array
     root: Array
+    mass: float  # The rows' total weight.
+
+    @cached_property
+    def mean(self) -> Array:
+        return self.origin + self.offset
+
+    def __add__(self, other: "Summary") -> "Summary":
+        """The summary of both sets of rows: their spreads, and the gap between their means."""
+        if other.mass > self.mass:  # The heavier one's origin is the more typical.
+            return other + self
+        mass = self.mass + other.mass
+        mine, theirs = self.mass / mass, other.mass / mass
+        gap = (other.origin - self.origin) + (other.offset - self.offset)
+        parts = self.root * mine**0.5, other.root * theirs**0.5, gap * (mine * theirs) ** 0.5
+        root = np.vstack(parts)
+        root = _qr(root) if len(root) > len(gap) else root
+        return Summary(self.origin, self.offset + theirs * gap, root, mass)
+
+    def only(self, features: list[int]) -> "Summary":
+        kept = [*features, -1]
+        return Summary(self.origin[kept], self.offset[kept], _qr(self.root[:, kept]), self.mass)
+
+    @property
+    def sizes(self) -> Array:
+        return np.asarray(np.abs(self.root).max(axis=0, initial=0).clip(np.abs(self.mean)))
+
+    def check_not_tiny(self, names: Sequence[str]) -> None:
+        sizes = self.sizes
+        for column in np.flatnonzero((sizes > 0) & (sizes < SMALLEST)):
+            raise InputError("engine.out_of_range", column=(*names, "y")[column])
 
     def squared_error(self, params: Array) -> float:
         """The mean squared error of the model (*coef, intercept)."""
@@ -70,8 +105,9 @@ def summarize(data: Data) -> Summary:
                 factors = map_blocks(lambda part: _qr(shifted(part).T), rows, size)
                 factor = _qr(np.vstack(factors)) if len(factors) > 1 else factors[0]
             offset, root = factor[0, 1:] / factor[0, 0], factor[1:, 1:] / np.sqrt(rows)
-        summary = Summary(origin + offset, root)
-        _check_range(summary, data)
+        summary = Summary(origin, offset, root, data.mass)
+        if not summary.sizes.max() < 1 / SMALLEST:
+            raise data.fault()
     return summary
 
 
@@ -90,11 +126,3 @@ def _cholesky(gram: Array) -> Array | None:
     except np.linalg.LinAlgError:
         return None
     return np.asarray(np.linalg.cholesky(scaled).T * size)
-
-
-def _check_range(summary: Summary, data: Data) -> None:
-    sizes = np.maximum(np.abs(summary.root).max(axis=0, initial=0), np.abs(summary.mean))
-    if not sizes.max() < 1 / SMALLEST:
-        raise data.fault()
-    for column in np.flatnonzero((sizes > 0) & (sizes < SMALLEST)):
-        raise InputError("engine.out_of_range", column=(*data.names, "y")[column])

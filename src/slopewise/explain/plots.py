@@ -80,8 +80,8 @@ def _figure(panels: int, title: str) -> tuple[Figure, list[Axes]]:
 @np.errstate(all="ignore")
 def _fit(axes: Axes, problem: Problem, params: Array, target: str, lang: str) -> None:
     data, target = problem.data, printable(target)
-    rows = np.linspace(0, len(data.y) - 1, min(len(data.y), MOST_POINTS)).astype(int)
-    X, y = data.X[rows], data.y[rows]
+    rows = np.linspace(0, data.rows - 1, min(data.rows, MOST_POINTS)).astype(int)
+    X, y = data.take(rows)
     scores = np.clip(X @ params[:-1] + params[-1], -HUGE, HUGE)
     if X.shape[1] == 1:
         across, label = X[:, 0].astype(float), printable(data.names[0])
@@ -134,6 +134,7 @@ def _contours(axes: Axes, view: plane.Plane, size: int, lang: str) -> None:
     labels = [printable(label) for label in view.labels]
     axes.set(title=say("plots.path", lang), xlabel=labels[0], ylabel=labels[1])
     axes.set(xlim=window[:, 0], ylim=window[:, 1], box_aspect=1)
+    axes.locator_params(nbins=4)
 
 
 @cache

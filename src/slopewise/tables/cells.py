@@ -25,6 +25,7 @@ MISSING |= {"缺失", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", 
 MISSING |= {"#н/д", "#дел/0!", "#знач!", "#ссылка!", "#число!", "#имя?", "#пусто!"}
 MISSING_NUMBER = {"-", "--", "–", "—", "/", "none", "missing", "无"}  # among words, a category
 TRUTH = {"false": 0.0, "true": 1.0, "ложь": 0.0, "истина": 1.0}
+TOTAL = r"((grand )?totals?|sum|итого?|всего|сумма|合计|总计|总和):?"
 USUAL_MISSING = ["", "NA", "N/A", "?", "null", "NULL"]  # as typed, for Polars to skip unaided
 
 SPACES = " \t\n\r\v\f"
@@ -88,6 +89,10 @@ def fold(text: str) -> str:
     return tidy(normalize("NFKC", text)).casefold().rstrip(".。")
 
 
+def is_total(text: str) -> bool:
+    return bool(re.fullmatch(TOTAL, fold(text)))
+
+
 def spell(value: float) -> str:
     """The one label of a number that serves as a category, so that 1 and 1.0 are the same."""
     return repr(float(value) + 0.0).removesuffix(".0")
@@ -107,7 +112,8 @@ class Vocabulary:
     def code(self, cell: str) -> int:
         if cell in self.spellings:
             return self.spellings[cell]
-        if self.full:  # names or free text: there is no use in telling any more of them apart
+        # There is no use in telling any more names apart, but a row of totals must be known.
+        if self.full and (len(self.labels) > 2 * MOST_SPELLINGS or not is_total(cell)):
             return self.overflow()
         missing = fold(cell) in MISSING
         self.spellings[cell] = NO_WORD if missing else self._add(tidy(cell))

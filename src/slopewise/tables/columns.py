@@ -2,16 +2,28 @@
 
 import re
 from collections import Counter
+from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 
+from slopewise.errors import InputError
 from slopewise.tables import cells
-from slopewise.tables.cells import MISSING_NUMBER, NO_WORD, TRUTH, Floats, fold, spell
+from slopewise.tables.cells import (
+    MISSING_NUMBER,
+    MOST_SPELLINGS,
+    NO_WORD,
+    TRUTH,
+    Floats,
+    fold,
+    spell,
+)
 from slopewise.tables.table import Table, Words
 
 FEW_CATEGORIES = 100  # a column with more is encoded only on request
 FEW_GRADES = 12
+MANY_VALUES = 1001  # no judgement depends on how many more different numbers there are
 _MONTH = "(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec|"
 _MONTH += "янв|фев|ма[рйя]|апр|ию[нл]|авг|сен|окт|ноя|дек)"
 DATE = (
@@ -35,29 +47,86 @@ class Kind(StrEnum):
     DROPPED = "dropped"
 
 
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """The counts that a column is judged by. Those of a table's pieces add up to the whole's."""
+
+    rows: int  # that are not blank
+    numbers: int
+    values: Floats  # the different numbers, up to MANY_VALUES of them
+    words: Counter[str]
+    declared: str | None
+    fault: InputError | None  # the first cell that would be wrong in a column of numbers
+
+    @classmethod
+    def of(cls, table: Table, column: int, finite: bool, with_values: bool) -> "Profile":
+        numbers, words, fault = table.column(column), table.words.get(column), None
+        if words or column in table.declared or not finite:
+            try:
+                as_numbers(table, column)
+            except InputError as error:
+                fault = error.with_traceback(None)  # which would hold on to the piece
+        numbers = numbers if finite else numbers[~np.isnan(numbers)]
+        values = np.empty(0)
+        if with_values or words or column in table.declared:
+            values = _distinct(numbers[: 2 * MANY_VALUES])
+            values = values if len(values) == MANY_VALUES else _distinct(numbers)
+        counts = count_labels(words) if words else Counter[str]()
+        return cls(table.filled, len(numbers), values, counts, table.declared.get(column), fault)
+
+    def __add__(self, other: "Profile") -> "Profile":
+        is_full = len(self.values) == MANY_VALUES
+        return Profile(
+            self.rows + other.rows,
+            self.numbers + other.numbers,
+            self.values if is_full else _distinct(np.append(self.values, other.values)),
+            add_labels(self.words, other.words),
+            self.declared or other.declared,
+            self.fault or other.fault,
+        )
+
+    @property
+    def labels(self) -> Counter[str]:
+        """Every different cell as a label, numbers too."""
+        return self.words + Counter(map(spell, self.values))
+
+    @cached_property
+    def kind(self) -> Kind:
+        if self.declared:
+            return Kind(self.declared)
+        if not self.words:
+            return Kind.NUMBER if self.numbers else Kind.EMPTY
+        counts = Counter[str]()
+        for label, n in self.words.items():
+            counts[fold(label)] += n
+        strays = [n for w, n in counts.items() if w not in MISSING_NUMBER and w not in TRUTH]
+        if not strays and (self.numbers or counts.keys() & TRUTH):
+            return Kind.NUMBER
+        if self.numbers and _are_strays(strays, self.numbers, len(self.values)):
+            return Kind.NUMBER
+        if 2 * sum(bool(re.match(DATE, word)) for word in counts) > len(counts):
+            return Kind.DATE
+        filled, values = counts.total() + self.numbers, len(self.values) + len(counts)
+        if values > FEW_CATEGORIES or (2 * values > filled and (values > 5 or values == filled)):
+            return Kind.NAMES
+        return Kind.SPARSE if 2 * filled < self.rows else Kind.CATEGORY
+
+
 def kind_of(table: Table, column: int) -> Kind:
-    if column in table.declared:
-        return Kind(table.declared[column])
-    numbers = table.numbers[:, column]
-    if column not in table.words:
-        return Kind.EMPTY if np.isnan(numbers[0]) and np.isnan(numbers).all() else Kind.NUMBER
-    counts = Counter[str]()
-    for label, n in _count(table.words[column]).items():
-        counts[fold(label)] += n
-    numbers = numbers[~np.isnan(numbers)]
-    strays = [n for word, n in counts.items() if word not in MISSING_NUMBER and word not in TRUTH]
-    if not strays and (len(numbers) or counts.keys() & TRUTH):
-        return Kind.NUMBER
-    values = len(np.unique(numbers)) if len(numbers) else 0  # the call imports numpy.ma
-    if len(numbers) and _are_strays(strays, len(numbers), values):
-        return Kind.NUMBER
-    if 2 * sum(bool(re.match(DATE, word)) for word in counts) > len(counts):
-        return Kind.DATE
-    filled, values = counts.total() + len(numbers), values + len(counts)
-    if values > FEW_CATEGORIES or (2 * values > filled and (values > 5 or values == filled)):
-        return Kind.NAMES
-    rows = table.rows - (0 if table.blank is None else int(table.blank.sum()))
-    return Kind.SPARSE if 2 * filled < rows else Kind.CATEGORY
+    return Profile.of(table, column, finite=False, with_values=False).kind
+
+
+def add_labels(first: Counter[str], second: Counter[str]) -> Counter[str]:
+    """Add counts, without telling apart any more of what are clearly names or free text."""
+    total = first.copy()
+    for label, n in second.items():
+        total[label if label in total or len(total) < MOST_SPELLINGS else "…"] += n
+    return total
+
+
+def _distinct(numbers: Floats) -> Floats:
+    ordered = np.sort(numbers)  # np.unique would import numpy.ma
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])[:MANY_VALUES].copy()
 
 
 def _are_strays(words: list[int], numbers: int, values: int) -> bool:
@@ -70,15 +139,15 @@ def _are_strays(words: list[int], numbers: int, values: int) -> bool:
 
 def as_numbers(table: Table, column: int) -> Floats:
     """The column's numbers, NaN where one is missing. Any other cell is an error."""
-    numbers = table.numbers[:, column]
+    numbers = table.column(column)
     if column in table.declared and table.declared[column] != Kind.CATEGORY:
         raise table.fault("tables.not_numeric", 0, column)
     if column in table.words:
         codes, labels = table.words[column]
         words = [fold(label) for label in labels]
         stray = np.array([w not in TRUTH and w not in MISSING_NUMBER for w in words] + [False])
-        if stray[codes].any():
-            row = int(stray[codes].argmax())
+        row = int((stray[codes] | np.isinf(numbers)).argmax())  # the first fault of either sort
+        if stray[codes[row]]:
             text = labels[codes[row]]
             other_mark = any(cells.number(text, mark) is not None for mark in ".,")
             key = "tables.other_decimal" if other_mark else "tables.stray"
@@ -92,20 +161,21 @@ def as_numbers(table: Table, column: int) -> Floats:
 
 def as_labels(table: Table, column: int) -> Words:
     """Every cell of the column as a label, numbers too."""
-    numbers = table.numbers[:, column]
+    numbers = table.column(column)
     codes, labels = table.words.get(column) or (np.full(table.rows, NO_WORD, np.int32), [])
     present = ~np.isnan(numbers)
     if not present.any():
         return Words(codes, labels)
     values, positions = np.unique(numbers[present], return_inverse=True)
     codes = codes.copy()
-    codes[present] = len(labels) + np.minimum(positions, cells.MOST_SPELLINGS)
-    return Words(codes, labels + [spell(value) for value in values[: cells.MOST_SPELLINGS + 1]])
+    codes[present] = len(labels) + np.minimum(positions, MOST_SPELLINGS)
+    return Words(codes, labels + [spell(value) for value in values[: MOST_SPELLINGS + 1]])
 
 
-def categories_of(words: Words) -> tuple[list[str], list[str]]:
+def categories_of(labels: Words | Counter[str]) -> tuple[list[str], list[str]]:
     """The sorted categories, each in its commonest spelling, and the spellings merged into them."""
-    spellings = [label for label, _ in _count(words).most_common()]
+    counts = count_labels(labels) if isinstance(labels, Words) else labels
+    spellings = [label for label, _ in counts.most_common()]
     chosen = {fold(label): label for label in reversed(spellings)}
     # Where letter case is the only difference, as in AA, Aa and aa, it is the point.
     categories = spellings if len(chosen) == 1 else list(chosen.values())
@@ -124,7 +194,7 @@ def shorten(text: str) -> str:
     return text if len(text) <= 60 else f"{text[:59]}…"
 
 
-def _count(words: Words) -> Counter[str]:
+def count_labels(words: Words) -> Counter[str]:
     counts = np.bincount(words.codes + 1, minlength=len(words.labels) + 1)[1:]
     return +Counter(dict(zip(words.labels, counts.tolist(), strict=True)))
 

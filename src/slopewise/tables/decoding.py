@@ -8,39 +8,69 @@ from typing import IO
 import numpy as np
 
 from slopewise.errors import InputError
-from slopewise.tables.limits import LIMITS, enforce
+from slopewise.tables.limits import enforce
 
-LEGACY = ["gb18030", "cp1251", "cp1252"]  # what Windows writes in our users' languages
-WIDE = ["utf_16", "utf_16_le", "utf_32"]
+UNICODE = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32"]
+WINDOWS = ["gb18030", "cp1251", "cp1252"]  # in our users' languages
 BLOCK = 1 << 20
 SAMPLE = 1 << 16
+STEPS = 32
+FILLER = b"the value in this column "
 
 
 class Lines:
-    """Hands out whole lines as UTF-8, and UTF-8 files as they are, without decoding them."""
+    """Hands out whole lines as UTF-8, and UTF-8 files as they are, without decoding them.
+
+    All the encodings but the wide ones agree on ASCII, so the choice waits for other bytes.
+    """
 
     def __init__(self, file: IO[bytes], encoding: str | None) -> None:
-        self.size, self.most, telling = _survey(file)
-        file.seek(0)
-        head = file.read(BLOCK)
-        file.seek(0)
-        self.encoding = encoding or _detect(head[:4096], telling)
-        self._stream: IO[bytes] | IO[str] = file
-        try:
-            self.is_utf8 = codecs.lookup(self.encoding).name.startswith("utf-8")
-            if not self.is_utf8 or b"\n" not in head:  # old Macs end lines with CR alone
-                self._stream = io.TextIOWrapper(file, self.encoding)
-        except (LookupError, ValueError):
-            raise InputError("tables.bad_encoding", encoding=self.encoding) from None
+        self.file, self.encoding = file, ""
+        self._held = b""
+        self._decoder: io.IncrementalNewlineDecoder | None = None
+        if encoding:
+            self._use(encoding)
+        elif b"\n\0" in (head := self._peek(BLOCK)).rstrip(b"\0"):  # wide text is its own sample
+            self._use(_encoding_of(head[: head.rfind(b"\n", 0, head.find(b"\n\0") + 4096) & -4]))
+
+    @property
+    def is_utf8(self) -> bool:
+        return self._decoder is None
 
     def take(self, size: int) -> bytes:
         """About `size` bytes, up to the end of a line; nothing at the end of the file."""
-        body, rest = self._stream.read(size), self._stream.readline(LIMITS["line"] + 1)
-        enforce("line", len(rest))
-        chunk = b"".join(part.encode() if isinstance(part, str) else part for part in (body, rest))
-        if b"\r" in chunk:
-            chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        while not (end := self._held.find(b"\n", size) + 1):
+            block = self.file.read(max(size - len(self._held), 0)) + self.file.readline(BLOCK)
+            self._held += self._recoded(block)
+            if not block:
+                break
+            enforce("line", len(self._held) - self._held.rfind(b"\n") - 1)
+        end = end or len(self._held)
+        chunk, self._held = self._held[:end], self._held[end:]
         return chunk
+
+    def _recoded(self, block: bytes) -> bytes:
+        if not self.encoding and not block.isascii():
+            self._use(_encoding_of(_sample(block + self._peek(SAMPLE))))
+        if self._decoder:
+            return self._decoder.decode(block, final=not block).encode()
+        if block.endswith(b"\r") and self._peek(1) == b"\n":
+            block += self.file.read(1)
+        return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+
+    def _peek(self, size: int) -> bytes:
+        ahead = self.file.read(size)
+        self.file.seek(-len(ahead), io.SEEK_CUR)
+        return ahead
+
+    def _use(self, encoding: str) -> None:
+        try:
+            "x".encode(encoding)  # refuses codecs that are not for text, such as hex
+        except (LookupError, ValueError):
+            raise InputError("tables.bad_encoding", encoding=encoding) from None
+        self.encoding, codec = encoding, codecs.lookup(encoding)
+        if not codec.name.startswith("utf-8"):
+            self._decoder = io.IncrementalNewlineDecoder(codec.incrementaldecoder(), translate=True)
 
 
 def count(chunk: bytes, character: str) -> int:
@@ -48,46 +78,32 @@ def count(chunk: bytes, character: str) -> int:
     return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(character)))
 
 
-def _survey(file: IO[bytes]) -> tuple[int, int, bytes]:
-    """The file's size, a bound on its number of lines, and its first cells that are not ASCII."""
-    size, lines, last, telling = 0, 0, b"", b""
-    while block := file.read(BLOCK) + file.readline(BLOCK):
-        size, last = size + len(block), block[-1:]
-        lines += count(block, "\n")
-        if b"\r" in block:
-            data = np.frombuffer(block + b" ", np.uint8)
-            lines += int(np.count_nonzero(data[np.flatnonzero(data == 13) + 1] != 10))
-        if not telling and not block.isascii():
-            first = int(np.argmax(np.frombuffer(block, np.uint8) > 127))
-            window = (block + b"\n")[max(first - 40, 0) : first + SAMPLE]
-            cells = re.split(rb'[\0-\x1f,;"]+', window)[:-1]  # the last may be cut short
-            telling = b" ".join(cell for cell in dict.fromkeys(cells) if not cell.isascii())
-    return size, lines + (last != b"\n"), telling
+def _sample(text: bytes) -> bytes:
+    """The first cells that are not ASCII, set in something like prose: digits would drown them.
+
+    Repeating them gives enough letters to judge a language by. The English after them keeps odd
+    signs from counting against valid UTF-8, and makes a lone € or é Western.
+    """
+    first = int(np.argmax(np.frombuffer(text, np.uint8) > 127))
+    window = (text + b"\n")[max(first - 40, 0) : first + SAMPLE]
+    cells = re.split(rb'[\0-\x1f,;"]+', window)[:-1] or [window]  # the last may be cut short
+    telling = b"".join([c + b" " * 8 for c in dict.fromkeys(cells) if not c.isascii()][:50])
+    telling *= 1 + 256 // (len(telling) or 1)
+    return telling + FILLER * (STEPS * len(telling) // len(FILLER))
 
 
-def _detect(head: bytes, telling: bytes) -> str:
-    """Show charset-normalizer only what tells encodings apart: a table's digits would drown it."""
-    marked = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if marked or (b"\n\0" in head and b"\0\0" not in head):
-        sample, candidates = head[: head.rfind(b"\n") // 2 * 2], WIDE
-    elif _is_binary(head):
-        raise InputError("tables.binary")
-    elif telling.decode(errors="ignore").encode() == telling:
-        return "utf_8"
-    else:
-        # It weighs the language only of a text past 32 letters, so a short one is repeated. A lone
-        # € or é has no language, but Russian and Chinese words are runs of such bytes.
-        sample = (telling + b" ") * (1 + 256 // len(telling))
-        candidates = LEGACY if re.search(rb"[\x80-\xff]{2}", telling) else ["cp1252"]
+def _encoding_of(sample: bytes) -> str:
     from charset_normalizer import from_bytes
 
     match = from_bytes(
-        sample, threshold=np.inf, language_threshold=0.5, cp_isolation=candidates
+        sample,
+        steps=STEPS,
+        chunk_size=min(len(sample) // (STEPS + 1) + 1, 512),
+        threshold=np.inf,
+        language_threshold=0.5,
+        preemptive_behaviour=False,
+        cp_isolation=UNICODE + WINDOWS,
     ).best()
     if match is None:
-        raise InputError("tables.binary" if candidates is WIDE else "tables.unknown_encoding")
+        raise UnicodeError
     return match.encoding
-
-
-def _is_binary(head: bytes) -> bool:
-    return len(re.findall(rb"[\0-\x08\x0e-\x19]", head[:1000])) > max(len(head[:1000]) / 20, 1)

@@ -40,10 +40,15 @@ class Encoding:
         table = self._with_first_row(table)
         return self.encode(table, self._locate(table))
 
+    def of_fitted(self, table: Table, rows: Mask | None) -> Floats:
+        """The features of some rows of the table that this was made for."""
+        return self.encode(table, [table.require(f.column) for f in self.features], rows)
+
     def encode(self, table: Table, columns: list[int], rows: Mask | None = None) -> Floats:
         """The features of some rows, taken from the columns at these positions."""
         kept = slice(None) if rows is None else rows
         adjacent = columns == list(range(columns[0], columns[0] + len(columns)))
+        adjacent = adjacent and columns[-1] < table.numbers.shape[1]
         plain = not any(f.categories for f in self.features)
         if (
             adjacent
@@ -52,7 +57,9 @@ class Encoding:
             and not (table.words | table.declared).keys() & columns
         ):
             view = table.numbers[:, columns[0] : columns[-1] + 1]
-            if not all_finite(view).all():
+            with np.errstate(all="ignore"):
+                is_finite = np.isfinite(view.sum(axis=0)).all()
+            if not is_finite:
                 for column in columns:
                     as_numbers(table, column)  # refuses an infinity
             return view
@@ -126,6 +133,8 @@ class Encoding:
             return table
         if any(table.find(feature.column) is not None for feature in self.features):
             return table
+        if table.before:
+            return replace(table, header=None)
         words = {}
         for i, name in enumerate(header):
             codes, labels = as_labels(table, i)
@@ -133,12 +142,6 @@ class Encoding:
         numbers = np.full((table.rows + 1, len(header)), np.nan)
         lines = np.insert(table.lines, 0, table.lines[0] - 1)
         return replace(table, header=None, numbers=numbers, words=words, lines=lines, blank=None)
-
-
-def all_finite(numbers: Floats) -> Mask:
-    """Which columns are surely finite throughout, found without a temporary of the same size."""
-    with np.errstate(all="ignore"):
-        return np.asarray(np.isfinite(numbers.sum(axis=0)))
 
 
 def _stored_feature(entry: Any) -> Feature:

@@ -28,6 +28,8 @@ def read_series(
     if not vocabulary.full:
         for word in words.head(cells.MOST_SPELLINGS):
             vocabulary.code(word)
+    for word in words.tail(8):  # the totals, if this is the file's end
+        vocabulary.code(word)
     known = vocabulary.spellings
     other = NO_WORD if words.is_in(list(known)).all() else vocabulary.overflow()
     codes = text.fill_null("").replace_strict(known, default=other, return_dtype=pl.Int32)

@@ -1,5 +1,6 @@
 """Data frames and dicts of columns."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
@@ -13,7 +14,7 @@ from slopewise.tables.layout import ReadOptions, find_decimals
 from slopewise.tables.limits import enforce
 from slopewise.tables.table import Table, Words
 
-POLARS_FROM = 200_000  # cells in a column of text
+POLARS_FROM = 200_000  # cells in a column of text; far fewer if Polars is loaded anyway
 SAMPLE = 1_000  # cells that a decimal mark is judged by
 
 
@@ -33,7 +34,8 @@ def read_columns(columns: Mapping[Any, Any], options: ReadOptions) -> Table:
     return table
 
 
-def read_frame(native: Any, options: ReadOptions) -> Table:
+def read_frame(native: Any, options: ReadOptions, decimals: Mapping[int, str] = {}) -> Table:
+    """`decimals` holds the marks that an earlier piece of the same table has settled."""
     import narwhals as nw
 
     try:
@@ -46,6 +48,7 @@ def read_frame(native: Any, options: ReadOptions) -> Table:
         frame = frame.collect()
     dtypes = frame.schema.dtypes()
     table = _blank_table(frame.columns, len(frame))
+    table.decimals.update(decimals)
     if all(dtype.is_float() or dtype.is_integer() for dtype in dtypes):
         matrix = frame.to_numpy()  # for one block of pandas, a view
         if matrix.dtype.kind in "iuf":
@@ -86,15 +89,20 @@ def _blank_table(names: Sequence[object], rows: int) -> Table:
 
 def _fill_text(table: Table, column: int, values: Any, options: ReadOptions) -> None:
     vocabulary = Vocabulary()
-    sample = {table.names[column]: _as_text(values[:SAMPLE])}
-    [decimal] = find_decimals(sample, options.decimal, ",")
+    decimal = table.decimals.get(column)
+    if decimal is None:
+        sample = _as_text(values[:SAMPLE])
+        [decimal] = find_decimals({table.names[column]: sample}, options.decimal, ",")
+        if any(mark in "".join(sample) for mark in ".,"):
+            table.decimals[column] = decimal
     table.numbers[:, column], codes = _read(values, decimal, vocabulary)
     if codes is not None:
         table.words[column] = Words(codes, list(vocabulary.labels))
 
 
 def _read(values: Any, decimal: str, vocabulary: Vocabulary) -> tuple[Floats, Codes | None]:
-    if len(values) < POLARS_FROM or not find_spec("polars"):
+    least = POLARS_FROM // 100 if sys.modules.get("polars") else POLARS_FROM
+    if len(values) < least or not find_spec("polars"):
         return read_cells(_as_text(values), decimal, vocabulary)
     import polars as pl
 

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -10,10 +11,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from slopewise.errors import InputError
-from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, fold, tidy
+from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, fold, is_total, tidy
 from slopewise.words import say
-
-TOTAL = r"(grand )?totals?|sum|итого?|всего|сумма|合计|总计|总和"
 
 
 class Note(NamedTuple):
@@ -29,13 +28,41 @@ class Words(NamedTuple):
     codes: Codes  # for each row, an index into labels or NO_WORD
     labels: list[str]
 
+    def compact(self) -> "Words":
+        """The same cells, without the labels that none of them has."""
+        present = np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:] > 0
+        codes = np.append(present.cumsum() - 1, NO_WORD).astype(np.int32)[self.codes]
+        return Words(codes, [self.labels[code] for code in np.flatnonzero(present)])
+
 
 class CellError(InputError):
     """Bad input in one cell, told together with the cell's place."""
 
     def explain(self, lang: str = "en") -> str:
         place = {"n": str(self.values["line"]), "column": self.values["column"]}
-        return say(f"tables.at.{self.values['unit']}", lang, **place, fault=super().explain(lang))
+        fault = say(f"tables.at.{self.values['unit']}", lang, **place, fault=super().explain(lang))
+        return _in_part(self.values["part"], fault, lang)
+
+
+class PartError(InputError):
+    """Bad input in one file of a folder, or in one partition."""
+
+    def explain(self, lang: str = "en") -> str:
+        return _in_part(self.values["part"], super().explain(lang), lang)
+
+
+@contextmanager
+def within(part: str | int) -> Iterator[None]:
+    """Name a file or a partition in any error."""
+    try:
+        yield
+    except InputError as error:
+        raise PartError(error.key, **error.values | {"part": part}) from None
+
+
+def _in_part(part: object, fault: str, lang: str) -> str:
+    key = "large.in_file" if isinstance(part, str) else "large.in_partition"
+    return fault if part is None else say(key, lang, part=part, fault=fault)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +77,12 @@ class Table:
     lines: Codes | None = None  # where each row is in its file
     unit: Literal["line", "row"] = "row"
     notes: tuple[Note, ...] = ()
+    appended: tuple[Floats, ...] = ()  # more columns of numbers, kept apart to spare a copy
+    decimals: dict[int, str] = field(default_factory=dict)  # the marks in a frame's text
+    # If this is a piece of a larger table:
+    is_whole: bool = True
+    part: str | int | None = None  # its file in a folder, or its partition
+    before: int = 0  # the rows of that file that came earlier
 
     def __repr__(self) -> str:
         return f"<Table of {self.rows} rows and {len(self.names)} columns>"
@@ -57,6 +90,15 @@ class Table:
     @property
     def rows(self) -> int:
         return len(self.numbers)
+
+    @cached_property
+    def filled(self) -> int:
+        """The number of rows that are not blank."""
+        return self.rows - (0 if self.blank is None else int(np.count_nonzero(self.blank)))
+
+    def column(self, index: int) -> Floats:
+        width = self.numbers.shape[1]
+        return self.numbers[:, index] if index < width else self.appended[index - width]
 
     @cached_property
     def names(self) -> list[str]:
@@ -93,8 +135,18 @@ class Table:
         raise InputError("tables.column_unknown", column=str(name), columns=self.names)
 
     def fault(self, key: str, row: int, column: int, **values: object) -> CellError:
-        line = int(row + 1 if self.lines is None else self.lines[row])
-        return CellError(key, unit=self.unit, line=line, column=self.names[column], **values)
+        line = int(self.before + row + 1 if self.lines is None else self.lines[row])
+        place = {"part": self.part, "unit": self.unit, "line": line, "column": self.names[column]}
+        return CellError(key, **place, **values)
+
+    def reordered(self, order: list[int]) -> "Table":
+        return replace(
+            self,
+            header=self.header and [self.header[i] for i in order],
+            numbers=self.numbers[:, order],
+            words={order.index(i): each for i, each in self.words.items()},
+            declared={order.index(i): each for i, each in self.declared.items()},
+        )
 
     def beside(self, other: "Table") -> "Table":
         """This table, with the columns of another of the same height after its own."""
@@ -102,19 +154,25 @@ class Table:
             lengths = {"found": other.rows, "expected": self.rows}
             raise InputError("tables.uneven", column=other.names[0], **lengths)
         first = len(self.names)
-        numbers = np.empty((self.rows, first + len(other.names)), order="F")
-        numbers[:, :first], numbers[:, first:] = self.numbers, other.numbers
         words = self.words | {first + i: each for i, each in other.words.items()}
         header = [*(self.header or self.names), *other.names]
-        return replace(self, header=header, numbers=numbers, words=words)
+        return replace(
+            self, header=header, words=words, appended=(*self.appended, *other.numbers.T)
+        )
 
-    def without_totals(self) -> "Table":
-        """Drop the rows of totals that close a report: fitted as data, they would swamp it."""
+    def without_totals(self, earlier: Sequence[int] = ()) -> "Table":
+        """Drop the rows of totals that close a report: fitted as data, they would swamp it.
+
+        `earlier` says how many of each column's labels were met in earlier pieces.
+        """
         assert self.blank is not None
         assert self.lines is not None
         filled = np.flatnonzero(~self.blank)
         end = len(filled)
-        while end > 2 and any(_is_total(words, filled[end - 1]) for words in self.words.values()):
+        while end > 2 and any(
+            _is_total(words, filled[end - 1], earlier[i] if earlier else 0)
+            for i, words in self.words.items()
+        ):
             end -= 1
         if end == len(filled):
             return self
@@ -161,8 +219,8 @@ def _loosely(name: str) -> str:
     return re.sub("[ _]", "", fold(name))
 
 
-def _is_total(words: Words, row: int) -> bool:
+def _is_total(words: Words, row: int, earlier: int) -> bool:
     code = words.codes[row]
-    if code == NO_WORD or not re.fullmatch(f"({TOTAL}):?", fold(words.labels[code])):
+    if code < earlier or not is_total(words.labels[code]):
         return False
     return bool(np.count_nonzero(words.codes == code) == 1)

@@ -6,12 +6,16 @@ enough for the two to agree, which leaves every message and every odd line to on
 
 import csv
 import io
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.util import find_spec
+from math import isqrt
 from typing import IO, NamedTuple
 
 import numpy as np
 
+from slopewise.engine import progress
 from slopewise.errors import InputError
 from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, Vocabulary, read_cells
 from slopewise.tables.decoding import Lines
@@ -24,6 +28,7 @@ POLARS_FROM = 2_500_000  # bytes; below this, importing Polars takes longer than
 HEAD = 64_000  # bytes that the layout is judged by, or else HEAD_LINES lines if those are more
 HEAD_LINES = 6
 PIECE = 4_000_000  # bytes
+CLOSING_ROWS = 8  # more than the totals of any report
 
 
 class Piece(NamedTuple):
@@ -34,23 +39,37 @@ class Piece(NamedTuple):
     lines: Codes
     blank: Mask
 
+    def without_last(self, rows: int) -> "Piece":
+        kept = slice(len(self.lines) - rows)
+        codes = {column: each[kept] for column, each in self.codes.items()}
+        return Piece([n[kept] for n in self.numbers], codes, self.lines[kept], self.blank[kept])
 
-def read_text(file: IO[bytes], options: ReadOptions) -> Table:
+
+def read_text(file: IO[bytes], options: ReadOptions, size: int, whole: bool) -> Iterator[Table]:
     try:
-        return TextReader(Lines(file, options.encoding), options).table()
+        reader = TextReader(Lines(file, options.encoding), options, size)
+        with progress.task("read", size) as advance:
+            done = 0
+            for table in reader.tables(whole):
+                advance(-done + (done := file.tell()))
+                yield table
     except UnicodeError:
         if options.encoding:
             raise InputError("tables.wrong_encoding", encoding=options.encoding) from None
-        raise InputError("tables.unknown_encoding") from None
+        file.seek(0)
+        key = "tables.binary" if b"\0" in file.read(HEAD) else "tables.unknown_encoding"
+        raise InputError(key) from None
 
 
 class TextReader:
-    def __init__(self, source: Lines, options: ReadOptions) -> None:
+    def __init__(self, source: Lines, options: ReadOptions, size: int) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), LIMITS["cell"]))
-        self.source = source
+        self.source, self.size = source, size
         head = source.take(HEAD)
         while head.count(b"\n") < HEAD_LINES and (more := source.take(0)):
             head += more
+        if len(re.findall(rb"[\0-\x08\x0e-\x19]", head[:1000])) > max(len(head[:1000]) / 20, 1):
+            raise InputError("tables.binary")
         lines = _split(head.removeprefix("\ufeff".encode()))
         self.sep = find_separator(lines, options.sep)
         self.lines_read = 0
@@ -62,13 +81,13 @@ class TextReader:
     def pieces(self) -> Iterator[Piece]:
         yield self._convert(*self._head)
         fast = None
-        large = self.source.size >= POLARS_FROM and find_spec("polars")  # a browser has none
+        large = self.size >= POLARS_FROM and find_spec("polars")  # a browser has none
         if large and self.sep.isascii() and self.sep != " ":
             from slopewise.tables.fast import FastReader
 
             fast = FastReader(self.sep, self.layout.decimals, self.vocabularies)
         # Each column costs something in each piece, so wide tables come in larger ones.
-        while chunk := self.source.take(PIECE * (1 + self.layout.width // 2000)):
+        while chunk := self.source.take(PIECE * (1 + isqrt(self.layout.width) // 8)):
             if fast and (cells := fast.read(chunk)):
                 first, rows = self.lines_read + 1, len(cells[0][0])
                 self.lines_read += rows
@@ -78,39 +97,53 @@ class TextReader:
             else:
                 yield self._convert(*self._parse(_split(chunk)))
 
-    def table(self) -> Table:
-        width, starts = self.layout.width, self._head[0]
-        most = self.source.most - (starts[0] - 1 if starts else self.lines_read)
-        most = min(most, self.source.size // max(width - 1, 1))
-        enforce("cells", most * width)
-        numbers = np.empty((most, width), order="F")
-        lines, blank = np.empty(most, np.int32), np.empty(most, bool)
-        codes: dict[int, Codes] = {}
-        end = 0
-        for piece in self.pieces():
-            rows = slice(end, end := end + len(piece.lines))
-            lines[rows], blank[rows] = piece.lines, piece.blank
+    def tables(self, whole: bool) -> Iterator[Table]:
+        """The rows as one table, or as several. The file's last rows stay together."""
+        held: list[Piece] = []
+        before = cells = 0
+        met = seen = [0] * self.layout.width  # labels before the held pieces, and up to their end
+        for n, piece in enumerate(self.pieces()):
+            # The head is too short to stand for the file, so it goes with the next piece.
+            if not whole and n > 1 and held and np.count_nonzero(~piece.blank) >= CLOSING_ROWS:
+                table = self._joined(held, before)
+                words = {i: each.compact() for i, each in table.words.items()}
+                yield replace(table, words=words, is_whole=False)
+                before, cells, met = before + table.rows, 0, seen
+            enforce("cells", cells := cells + len(piece.lines) * self.layout.width)
+            held += [piece] if len(piece.lines) else []
+            seen = [len(vocabulary.labels) for vocabulary in self.vocabularies]
+        if (
+            self.layout.width == 1
+        ):  # empty lines count as rows, but not those that only end the file
+            while held and held[-1].blank.all():
+                held.pop()
+            if held:
+                held[-1] = held[-1].without_last(int(np.argmin(held[-1].blank[::-1])))
+        if not held:
+            raise InputError("tables.header_alone")
+        notes = [] if self.source.is_utf8 else [Note("encoding", {"name": self.source.encoding})]
+        table = self._joined(held, before)
+        table = replace(table, notes=(*notes, *self.layout.notes), is_whole=not before)
+        yield table.without_totals(met)
+
+    def _joined(self, pieces: list[Piece], before: int) -> Table:
+        """Empty a list of pieces into a table, letting go of each as soon as it is copied."""
+        lines = np.concatenate([piece.lines for piece in pieces])
+        blank = np.concatenate([piece.blank for piece in pieces])
+        numbers, end = np.empty((len(lines), self.layout.width), order="F"), len(lines)
+        worded = sorted({column for piece in pieces for column in piece.codes})
+        codes = {column: np.full(end, NO_WORD, np.int32) for column in worded}
+        while pieces:
+            piece = pieces.pop()
+            rows = slice(end - len(piece.lines), end)
             for column, values in enumerate(piece.numbers):
                 numbers[rows, column] = values
             for column, part in piece.codes.items():
-                if column not in codes:
-                    codes[column] = np.full(most, NO_WORD, np.int32)
                 codes[column][rows] = part
-        if not end or (width == 1 and blank[:end].all()):
-            raise InputError("tables.header_alone")
-        if width == 1:  # empty lines count as rows, but not those that only end the file
-            end -= int(np.argmin(blank[:end][::-1]))
-        words = {i: Words(c[:end], list(self.vocabularies[i].labels)) for i, c in codes.items()}
-        notes = [] if self.source.is_utf8 else [Note("encoding", {"name": self.source.encoding})]
-        return Table(
-            self.layout.header,
-            numbers[:end],
-            words,
-            blank=blank[:end],
-            lines=lines[:end],
-            unit="line",
-            notes=(*notes, *self.layout.notes),
-        ).without_totals()
+            end = rows.start
+        words = {i: Words(c, list(self.vocabularies[i].labels)) for i, c in codes.items()}
+        header = self.layout.header
+        return Table(header, numbers, words, blank=blank, lines=lines, unit="line", before=before)
 
     def _parse(self, lines: list[str]) -> tuple[list[int], list[list[str]]]:
         """Split lines into rows, reading on if the last one ends inside quotation marks."""
@@ -139,6 +172,8 @@ class TextReader:
                 raise InputError("tables.open_quote", line=line, limit=LIMITS["cell"]) from None
             raise InputError("tables.limit.cell", limit=LIMITS["cell"]) from None
         self.lines_read += done
+        # Only a file's last line can lack its end.
+        self._unended = starts[-1] if starts and not lines[-1].endswith("\n") else None
         return starts, rows
 
     def _convert(self, starts: list[int], rows: list[list[str]]) -> Piece:
@@ -168,7 +203,9 @@ class TextReader:
             return None
         if len(row) < width and header and not "".join(header[len(row) :]).strip():
             return row + [""] * (width - len(row))
-        raise InputError("tables.ragged", line=str(line), found=len(row), expected=width)
+        is_cut = len(row) < width and line == self._unended
+        key = "large.cut_short" if is_cut else "tables.ragged"
+        raise InputError(key, line=str(line), found=len(row), expected=width)
 
 
 def _split(chunk: bytes) -> list[str]:

@@ -1,33 +1,52 @@
 """Excel workbooks and Parquet files."""
 
+import io
 import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
+from slopewise.engine import progress
 from slopewise.errors import InputError
 from slopewise.tables.cells import Vocabulary
 from slopewise.tables.fast import read_series
 from slopewise.tables.frames import read_frame
 from slopewise.tables.layout import ReadOptions, find_layout
 from slopewise.tables.limits import LIMITS, enforce
+from slopewise.tables.stream import IN_MEMORY
 from slopewise.tables.table import Note, Table, Words
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 HEAD_CELLS = 20_000
+PIECE_CELLS = 500_000
 
 
-def read_parquet(file: IO[bytes], options: ReadOptions) -> Table:
+def read_parquet(file: IO[bytes], options: ReadOptions, whole_up_to: int) -> Iterator[Table]:
+    """The table in pieces, unless its numbers take no more than `whole_up_to` bytes."""
     with _blaming("Parquet"):
-        scan = pl.scan_parquet(file.read())
-        enforce("cells", scan.select(pl.len()).collect().item() * len(scan.collect_schema()))
-        return read_frame(scan.collect(), options)
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        # Polars reads a file on disk by itself, and only the parts that it needs.
+        scan = pl.scan_parquet(file.read() if size <= IN_MEMORY else getattr(file, "_file", file))
+        rows, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
+        if 8 * rows * width <= whole_up_to or not rows:
+            enforce("cells", rows * width)
+            yield read_frame(scan.collect(), options)
+            return
+        before, decimals = 0, dict[int, str]()
+        with progress.task("read", rows) as advance:
+            for frame in scan.collect_batches(chunk_size=max(PIECE_CELLS // width, 100)):
+                table = read_frame(frame, options, decimals)
+                yield replace(table, is_whole=False, before=before)
+                before, decimals = before + table.rows, table.decimals
+                advance(table.rows)
 
 
 def read_workbook(file: IO[bytes], options: ReadOptions) -> Table:
@@ -126,7 +145,7 @@ def _blaming(format: str) -> Iterator[None]:
     """Damage surfaces as any kind of exception, even as a Rust panic, which is no Exception."""
     try:
         yield
-    except (InputError, KeyboardInterrupt, SystemExit, MemoryError, ImportError):
+    except (InputError, KeyboardInterrupt, SystemExit, GeneratorExit, MemoryError, ImportError):
         raise
     except BaseException as error:
         raise InputError("tables.damaged", format=format) from error

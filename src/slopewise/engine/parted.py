@@ -1,0 +1,124 @@
+"""Rows that are not in memory: their summary, and a way to pass over them again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import accumulate
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.data import Data
+from slopewise.engine.drivers import own_threads
+from slopewise.engine.pieces import Pieces, merged
+from slopewise.engine.summary import Summary, summarize
+from slopewise.errors import InputError
+
+MOST_GATHERED = 250_000_000  # Numbers: 2 GB.
+
+
+@dataclass(frozen=True)
+class Digest:
+    """What one pass learns of some pieces: how many rows each has, and the summary of them all."""
+
+    heights: tuple[int, ...]
+    summary: Summary | None
+
+    @classmethod
+    def of(cls, piece: Data | None) -> "Digest":
+        if piece is None:
+            return cls((0,), None)
+        with own_threads(piece.size):
+            return cls((piece.rows,), summarize(piece))
+
+    def __add__(self, other: "Digest") -> "Digest":
+        return Digest(self.heights + other.heights, merged(add, self.summary, other.summary))
+
+
+@dataclass(frozen=True, eq=False)
+class Parted:
+    """Stands in for `Data`. Its weights have mean 1 over all the pieces together."""
+
+    pieces: Pieces[Data]
+    names: tuple[str, ...]
+    rows: int
+    summary: Summary
+
+    @classmethod
+    def of(cls, pieces: Pieces[Data], names: Sequence[str], digest: Digest) -> "Parted":
+        if digest.summary is None:
+            raise InputError("engine.zero_weights")
+        *starts, rows = accumulate(digest.heights, initial=0)
+        placed = pieces.map(partial(_placed, mean_weight=digest.summary.mass / rows), starts)
+        return cls(placed, tuple(names), rows, digest.summary)
+
+    @property
+    def size(self) -> int:
+        return self.rows * len(self.names)
+
+    @property
+    def X(self) -> Any:
+        return _Distant(self, "X")
+
+    @property
+    def y(self) -> Any:
+        return _Distant(self, "y")
+
+    def take(self, rows: Indices, fields: Sequence[str] = ("X", "y")) -> list[Array]:
+        """These rows, in rising order, of the features and the targets."""
+        found = self.pieces.fold(partial(_taken, rows, fields), add)
+        return [np.concatenate(parts) for parts in zip(*found, strict=True)]
+
+    def only(self, columns: list[int]) -> "Parted":
+        pieces = self.pieces.map(partial(Data.only, columns=columns))
+        names = tuple(self.names[column] for column in columns)
+        return Parted(pieces, names, self.rows, self.summary.only(columns))
+
+    @cached_property
+    def whole(self) -> Data:
+        """All the rows in memory, as mini-batches need them: each is drawn from the whole table."""
+        if not self.pieces.local:
+            raise InputError("large.batches_on_cluster")
+        if self.size > MOST_GATHERED:
+            raise InputError("large.batches_too_large", size=self.size, limit=MOST_GATHERED)
+        X, (y, weights) = np.empty((self.rows, len(self.names))), np.empty((2, self.rows))
+
+        def fill(piece: Data) -> bool:
+            rows = slice(piece.start, piece.start + piece.rows)
+            X[rows], y[rows] = piece.X, piece.y
+            if piece.weights is not None:
+                weights[rows] = piece.weights
+            return piece.weights is not None
+
+        return Data(X, y, weights if self.pieces.fold(fill, max) else None, self.names)
+
+
+@dataclass(frozen=True)
+class _Distant:
+    """The features or the targets, as an array that fetches only the rows asked of it."""
+
+    data: Parted
+    field: str
+
+    def __len__(self) -> int:
+        return self.data.rows
+
+    def __getitem__(self, rows: slice) -> Array:
+        return self.data.take(np.arange(*rows.indices(len(self))), [self.field])[0]
+
+    def __array__(self, *arguments: Any, **options: Any) -> Array:
+        values: Array = getattr(self.data.whole, self.field)
+        return np.asarray(np.array(values, *arguments, **options))
+
+
+def _placed(piece: Data, start: int, mean_weight: float) -> Data:
+    share = piece.mass / piece.rows / mean_weight
+    weights = None if piece.weights is None else piece.weights * share
+    return replace(piece, weights=weights, start=start)
+
+
+def _taken(rows: Indices, fields: Sequence[str], piece: Data) -> list[list[Array]]:
+    first, end = rows.searchsorted([piece.start, piece.start + piece.rows])
+    return [[getattr(piece, field)[rows[first:end] - piece.start] for field in fields]]

@@ -1,0 +1,52 @@
+"""The one way in which the engine reaches rows, wherever they are."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, TypeVar
+
+P = TypeVar("P", covariant=True)
+T = TypeVar("T")
+
+
+class Pieces(Protocol[P]):
+    """Consecutive runs of rows: arrays in memory, pieces of a file or partitions on a cluster.
+
+    A piece that `map` turns into None is passed over from then on.
+    """
+
+    #: Whether the rows may be brought into this process.
+    local: ClassVar[bool]
+
+    def map(self, work: Callable[..., T | None], *others: Sequence[Any]) -> "Pieces[T]":
+        """What `work` makes of each piece and its entry in `others`, made anew on each pass."""
+
+    def kept(self) -> "Pieces[P]":
+        """The same pieces, stored by the first pass for those that follow."""
+
+    def fold(self, work: Callable[[P], T], merge: Callable[[T, T], T]) -> T:
+        """Apply `work` to each piece, and merge neighbouring results until one is left."""
+
+
+@dataclass(frozen=True, eq=False)
+class Whole:
+    """Rows in memory, which are a single piece."""
+
+    piece: Any
+    local: ClassVar[bool] = True
+
+    def map(self, work: Callable[..., Any], *others: Sequence[Any]) -> "Whole":
+        return Whole(work(self.piece, *(other[0] for other in others)))
+
+    def kept(self) -> "Whole":
+        return self
+
+    def fold(self, work: Callable[[Any], T], merge: Callable[[T, T], T]) -> T:
+        return work(self.piece)
+
+
+def unless_none(work: Callable[..., T], piece: object, *others: object) -> T | None:
+    return None if piece is None else work(piece, *others)
+
+
+def merged(merge: Callable[[T, T], T], first: T | None, second: T | None) -> T | None:
+    return second if first is None else first if second is None else merge(first, second)

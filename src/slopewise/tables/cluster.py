@@ -1,0 +1,91 @@
+"""Pieces that are the partitions of a Dask collection. Dask's scheduler does all the placing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, ClassVar, TypeVar
+
+import dask.array as da
+import numpy as np
+from dask.base import is_dask_collection, persist
+from dask.delayed import delayed
+
+from slopewise.engine.pieces import merged, unless_none
+from slopewise.errors import InputError
+
+T = TypeVar("T")
+
+FAN_IN = 8  # results that one task merges
+
+
+@dataclass(frozen=True, eq=False)
+class Partitions:
+    tasks: list[Any]
+    stays: bool = False  # whether the first pass leaves the partitions on the workers
+    local: ClassVar[bool] = False
+
+    @classmethod
+    def of(cls, *collections: Any) -> "Partitions":
+        """Tuples of the same rows of each collection. One that is None gives None throughout."""
+        first = collections[0]
+        parts = [None if each is None else _parts(each, first) for each in collections]
+        count = len(parts[0] or ())
+        for each in filter(None, parts):
+            if len(each) != count:
+                raise InputError("large.partitions_differ", expected=count, found=len(each))
+        rows = zip(*(each or [None] * count for each in parts), strict=True)
+        return cls([delayed(tuple)(list(row)) for row in rows])
+
+    def __len__(self) -> int:
+        return len(self.tasks)
+
+    def only(self, index: int) -> "Partitions":
+        return Partitions([self.tasks[index]])
+
+    def map(self, work: Callable[..., Any], *others: Sequence[Any]) -> "Partitions":
+        task = _task(partial(unless_none, work))
+        return Partitions([task(*each) for each in zip(self._tasks, *others, strict=True)])
+
+    def kept(self) -> "Partitions":
+        return Partitions(self._tasks, stays=True)
+
+    def fold(self, work: Callable[[Any], T], merge: Callable[[T, T], T]) -> T:
+        level, join = self.map(work).tasks, _task(partial(_joined, merge))
+        while len(level) > 1:
+            level = [join(*level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)]
+        result: T = level[0].compute()
+        return result
+
+    @cached_property
+    def _tasks(self) -> list[Any]:
+        return list(persist(*self.tasks)) if self.stays else self.tasks  # type: ignore[no-untyped-call]
+
+
+def _task(function: Callable[..., Any]) -> Any:
+    return delayed(function, name="slopewise", pure=False, traverse=False)
+
+
+def _joined(merge: Callable[[T, T], T], *results: T | None) -> T | None:
+    total = None
+    for result in results:
+        total = merged(merge, total, result)
+    return total
+
+
+def _parts(collection: Any, first: Any) -> list[Any]:
+    """One task for each run of rows, cut where `first` is cut if both know their lengths."""
+    if hasattr(collection, "dtypes") and is_dask_collection(collection):
+        return list(collection.to_delayed())
+    heights = first.chunks[0] if isinstance(first, da.Array) else (np.nan,)
+    if not isinstance(collection, da.Array):
+        if np.isnan(sum(heights)):
+            raise InputError("large.not_partitioned")
+        collection = da.from_array(np.asarray(collection), name=False)  # type: ignore[no-untyped-call]
+    if collection.ndim not in (1, 2):
+        raise InputError("engine.not_a_matrix", shape=collection.shape)
+    chunks: dict[int, Any] = {1: -1} if collection.ndim == 2 and collection.numblocks[1] > 1 else {}
+    if not np.isnan(sum(heights) + collection.shape[0]):
+        if sum(heights) != collection.shape[0]:
+            raise InputError("engine.rows_differ", X=first.shape, y=collection.shape)
+        chunks[0] = heights
+    return list((collection.rechunk(chunks) if chunks else collection).to_delayed().ravel())

@@ -1,0 +1,103 @@
+"""Pieces that pass through this process one at a time."""
+
+import os
+import pickle
+import threading
+import weakref
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import IO, Any, ClassVar, TypeVar
+
+from slopewise.engine.pieces import unless_none
+from slopewise.errors import InputError
+
+T = TypeVar("T")
+Step = tuple[Callable[..., Any], tuple[Sequence[Any], ...]]
+
+IN_MEMORY = 8_000_000  # bytes of a temporary file that need not reach the disk
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """The `Pieces` that a generator yields, each then taken through some steps."""
+
+    source: Callable[[], Generator[Any, None, None]]
+    steps: tuple[Step, ...] = ()
+    local: ClassVar[bool] = True
+
+    def map(self, work: Callable[..., Any], *others: Sequence[Any]) -> "Stream":
+        return replace(self, steps=(*self.steps, (work, others)))
+
+    def kept(self) -> "Stream":
+        return Stream(_Store(self))
+
+    def fold(self, work: Callable[[Any], T], merge: Callable[[T, T], T]) -> T:
+        with closing(self.each()) as pieces:
+            return reduce(merge, (work(piece) for piece in pieces if piece is not None))
+
+    def each(self) -> Generator[Any, None, None]:
+        with closing(self.source()) as pieces:
+            for index, piece in enumerate(pieces):
+                for work, others in self.steps:
+                    piece = unless_none(work, piece, *(other[index] for other in others))
+                yield piece
+
+
+class _Store:
+    """Yields a stream's pieces: the first time from the stream, and then from a temporary file."""
+
+    def __init__(self, stream: Stream) -> None:
+        self.stream, self.lock = stream, threading.Lock()
+        self.stored: tuple[Scratch, list[int], int] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Store, (self.stream,)
+
+    def __call__(self) -> Generator[Any, None, None]:
+        # A forked child would share the file's position with its parent, so it makes its own.
+        if self.stored and self.stored[2] == os.getpid():
+            scratch, places, _ = self.stored
+            for place in places:
+                with self.lock:
+                    scratch.file.seek(place)
+                    piece = pickle.load(scratch.file)  # only this process can reach the file
+                yield piece
+            return
+        scratch, places = Scratch(), []
+        with closing(self.stream.each()) as pieces:
+            for piece in pieces:
+                with scratch.writing() as file:
+                    places.append(file.tell())
+                    pickle.dump(piece, file, protocol=5)
+                yield piece
+        self.stored = scratch, places, os.getpid()
+
+
+class Scratch:
+    """A temporary file that has no name, so that no way of ending can leave it behind."""
+
+    def __init__(self) -> None:
+        from tempfile import SpooledTemporaryFile
+
+        self.file: IO[bytes] = SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
+        weakref.finalize(self, _discard, self.file)
+
+    @contextmanager
+    def writing(self) -> Iterator[IO[bytes]]:
+        from tempfile import gettempdir
+
+        try:
+            yield self.file
+            self.file.flush()
+        except OSError as error:
+            folder = "TMPDIR"
+            with suppress(OSError):  # on a full disk, even finding the folder can fail
+                folder = gettempdir()
+            raise InputError("large.no_room", folder=folder, reason=error.strerror) from None
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # closing tries once more to write what did not fit
+        file.close()
