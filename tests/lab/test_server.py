@@ -1,8 +1,16 @@
+import base64
+import gc
+import json
 import signal
 import socket
 import sys
 import threading
+import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -11,12 +19,21 @@ from starlette.testclient import TestClient
 from slopewise.errors import InputError
 from slopewise.lab import scenes, server
 from slopewise.lab.lessons import course
+from slopewise.lab.workbench.limits import LIMITS
+from slopewise.lab.workbench.store import STORE
+
+TABLE = b"secret_x,secret_y\n1,2\n2,5\n3,7\n"
 
 
 @pytest.fixture
 def client():
     with TestClient(server.create_app(), base_url="http://127.0.0.1:8642") as client:
         yield client
+
+
+def upload(client, content=TABLE, **state):
+    state["_upload"] = {"name": "mine.csv", "content": base64.b64encode(content).decode()}
+    return client.post("/call/en/workbench", json=state).json()
 
 
 @pytest.mark.parametrize(
@@ -37,6 +54,42 @@ def test_only_our_own_pages_are_answered(client, headers, status):
     policy = response.headers["content-security-policy"]
     assert "default-src 'none'" in policy
     assert "unsafe" not in policy
+    assert not [name for name in response.headers if name.startswith("access-control")]
+
+
+@pytest.mark.parametrize(
+    "path", ["/en/workbench/", "/web/figure.js", "/web/no", "/no", "/call/a/b"]
+)
+def test_every_answer_has_the_policy_and_none_goes_to_another_site(client, path):
+    headers = client.get(path).headers
+    sources = {
+        word for rule in headers["content-security-policy"].split(";") for word in rule.split()[1:]
+    }
+    assert sources == {"'none'", "'self'"}
+    assert "frame-ancestors 'self'" in headers["content-security-policy"]
+    assert headers["cross-origin-resource-policy"] == "same-origin"
+    assert client.get(path, headers={"host": "other.example"}).status_code == 403
+
+
+def test_no_path_leads_outside_the_labs_own_files(server_url, tmp_path):
+    (outside := tmp_path / "private.txt").write_text("LARGEST_REQUEST")
+    climbs = ["../", "%2e%2e/", "..%2f", "%252e%252e/", "..\\", "..%5c", "views/../../", "./..//"]
+    paths = [f"/{top}{climb}server.py" for top in ("web/", "en/", "") for climb in climbs]
+    paths += [f"/web/{start}{outside}" for start in ("", "/", "../" * 20, "%2f")]
+    paths += ["/web/%00", "/web/" + "a" * 5000, "/web/", "/web/views", "/en/%00/"]
+    for path in paths:  # This client sends a path as it is, where others would tidy it.
+        with closing(HTTPConnection(urlsplit(server_url).netloc, timeout=30)) as connection:
+            connection.request("GET", path)
+            response = connection.getresponse()
+            assert (response.status, b"LARGEST_REQUEST" in response.read()) == (404, False), path
+
+
+def test_a_request_cannot_name_a_file(client, tmp_path):
+    (table := tmp_path / "private.csv").write_bytes(TABLE)
+    spec = Path(scenes.__file__).parents[2] / "t27" / "specs" / "mse.t27"
+    for state in ({"table": str(table)}, {"_upload": str(table)}, {"loss": str(spec)}):
+        assert "error" in client.post("/call/en/workbench", json=state).json()
+    assert "error" in upload(client, str(table).encode())
 
 
 @pytest.mark.parametrize(
@@ -46,13 +99,14 @@ def test_only_our_own_pages_are_answered(client, headers, status):
         ("en/mse", b"\xff\xfe\xfd", 400),
         ("en/mse", b"[" * 100_000, 400),
         ("en/mse", b" " * (scenes.LARGEST_REQUEST + 1), 413),
+        ("en/workbench", b"[" + b"[]," * 600_000 + b"[]]", 400),
         ("en/mse", b"[]", 200),
         ("en/mse", b'{"p": [NaN]}', 200),
         ("en/mse", b'{"p": "\\ud800"}', 200),
         ("en/__init__", b"{}", 200),
         ("xx/mse", b"{}", 404),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_request_gets_a_message(client, path, body, status):
     response = client.post(f"/call/{path}", content=body)
@@ -66,18 +120,116 @@ def test_addresses(client):
     assert str(client.get("/ru/mse?step=1").url).endswith("/ru/mse/?step=1")
     missing = client.get("/ru/no/such/lesson")
     assert (missing.status_code, 'href="../../../ru/"' in missing.text) == (404, True)
-    assert client.get("/web/%2e%2e/server.py").status_code == 404
+    assert client.get("/workbench/", headers={"accept-language": "ru"}).url.path == "/ru/workbench/"
 
 
-def test_a_slow_scene_does_not_hold_up_other_requests(client, monkeypatch):
-    entered, released = threading.Event(), threading.Event()
-    monkeypatch.setattr(scenes, "call", lambda *_: entered.set() or released.wait(10))
-    with ThreadPoolExecutor() as pool:
-        slow = pool.submit(client.post, "/call/en/mse", json={})
-        assert entered.wait(10)
-        assert client.get("/web/icon.svg").status_code == 200
+def test_only_the_workbench_takes_a_large_request_and_only_up_to_its_limit(client, monkeypatch):
+    rows = b"x,y\n" + b"1,2\n2,5\n" * 150_000
+    assert upload(client, rows)["scene"]["size"] == "300,000 rows, 2 columns"
+    monkeypatch.setattr("slopewise.lab.scenes.workbench.EXTRA_BYTES", 100)
+    assert "at most 1,000,100 bytes" in upload(client, rows)["error"]["message"]
+
+
+def test_one_browser_cannot_see_anothers_table(client):
+    key = upload(client)["state"]["_key"]
+    assert len(key) >= 32
+    for guess in ("", key[:-1], key.swapcase(), "0"):
+        reply = client.post("/call/en/workbench", json={"table": "own", "_key": guess})
+        assert (reply.json()["error"]["field"], "secret" in reply.text) == ("_key", False)
+    assert "secret" not in client.post("/call/en/workbench", json={}).text
+    assert "secret" not in client.get("/en/workbench/").text
+    assert upload(client)["state"]["_key"] != key  # Nor can it learn that a file has been sent.
+    assert "secret" in client.post("/call/en/workbench", json={"table": "own", "_key": key}).text
+
+
+@pytest.mark.parametrize(("limit", "most"), [("tables", 4), ("memory", 4_500_000)])
+def test_memory_is_bounded_over_many_uploads(client, monkeypatch, limit, most):
+    monkeypatch.setitem(LIMITS, limit, most)
+    rows = b"x,y\n" + b"1,2\n2,5\n" * 8000  # With its fit, about 1 MB.
+    in_use = upload(client, rows)["state"]
+    tables = [weakref.ref(STORE.find(in_use["_key"]).table)]
+    for _ in range(10):
+        tables.append(weakref.ref(STORE.find(upload(client, rows)["state"]["_key"]).table))
+        assert "scene" in client.post("/call/en/workbench", json=in_use).json()
+    gc.collect()
+    assert [index for index, table in enumerate(tables) if table()] == [0, 8, 9, 10]
+
+
+def test_large_requests_take_turns_and_small_ones_pass_them(client, monkeypatch):
+    entered, released = threading.Semaphore(0), threading.Event()
+    monkeypatch.setattr(
+        scenes, "call", lambda _, s, __: s and (entered.release() or released.wait(20))
+    )
+    large = {"text": "a" * scenes.LARGEST_REQUEST}
+    with ThreadPoolExecutor(4) as pool:
+        sent = [pool.submit(client.post, "/call/en/workbench", json=large) for _ in range(4)]
+        assert all(entered.acquire(timeout=20) for _ in range(server.UPLOADS_AT_ONCE))
+        assert client.post("/call/en/workbench", json={}).json() == {}
+        assert not entered.acquire(timeout=0.2)
         released.set()
-        assert slow.result().json() is True
+        assert [each.result().json() for each in sent] == [True] * 4
+
+
+def post(connection, name, state):
+    connection.request("POST", f"/call/en/{name}", json.dumps(state))
+    response = connection.getresponse()
+    assert response.status == 200
+    return json.load(response)
+
+
+def test_a_class_of_40_dragging_at_once_each_gets_its_own_answers(server_url):
+    def learner(seat):
+        with closing(HTTPConnection(urlsplit(server_url).netloc, timeout=120)) as connection:
+            content = base64.b64encode(f"x,y\n0,{seat}\n1,{seat + 2}\n".encode()).decode()
+            own = post(connection, "workbench", {"_upload": {"content": content}})["state"]
+            for lr in (0.1, 0.2):
+                scene = post(connection, "workbench", own | {"lr": lr, "steps": 0})["scene"]
+                assert scene["loss"] == pytest.approx((seat**2 + (seat + 2) ** 2) / 2)
+                state = {"lr": lr + seat / 1000, "scale": "standard"}
+                assert post(connection, "workbench", state)["scene"]["used"]["lr"] == state["lr"]
+                scene = post(connection, "mse", {"p": [seat], "t": [lr]})["scene"]
+                assert scene["loss"] == pytest.approx((seat - lr) ** 2)
+
+    with ThreadPoolExecutor(40) as pool:
+        list(pool.map(learner, range(40)))
+
+
+ENDLESS = "module m;\nfn f() -> f64 { var x: f64 = 0; while (true) { x += 1; } return x; }\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "state"),
+    [
+        ("workbench", {"loss": "huber", "optimizer": "adam", "lr": 0.01, "steps": 60_000}),
+        ("player", {"spec": "own", "_source": ENDLESS + "test t { assert(f() > 0); }\n"}),
+    ],
+    ids=["fit", "spec"],
+)
+def test_long_work_does_not_hold_up_the_others(client, name, state):
+    assert "scene" in client.post(f"/call/en/{name}", json={}).json()
+    answered = 0
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(client.post, f"/call/en/{name}", json=state)
+        time.sleep(0.05)
+        while answered < 3 and not slow.done():
+            assert "scene" in client.post("/call/en/mse", json={}).json()
+            answered += not slow.done()
+        assert "scene" in slow.result().json()
+    assert answered == 3
+
+
+def test_a_class_of_slow_calls_leaves_room_for_more(client, monkeypatch):
+    entered, released = threading.Semaphore(0), threading.Event()
+    monkeypatch.setattr(
+        scenes, "call", lambda _, s, __: s and (entered.release() or released.wait(20))
+    )
+    with ThreadPoolExecutor(40) as pool:
+        slow = [pool.submit(client.post, "/call/en/mse", json={"n": n}) for n in range(40)]
+        assert all(entered.acquire(timeout=20) for _ in slow)
+        assert client.get("/web/icon.svg").status_code == 200
+        assert client.post("/call/en/mse", json={}).json() == {}
+        released.set()
+        assert all(each.result().json() is True for each in slow)
 
 
 def test_a_busy_port_is_replaced_unless_it_was_asked_for(monkeypatch):
@@ -92,6 +244,7 @@ def test_a_busy_port_is_replaced_unless_it_was_asked_for(monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process")
+@pytest.mark.only_on("server")
 def test_ctrl_c_stops_the_lab_and_its_page_recovers_when_it_is_back(start_lab, visit):
     process, url = start_lab()
     tab = visit("en/gradient-descent/", root=url)
@@ -106,9 +259,10 @@ def test_ctrl_c_stops_the_lab_and_its_page_recovers_when_it_is_back(start_lab, v
     tab.complaints[:] = [line for line in tab.complaints if "ERR_CONNECTION" not in line]
 
 
+@pytest.mark.only_on("server")
 @pytest.mark.parametrize("slug", course("en"))
 def test_a_page_transfers_at_most_150_kb(visit, slug):
-    sizes = visit(f"ru/{slug}/").page.evaluate(
+    sizes = visit(f"ru/{slug}/", fresh=True).page.evaluate(
         "performance.getEntries().map(e => e.transferSize ?? 0)"
     )
     assert 10_000 < sum(sizes) <= 150_000

@@ -5,18 +5,18 @@ name it by the `_key` that came back. `_fresh` starts a table from its own optio
 `_download` asks for a file, which comes in the scene. None of these three returns in the state.
 """
 
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
 from slopewise.api import Landscape, Run
 from slopewise.api.export import predictions_csv
-from slopewise.api.options import optimizer_from, scale_from
+from slopewise.api.fitting import DEFAULT_STEPS
+from slopewise.api.options import optimizer_from
 from slopewise.api.result import strict
 from slopewise.engine.drivers import own_threads
 from slopewise.engine.optimizers import GradientDescent
 from slopewise.engine.outcome import Outcome
-from slopewise.engine.scaling import Scale
-from slopewise.engine.terrain import Terrain
 from slopewise.errors import InputError
 from slopewise.explain import repeat
 from slopewise.lab import pace
@@ -39,7 +39,7 @@ def scene(fields: Fields, lang: str) -> Json:
     is_upload = "_upload" in given
     bench = read_upload(given["_upload"]) if is_upload else _find(fields, key, lang)
     if given.get("_fresh"):
-        fields.given = {"axis": given.get("axis", "log"), **choices.as_state(bench.options)}
+        fields.given = {"axis": given.get("axis", "log"), **choices.as_state(bench.options, bench)}
     options = choices.read_options(fields, bench)
     fields.choice("axis", ["log", "linear"])
 
@@ -47,7 +47,7 @@ def scene(fields: Fields, lang: str) -> Json:
         run = choices.descend(study.land, options)
         shown = {
             **_about_table(bench, options, lang),
-            **_about_run(run, options, lang),
+            **_about_run(run, bench, options, lang),
             **_plots(fields, run, study, lang),
             "command": repeat.command(*bench.call(options)),
             "python": repeat.python(*bench.call(options)),
@@ -66,22 +66,31 @@ def _find(fields: Fields, key: str, lang: str) -> Bench:
         return example(name, lang)
     if bench := STORE.find(key):
         return bench
-    raise FieldError("lab_workbench.gone" if key else "lab_workbench.elsewhere", "_key")
+    raise FieldError("lab_workbench.gone", "_key")
 
 
 def _about_table(bench: Bench, options: Options, lang: str) -> Json:
     size = {"rows": bench.table.rows, "columns": len(bench.columns)}
     others = [column for column in bench.offered if column.name != options["target"]]
-    features = {column.name: column.width > 0 for column in others}
+    usable = {column.name: column.width > 0 for column in others}
+    # A remedy can drop one category of a column, which then needs a box to bring it back.
+    usable = dict.fromkeys(options["drop"], True) | usable
+    number = {name: n for n, (name, _) in reversed([*enumerate(bench.parts, 1)])}
     return {
         "file": bench.file and PurePath(bench.file).name,
         "size": say("lab_workbench.size", lang, **size),
+        "target": {"number": number[options["target"]], "name": options["target"]},
         "targets": [
-            {"name": each.name, "isNumeric": each.is_numeric, "isTwoValued": each.is_two_valued}
+            {
+                "number": number[each.name],
+                "name": each.name,
+                "isNumeric": each.is_numeric,
+                "isTwoValued": each.is_two_valued,
+            }
             for each in bench.targets
         ],
-        # A remedy can drop one category of a column, which then needs a box to bring it back.
-        "features": [*(dict.fromkeys(options["drop"], True) | features).items()],
+        "features": sorted((number[name], name, is_usable) for name, is_usable in usable.items()),
+        "dropped": options["drop"],
         "earlier": (bench.origin.describe(lang) if bench.origin else [])
         + [column.fault.explain(lang) for column in others if column.fault],
         "menus": choices.menus(bench),
@@ -90,30 +99,34 @@ def _about_table(bench: Bench, options: Options, lang: str) -> Json:
     }
 
 
-def _about_run(run: Run, options: Options, lang: str) -> Json:
+def _about_run(run: Run, bench: Bench, options: Options, lang: str) -> Json:
     account, outcome = run.account(lang), run.outcome.value
     findings: list[Json] = [
         {
             "code": finding.code.value,
             "title": advice.title,
             "text": advice.cause + account.space + advice.remedy,
-            "changes": _remedied(options, finding.remedy),
+            "changes": _changes(run, bench, options, finding.remedy),
         }
         for finding, advice in zip(run.findings, account.advice, strict=True)
     ]
-    # The slider starts a textbook run, so its marks are those of that run.
-    scale = scale_from(options["scale"]) or Scale.NONE
-    optimizer = optimizer_from(options["optimizer"]) or GradientDescent()
     land = run.landscape
-    if run.automatic:
-        land = Landscape(run.source, Terrain(land.terrain.problem, scale, optimizer))
+    if run.automatic:  # The slider goes on in this run's scale, but without its tuned momentum.
+        optimizer = optimizer_from(options["optimizer"]) or GradientDescent()
+        land = Landscape(run.source, replace(land.terrain, optimizer=optimizer))
     scores: dict[str, Any] = {"r2": run.r2} if run.accuracy is None else {"accuracy": run.accuracy}
     return {
         "outcome": {"id": outcome, "text": say(f"lab.outcomes.{outcome}", lang)},
         "steps": run.steps,
+        "usualSteps": DEFAULT_STEPS,
         "loss": run.loss,
         "scores": strict(scores),
-        "used": {"lr": run.lr, "scale": run.scale, "optimizer": run.optimizer.name},
+        "used": {
+            "loss": land.terrain.problem.loss.name,
+            "lr": run.lr,
+            "scale": run.scale,
+            "optimizer": run.optimizer.name,
+        },
         "marks": pace.marks(land),
         "story": account.space.join([account.headline, *account.story]),
         "notes": account.notes,
@@ -124,11 +137,13 @@ def _about_run(run: Run, options: Options, lang: str) -> Json:
     }
 
 
-def _remedied(options: Options, remedy: Options) -> Json:
-    """The changes to the state that apply a remedy."""
-    if "drop" in remedy:
-        remedy = remedy | {"drop": options["drop"] + remedy["drop"]}
-    return choices.as_state(remedy)
+def _changes(run: Run, bench: Bench, options: Options, remedy: Options) -> Json | None:
+    """The changes to the state that apply a remedy; None if it would leave no feature."""
+    if "drop" not in remedy:
+        return choices.as_state(remedy, bench)
+    if len(remedy["drop"]) == len(run.names):
+        return None
+    return choices.as_state(remedy | {"drop": options["drop"] + remedy["drop"]}, bench)
 
 
 def _plots(fields: Fields, run: Run, study: Study, lang: str) -> Json:

@@ -27,8 +27,7 @@ ROWS_PLOTTED = 400
 class Column:
     name: str
     kind: Kind
-    #: The number of features that it makes.
-    width: int = 0
+    categories: tuple[str, ...] = ()
     is_two_valued: bool = False
     #: Why a column of numbers cannot be used as it is.
     fault: InputError | None = None
@@ -36,18 +35,23 @@ class Column:
     @classmethod
     def of(cls, name: str, profile: Profile) -> "Column":
         if profile.kind is Kind.CATEGORY:
-            categories = len(categories_of(profile.labels)[0])
-            return cls(name, profile.kind, categories - 1, categories == 2)
+            categories = categories_of(profile.labels)[0]
+            return cls(name, profile.kind, tuple(categories), len(categories) == 2)
         if profile.kind is not Kind.NUMBER:
             return cls(name, profile.kind)
         if profile.fault:
             return cls(name, profile.kind, fault=profile.fault)
         truths = {TRUTH[word] for word in map(fold, profile.words) if word in TRUTH}
-        return cls(name, profile.kind, 1, len({*profile.values.tolist(), *truths}) == 2)
+        return cls(name, profile.kind, (), len({*profile.values.tolist(), *truths}) == 2)
 
     @property
     def is_numeric(self) -> bool:
         return self.kind is Kind.NUMBER and not self.fault
+
+    @property
+    def width(self) -> int:
+        """The number of features that it makes."""
+        return len(self.categories) - 1 if self.categories else int(self.is_numeric)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +86,10 @@ class Bench:
         self.offered = [column for column in self.columns if column.name != weights]
         self.targets = [each for each in self.offered if each.is_numeric or each.is_two_valued]
         if "target" not in self.options:
-            self._choose_target()
-        self.options.setdefault("drop", [column.name for column in self.columns if column.fault])
+            self.options["target"] = self._last_target().name
+        #: What can be left out, with the column that it is from: each column, then each category.
+        self.parts = [(each.name, each.name) for each in self.columns]
+        self.parts += [(f"{c.name}={k}", c.name) for c in self.columns for k in c.categories]
         self._idle: list[tuple[list[Any], Study]] = []
 
     @property
@@ -127,13 +133,11 @@ class Bench:
         has_more = self.origin.rows_dropped and len(drop) < len(options["drop"])
         return None if has_more else self.file, options | {"features": features, "drop": drop}
 
-    def _choose_target(self) -> None:
-        """The last column that can be predicted, and the loss that it calls for."""
+    def _last_target(self) -> Column:
         if not any(column.is_numeric for column in self.targets):
             faults = (column.fault for column in self.columns if column.fault)
             raise next(faults, InputError("lab_workbench.no_numbers", columns=self.table.names))
-        last = self.targets[-1]
-        self.options |= {"target": last.name, "loss": "mse" if last.is_numeric else "logistic"}
+        return self.targets[-1]
 
 
 def _study(land: Landscape) -> Study:

@@ -1,5 +1,6 @@
 """From the page's controls to the options of `fit`, and from those to a run."""
 
+from collections.abc import Callable
 from typing import Any
 
 from slopewise.api import Landscape, Run
@@ -14,66 +15,75 @@ from slopewise.engine.scaling import Scale
 from slopewise.engine.schedules import SCHEDULES
 from slopewise.errors import InputError
 from slopewise.lab.fields import Fields
-from slopewise.lab.workbench.bench import Bench, Options
+from slopewise.lab.workbench.bench import Bench, Column, Options
 from slopewise.lab.workbench.limits import LIMITS, enforce
 
-#: The name in the state of each option that has a control. Column names stay out of links.
-CONTROLS = {"target": "_target", "drop": "_drop"} | {
-    name: name
-    for name in ("loss", "optimizer", "scale", "schedule", "lr", "steps", "l2", "batch_size")
+#: The numbers that may be left open, with how each is read and its range.
+NUMBERS: dict[str, tuple[Callable[..., float], float, float]] = {
+    "lr": (Fields.number, 1e-300, 1e300),
+    "l2": (Fields.number, 0, 1e300),
+    "steps": (Fields.whole, 0, LIMITS["steps"]),
+    "batch_size": (Fields.whole, 1, 10**9),
 }
 
 
-def as_state(options: Options) -> dict[str, Any]:
-    """The state of the controls for these options. One that is left open shows as empty."""
-    named = {name: getattr(value, "name", value) for name, value in options.items()}
-    return {CONTROLS[k]: "" if v is None else v for k, v in named.items() if k in CONTROLS}
-
-
 def menus(bench: Bench) -> dict[str, list[str]]:
-    """What each menu offers, with its default first."""
-    first_loss = as_state(bench.options).get("loss", "mse")
+    """What each menu offers. The empty choice leaves the option open."""
+    own = [bench.options["loss"].name] if "loss" in bench.options else []
     return {
-        "loss": [*dict.fromkeys([*LOSSES, first_loss])],
+        "loss": ["", *dict.fromkeys([*LOSSES, *own])],
         "optimizer": ["", *OPTIMIZERS],
         "scale": ["", *(scale.value for scale in Scale)],
         "schedule": ["", *SCHEDULES],
     }
 
 
+def as_state(options: Options, bench: Bench) -> dict[str, Any]:
+    """The state of the controls for these options. Columns go by number, so no link names one."""
+    controls = options.keys() & {*menus(bench), *NUMBERS}
+    named = {name: getattr(options[name], "name", options[name]) for name in controls}
+    state = {name: "" if value is None else value for name, value in named.items()}
+    if "drop" in options:
+        dropped = set(options["drop"])
+        state["drop"] = [n for n, (name, _) in enumerate(bench.parts, 1) if name in dropped]
+    return state
+
+
 def read_options(fields: Fields, bench: Bench) -> Options:
     first = bench.options
-    chosen: Options = {"target": first["target"], "drop": first["drop"]}
-    if fields.given.get("_target"):
-        chosen["target"] = fields.choice("_target", [column.name for column in bench.targets])
-        chosen["drop"] = fields.given.get("_drop", [])
-    drop = chosen["drop"]
-    if not (isinstance(drop, list) and all(isinstance(name, str) for name in drop)):
-        raise InputError("lab.errors.bad_request")
-    chosen["drop"] = [name for name in dict.fromkeys(drop) if name != chosen["target"]]
-    fields.state |= as_state(chosen)
-    if not any(c.width and c.name not in (chosen["target"], *drop) for c in bench.offered):
-        raise InputError("lab_workbench.no_features", target=chosen["target"])
-
+    target, drop = _read_columns(fields, bench)
+    chosen: Options = {"target": target.name, "drop": drop}
     for name, menu in menus(bench).items():
         value = fields.choice(name, menu)
-        # A run that was opened here keeps its own settings, such as its momentum.
-        chosen[name] = (
-            first[name] if getattr(first.get(name), "name", 0) == value else value or None
-        )
-    for name, read, low, high in [
-        ("lr", fields.number, 1e-100, 1e100),
-        ("l2", fields.number, 0, 1e12),
-        ("steps", fields.whole, 0, LIMITS["steps"]),
-        ("batch_size", fields.whole, 1, 10**9),
-    ]:
+        is_own = getattr(first.get(name), "name", None) == value  # Perhaps with its own settings.
+        chosen[name] = first[name] if is_own else value or None
+    for name, (read, low, high) in NUMBERS.items():
         fields.state[name] = ""
         is_open = str(fields.given.get(name, "")).strip() == ""
-        chosen[name] = None if is_open else read(name, 0, low, high)  # type: ignore[arg-type]
+        chosen[name] = None if is_open else read(fields, name, 0, low, high)
+    chosen["loss"] = chosen["loss"] or ("mse" if target.is_numeric else "logistic")
     chosen["l2"] = chosen["l2"] or 0.0
-    if (chosen["target"], chosen["drop"]) != (first["target"], first["drop"]):
+    if (target.name, drop) != (first["target"], first.get("drop")):
         chosen["start"] = None  # It was a point of another model.
     return chosen | {name: value for name, value in first.items() if name not in chosen}
+
+
+def _read_columns(fields: Fields, bench: Bench) -> tuple[Column, list[str]]:
+    """The target, where 0 is the table's own, and the names to leave out. Both count from 1."""
+    number = fields.whole("target", 0, 0, len(bench.columns))
+    target = bench.columns[
+        number - 1 if number else bench.table.names.index(bench.options["target"])
+    ]
+    if target not in bench.targets:
+        raise InputError("lab.errors.bad_request")
+    numbers = fields.numbers("drop", [], 1, len(bench.parts), range(len(bench.parts) + 1))
+    fields.state["drop"] = sorted({int(each) for each in numbers})
+    parts = [bench.parts[each - 1] for each in fields.state["drop"]]
+    unused = {target.name} | {column for name, column in parts if name == column}
+    if not any(column.width and column.name not in unused for column in bench.offered):
+        raise InputError("lab_workbench.no_features", target=target.name)
+    columns = [c.name for c in bench.offered if c is not target and (c.fault or c.name in unused)]
+    return target, columns + [name for name, column in parts if column not in unused]
 
 
 def descend(land: Landscape, options: Options) -> Run:

@@ -1,6 +1,7 @@
 """The geometry of a run's four plots. However far a run has diverged, it is finite."""
 
 import math
+import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,6 @@ from slopewise.lab.workbench.bench import Study
 
 MOST_POINTS = 150  # Of a curve or a path.
 HUGE = 1e100
-RINGS = 10
 GRID_WORK = 300_000_000  # Numbers read for contours that need the rows.
 ROOM = [1.8, 1.3]  # Contours reach this far past the window, which a plot widens to its own shape.
 
@@ -26,31 +26,33 @@ def rows(run: Run, study: Study) -> Json:
     """Predictions against the truth, and the residuals, for the sample of rows."""
     scores = np.clip(np.nan_to_num(study.X @ run.coef + run.intercept), -HUGE, HUGE)
     if run.landscape.terrain.problem.loss.classifies:
-        predicted, span = probability(scores), _span(scores)
+        predicted, across, span = probability(scores), [-0.06, 1.06], _span(scores)
         ends = np.linspace(span[0], span[1], 60)
-        fit = _plot(scores, study.y, span, [-0.08, 1.08])
-        fit["guide"] = _listed(np.column_stack([ends, probability(ends)]))
+        fit = _plot(scores, study.y, span, across, np.column_stack([ends, probability(ends)]))
     else:
         predicted, (low, high) = scores, _span(study.y)
-        reach = high - low  # A model that is far off must not squash the data.
-        span = _span(np.append(study.y, np.clip(scores, low - reach, high + reach)))
-        fit = _plot(study.y, predicted, span, span) | {"guide": [[end, end] for end in span]}
+        reach = high - low  # Predictions that are further off would squash the data.
+        across = _span(np.append(study.y, scores[(low - reach < scores) & (scores < high + reach)]))
+        fit = _plot(study.y, predicted, across, across, np.column_stack([across, across]))
     residuals = study.y - predicted
+    sizes = np.abs(residuals)[(across[0] <= predicted) & (predicted <= across[1])]
     # Without a floor, the rounding errors of a perfect fit would look like a pattern.
-    largest = max(float(np.abs(residuals).max()), 1e-9 * float(np.abs(study.y).max()))
-    across = _span(predicted)
-    misses = _plot(predicted, residuals, across, _span(np.array([-largest, largest])))
-    return {"fit": fit, "residuals": misses | {"guide": [[end, 0] for end in across]}}
+    length = across[1] - across[0]
+    largest = 1.1 * max(float(sizes.max()), 1e-6 * length) if len(sizes) else length
+    zero = np.column_stack([across, [0, 0]])
+    return {"fit": fit, "residuals": _plot(predicted, residuals, across, [-largest, largest], zero)}
 
 
 def curve(run: Run) -> Json:
     """The loss and its excess over the minimum, by step."""
-    tolerance = run.landscape.terrain.problem.tolerance
+    problem = run.landscape.terrain.problem
+    tolerance = problem.tolerance
+    floor = tolerance * (1e-20 if problem.loss.quadratic else 1e-6)  # Below it is only rounding.
     last = len(run.losses) - 1
     entries = np.unique([*np.linspace(0, last, MOST_POINTS).round(), *range(min(last, 30))])
     entries = entries.astype(int)
     steps = np.minimum(entries * run.trace.plan.every, run.steps)
-    excess = np.maximum(np.nan_to_num(run.excess[entries], nan=HUGE), max(tolerance / 1e3, 1e-300))
+    excess = np.maximum(np.nan_to_num(run.excess[entries], nan=HUGE), max(floor, 1e-300))
     return {
         "linear": np.column_stack([steps, run.losses[entries].clip(-1e300, 1e300)]).tolist(),
         "log": np.column_stack([steps, excess.clip(max=1e300)]).tolist(),
@@ -81,38 +83,49 @@ def path(run: Run, pair: tuple[int, int] | None, lang: str) -> Json | None:
     window = view.window()
     middle, size = window.mean(axis=0), window[1] - window[0]
     size = np.maximum(size, 1e-9 * np.abs(middle))
+    if pair and terrain.scale is Scale.STANDARD:  # The two are in like units.
+        size[:] = size.max()
     work = 1 if problem.loss.quadratic else problem.data.size
-    lines = 61 if problem.loss.quadratic else min(max(math.isqrt(GRID_WORK // work), 9), 31)
+    lines = 61 if problem.loss.quadratic else min(max(math.isqrt(GRID_WORK // work), 11), 41)
     x, y = (middle + np.outer([-0.5, 0.5], size)).T.tolist()
+    setting = terrain.scale, run.names, run.source.target, problem.l2
     found = {
         "x": x,
         "y": y,
         "equal": bool(np.isclose(size[0], size[1], rtol=1e-6, atol=0)),
-        "contours": _contours(view, middle + np.outer([-0.5, 0.5], size * ROOM), lines),
+        "contours": _contours(
+            view, middle + np.outer([-0.5, 0.5], size * ROOM), lines, problem.optimum.loss
+        ),
         "points": view.visible_path(window, MOST_POINTS).tolist(),
         "optimum": None if view.optimum is None else view.optimum.tolist(),
         "labels": view.labels,
         "scale": terrain.scale.value,
         # Runs on the same plane can share a plot.
-        "plane": hash((terrain.scale.value, view.axes.tobytes(), view.origin.tobytes())) % 2**31,
+        "plane": zlib.crc32(view.axes.tobytes() + ascii(setting).encode()),
     }
     problem.release()
     return found
 
 
-def _contours(view: plane.Plane, window: Array, size: int) -> list[list[list[float]]]:
+def _contours(
+    view: plane.Plane, window: Array, size: int, lowest: float
+) -> list[list[list[float]]]:
     a, b, losses = view.grid(window, size)
     if not np.isfinite(losses).all():
         return []
     # Around a minimum the root of the loss is a cone, which straight lines between samples fit.
-    heights = np.sqrt(losses - losses.min())
-    levels = np.unique(np.quantile(heights, np.linspace(0.13, 0.95, RINGS) ** 2))
+    # Levels any closer than this would break a narrow valley's floor into beads.
+    heights = np.sqrt(losses - min(lowest, losses.min()))
+    levels = np.linspace(0, heights.max(), size // 5 + 4)[1:-1]
     tracer = contour_generator(a, b, heights)
-    return [_listed(np.asarray(line)) for level in levels for line in tracer.lines(level)]
+    lines = (np.asarray(line) for level in levels for line in tracer.lines(level))
+    return [_listed(line, window[1] - window[0]) for line in lines]
 
 
-def _plot(x: Array, y: Array, across: list[float], up: list[float]) -> Json:
-    return {"points": _listed(np.column_stack([x, y])), "x": across, "y": up}
+def _plot(x: Array, y: Array, across: list[float], up: list[float], guide: Array) -> Json:
+    lengths = np.ptp([across, up], axis=1)
+    points = _listed(np.column_stack([x, y]), lengths)
+    return {"points": points, "guide": guide.tolist(), "x": across, "y": up}
 
 
 def _span(values: Array) -> list[float]:
@@ -121,8 +134,7 @@ def _span(values: Array) -> list[float]:
     return [low - margin, high + margin]
 
 
-def _listed(points: Array) -> list[list[float]]:
+def _listed(points: Array, lengths: Array) -> list[list[float]]:
     """Points, rounded to far less than a pixel. Writing out every digit would slow a drag."""
-    lengths = np.ptp(points, axis=0)
-    fine = 10.0 ** (4 - np.floor(np.log10(np.where(lengths > 1e-200, lengths, 1e-100))))
+    fine = 10.0 ** (4 - np.floor(np.log10(np.maximum(lengths, 1e-200))))
     return (np.round(points * fine) / fine).tolist()  # type: ignore[no-any-return]

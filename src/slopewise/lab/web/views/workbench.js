@@ -6,7 +6,7 @@ import { columns, method, rate } from "../workbench/settings.js";
 import { Source } from "../workbench/source.js";
 import { takeaway } from "../workbench/takeaway.js";
 
-/** @typedef {{code: string, title: string, text: string, changes: object}} Finding */
+/** @typedef {{code: string, title: string, text: string, changes: object | null}} Finding */
 
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
@@ -21,7 +21,7 @@ export default function view(figure) {
       "div",
       { class: "finding", "data-finding": code },
       ["p", {}, ["strong", {}, title], text],
-      button(words.apply, () => figure.set(changes), { kind: "primary" }),
+      changes && button(words.apply, () => figure.set(changes), { kind: "primary" }),
     ];
   }
 

@@ -1,5 +1,5 @@
 /** A run's four plots: its predictions, its residuals, its loss curve and its path. */
-import { drawRun } from "../charts.js";
+import { drawOptimum, drawRun } from "../charts.js";
 import { box, caption, choice, panel } from "../controls.js";
 import { Plot } from "../plot.js";
 import { menu } from "./settings.js";
@@ -90,9 +90,7 @@ export function plots(figure) {
       drawRuns(pen, alike, (scene) => scene.path.points);
       pen.label(path.points[0], words.start, "", "below");
       if (!pen.sees(path.points.at(-1))) warn(pen);
-      if (!path.optimum) return;
-      pen.dots([path.optimum], "optimum", 4.5);
-      pen.label(path.optimum, words.optimum, "", "above", 10);
+      if (path.optimum) drawOptimum(pen, path.optimum, words.optimum);
     };
     const axis = (/** @type {"across" | "up"} */ field, /** @type {number} */ i) => {
       const [own, other] = i ? [up, across] : [across, up];

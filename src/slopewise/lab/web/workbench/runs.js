@@ -86,9 +86,9 @@ export class Runs {
     const scores = Object.entries(scene.scores);
     /** @type {any[][]} */
     const facts = [
-      [words.target, state._target],
-      [words.left_out, state._drop.join(", ")],
-      [words.loss_menu, names.loss[state.loss] ?? state.loss],
+      [words.target, scene.target.name],
+      [words.left_out, scene.dropped.join(", ")],
+      [words.loss_menu, names.loss[scene.used.loss] ?? scene.used.loss],
       [words.optimizer, names.optimizer[scene.used.optimizer]],
       [words.scale, names.scale[scene.used.scale]],
       [words.schedule, names.schedule[state.schedule]],

@@ -33,27 +33,29 @@ export function menu(name, options, chosen, choose) {
 /** The target, and a box for each other column. @param {Figure} figure */
 export function columns(figure) {
   const { words, scene, shown } = figure;
-  /** @type {{name: string, isNumeric: boolean, isTwoValued: boolean}[]} */
+  /** @type {{number: number, name: string, isNumeric: boolean, isTwoValued: boolean}[]} */
   const targets = scene.targets;
-  const chooseTarget = (/** @type {string} */ _target) => {
-    const { isNumeric, isTwoValued } = targets.find(({ name }) => name === _target) ?? {};
+  const chooseTarget = (/** @type {string} */ target) => {
+    const column = targets.find(({ number }) => number === Number(target));
     const { loss } = figure.state;
-    const suits = loss === "logistic" ? isTwoValued : isNumeric;
-    figure.set({ _target, loss: suits ? loss : isNumeric ? "mse" : "logistic" });
+    const suits = loss === "logistic" ? column?.isTwoValued : column?.isNumeric;
+    figure.set({ target, loss: suits ? loss : "" });
   };
-  const boxes = scene.features.map((/** @type {[string, boolean]} */ [name, isUsable]) => {
+  /** @type {[number, string, boolean][]} */
+  const features = scene.features;
+  const boxes = features.map(([number, name, isUsable]) => {
     const onchange = (/** @type {InputEvent} */ { target }) => {
-      const others = figure.state._drop.filter((/** @type {string} */ each) => each !== name);
-      figure.set({ _drop: target.checked ? others : [...others, name] });
+      const others = figure.state.drop.filter((/** @type {number} */ each) => each !== number);
+      figure.set({ drop: target.checked ? others : [...others, number] });
     };
-    const checked = isUsable && !figure.state._drop.includes(name);
+    const checked = isUsable && !shown.drop.includes(number);
     const input = { type: "checkbox", checked, disabled: !isUsable, onchange };
     return ["label", { title: name }, ["input", input], ["span", {}, name]];
   });
-  const names = targets.map(({ name }) => [name, name]);
+  const names = targets.map(({ number, name }) => [number, name]);
   return box(
     "settings columns",
-    labelled([words.target], menu(words.target, names, shown._target, chooseTarget)),
+    labelled([words.target], menu(words.target, names, scene.target.number, chooseTarget)),
     labelled(
       [words.features],
       ["div", { class: "features", role: "group", "aria-label": words.features }, ...boxes],
@@ -83,7 +85,7 @@ export function method(figure) {
     select("optimizer"),
     select("scale"),
     select("schedule"),
-    typed("steps", words.auto),
+    typed("steps", shown.lr && !shown.batch_size ? String(scene.usualSteps) : words.auto),
     typed("batch_size", words.all),
     typed("l2", "0"),
   );
@@ -98,15 +100,19 @@ export function rate(figure) {
   const [low, high] = marks.limit ? AROUND_LIMIT.map((times) => times * marks.limit) : ANYWHERE;
   const place = (/** @type {number} */ lr) => Math.log(lr / low) / Math.log(high / low);
   const share = (/** @type {number} */ lr) => `${100 * Math.max(place(lr), 0)}%`;
+  const lr = scene.used.lr;
+  // From a run that Slopewise chose, the slider goes on in the scale that its marks are for.
+  const move = (/** @type {unknown} */ lr) =>
+    figure.set(shown.lr ? { lr } : { lr, scale: scene.used.scale });
   const slider = {
     type: "range",
     "aria-label": words.rate_slider,
-    "aria-valuetext": shown.lr ? format(shown.lr) : words.auto,
+    "aria-valuetext": lr ? format(lr) : words.auto,
     min: 0,
     max: NOTCHES,
-    value: shown.lr ? NOTCHES * place(shown.lr) : 0,
+    value: lr ? NOTCHES * place(lr) : 0,
     oninput: (/** @type {InputEvent} */ { target }) =>
-      figure.set({ lr: (low * (high / low) ** (Number(target.value) / NOTCHES)).toPrecision(3) }),
+      move((low * (high / low) ** (Number(target.value) / NOTCHES)).toPrecision(3)),
   };
   const flags = Object.entries(marks).map(([id, lr]) => [
     "button",
@@ -115,7 +121,7 @@ export function rate(figure) {
       class: "mark",
       style: `left: ${share(lr)}`,
       "data-mark": id,
-      onclick: () => figure.set({ lr }),
+      onclick: () => move(lr),
     },
     `${words[id]} `,
     ["b", {}, format(lr, 3)],
@@ -128,7 +134,7 @@ export function rate(figure) {
   return box(
     "rate",
     labelled([words.rate], ...optional(figure, "lr", words.rate, words.auto)),
-    ["div", { class: `track ${shown.lr ? "" : "idle"}`, style }, ["input", slider], ...flags],
+    ["div", { class: `track ${lr ? "" : "idle"}`, style }, ["input", slider], ...flags],
     button(words.automatic, () => figure.set(open), { disabled: isOpen }),
   );
 }

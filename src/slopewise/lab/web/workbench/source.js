@@ -18,7 +18,11 @@ export class Source {
   #accepted = null;
   /** @type {State | null} The upload that is on its way. */
   #sent = null;
+  /** @type {State} The last state asked for, which the figure gives up if it is refused. */
+  #asked = {};
   #isHovered = false;
+  /** Whether the page's link was made on a table that this tab does not have. */
+  #isStranger = false;
   #figure;
   /** Whether the figure has a page to itself. In a notebook it must leave the rest alone. */
   #ownsPage;
@@ -26,6 +30,11 @@ export class Source {
   /** @param {Figure} figure */
   constructor(figure) {
     this.#figure = figure;
+    const set = figure.set.bind(figure);
+    figure.set = (changes) => {
+      this.#asked = { ...figure.state, ...changes };
+      return set(changes);
+    };
     this.#ownsPage = figure.root.id === "figure";
     const area = this.#ownsPage ? document.documentElement : figure.root;
     area.addEventListener("dragover", (event) => this.#hover(event, true));
@@ -34,7 +43,9 @@ export class Source {
       if (this.#hover(event, false)) this.#take(event.dataTransfer?.files[0]);
     });
     area.addEventListener("paste", (event) => this.#paste(event));
-    if (this.#ownsPage) queueMicrotask(() => this.#resume());
+    if (!this.#ownsPage) return;
+    queueMicrotask(() => this.#resume());
+    addEventListener("hashchange", () => location.hash && this.#resume());
   }
 
   get isPasted() {
@@ -44,14 +55,18 @@ export class Source {
   /** Keep up with the figure. Call it whenever that is drawn. @param {boolean} isNewTable */
   follow(isNewTable) {
     const figure = this.#figure;
-    const isAnswered = !figure.state._upload;
-    if (isNewTable) this.#accepted = figure.shown._key ? (this.#sent ?? this.#accepted) : null;
-    if (isNewTable && !figure.shown._key) this.#offer = null;
-    if (isAnswered) this.#sent = null;
-    if (figure.fault?.field === "_key" && this.#accepted && isAnswered) {
-      figure.fault = null;
-      queueMicrotask(() => this.#send(this.#accepted));
-    } else if (this.#ownsPage && figure.shown._key) this.#remember(isNewTable);
+    if (isNewTable) {
+      const { _key } = figure.shown;
+      this.#accepted = _key ? this.#sent : null;
+      if (!_key) this.#offer = null;
+      if (_key && this.#ownsPage) this.#remember(_key);
+      this.#isStranger = false;
+    }
+    if (figure.state._upload) return;
+    this.#sent = null;
+    if (figure.fault?.field !== "_key" || !this.#accepted) return;
+    figure.fault = null;
+    queueMicrotask(() => this.#send(this.#accepted, this.#asked));
   }
 
   picker() {
@@ -86,6 +101,7 @@ export class Source {
       ["label", { class: "choose" }, ["input", input], words.choose],
       ["textarea", pad],
       box("examples", ["span", {}, words.try], ...examples),
+      this.#isStranger && ["p", { class: "notice", role: "alert" }, words.elsewhere],
     );
   }
 
@@ -168,28 +184,26 @@ export class Source {
 
   /** Open the table that `slopewise lab FILE` names, or the one that this tab had before. */
   #resume() {
-    const key = /^#key=([\w-]+)$/.exec(location.hash)?.[1];
-    if (key) {
+    const figure = this.#figure;
+    const _key = /^#key=([\w-]+)$/.exec(location.hash)?.[1];
+    if (_key) {
       history.replaceState(null, "", location.pathname + location.search);
-      stored((storage) => storage.removeItem(`${MEMORY}.upload`));
-      this.#figure.set({ table: "own", _key: key, _fresh: true });
-    } else if (this.#figure.state.table === "own") {
-      const read = (/** @type {string} */ name) => stored((s) => JSON.parse(s.getItem(name) ?? ""));
-      this.#accepted = read(`${MEMORY}.upload`) ?? null;
-      this.#figure.set(read(MEMORY) ?? {});
+      figure.set({ table: "own", _key, _fresh: true });
+    } else if (figure.state.table === "own") {
+      const memory = stored((storage) => JSON.parse(storage.getItem(MEMORY) ?? ""));
+      this.#isStranger = !memory;
+      this.#sent = memory?._upload ?? null;
+      figure.set(memory ? { ...figure.state, ...memory } : figure.shown);
     }
   }
 
-  /** What a link may not hold stays with the tab, for a reload or a change of language.
-   * @param {boolean} isNewTable */
-  #remember(isNewTable) {
-    const { _key, _target, _drop } = this.#figure.shown;
+  /** A link may not hold the table, so the tab does, for a reload or a change of language.
+   * @param {string} _key */
+  #remember(_key) {
+    const fits = this.#accepted && this.#accepted.content.length < SMALL;
     stored((storage) => {
-      storage.setItem(MEMORY, JSON.stringify({ _key, _target, _drop }));
-      if (!isNewTable) return;
-      storage.removeItem(`${MEMORY}.upload`);
-      const fits = this.#accepted && this.#accepted.content.length < SMALL;
-      if (fits) storage.setItem(`${MEMORY}.upload`, JSON.stringify(this.#accepted));
+      storage.setItem(MEMORY, JSON.stringify({ _key }));
+      if (fits) storage.setItem(MEMORY, JSON.stringify({ _key, _upload: this.#accepted }));
     });
   }
 }

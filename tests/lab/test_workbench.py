@@ -1,0 +1,294 @@
+"""The workbench's scene, held against the library and the command line."""
+
+import base64
+import csv
+import gzip
+import io
+import json
+import runpy
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+import slopewise as sw
+from slopewise.cli import app
+from slopewise.engine.data import Data
+from slopewise.explain import repeat
+from slopewise.lab import scenes
+from slopewise.lab.workbench import open_file, open_run
+from slopewise.lab.workbench.examples import EXAMPLES, example_csv
+from slopewise.lab.workbench.limits import LIMITS
+from slopewise.lab.workbench.store import STORE
+from slopewise.words import languages
+
+FLATS = example_csv("flats", "en").encode()
+NAMES = ["<img src=x onerror=alert(1)>", 'a"; import os', "$(touch x), it's", "--lr", "=1+1"]
+
+pytestmark = pytest.mark.filterwarnings("ignore::slopewise.ConvergenceWarning")
+
+
+def call(state, lang="en", **changes):
+    reply = scenes.call("workbench", state | changes, lang)
+    return json.loads(json.dumps(reply, allow_nan=False))
+
+
+def upload(content, name="t.csv", state=None, **reading):
+    sent = {"name": name, "content": base64.b64encode(content).decode(), **reading}
+    return call(state or {}, _upload=sent, _fresh=True)
+
+
+def by_command(line):
+    result = CliRunner().invoke(app, [*shlex.split(line)[1:], "--json"])
+    return json.loads(result.stdout)
+
+
+def by_python(code, **names):
+    Path("repeat.py").write_text(code, "utf-8")
+    return runpy.run_path("repeat.py", names)["run"]
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"lr": 2e-7, "steps": 40},
+        {"lr": "1/3", "scale": "standard", "optimizer": "nesterov", "steps": 5},
+        {"loss": "huber", "drop": [1], "l2": 0.1},
+        {"loss": "mae", "target": 2, "drop": [7]},
+        {"optimizer": "adam", "lr": 1, "schedule": "step", "scale": "whiten", "steps": 30},
+        {"batch_size": 64},
+        {"batch_size": 16, "lr": 0.01, "scale": "standard", "steps": 7},
+        {"schedule": "cosine", "steps": 9},
+    ],
+    ids=str,
+)
+def test_the_command_and_the_python_lines_repeat_the_run(changes):
+    Path("t.csv").write_bytes(FLATS)
+    scene = call(upload(FLATS)["state"], **changes)["scene"]
+    for again in (by_command(scene["command"]), by_python(scene["python"]).to_dict()):
+        assert (again["outcome"], again["steps"]) == (scene["outcome"]["id"], scene["steps"])
+        assert (again["loss"], again["r2"]) == (scene["loss"], scene["scores"]["r2"])
+
+
+def test_names_stay_text_in_everything_that_is_taken_away():
+    rows = [NAMES, *np.random.default_rng(0).normal(size=(9, 5)).round(2)]
+    with Path("-it's; $x.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    state = upload(Path(file.name).read_bytes(), file.name)["state"]
+    for target, drop in ((1, [2, 3]), (2, [4]), (3, [5]), (4, [1]), (5, [])):
+        scene = call(state, target=target, drop=drop, _download="predictions")["scene"]
+        kept = [name for n, name in enumerate(NAMES, 1) if n not in (target, *drop)]
+        assert list(by_command(scene["command"])["coef"]) == kept
+        assert list(by_python(scene["python"]).names) == kept
+        heading = next(csv.reader(io.StringIO(scene["download"]["text"])))
+        assert heading == [f"predicted_{NAMES[target - 1]}"]
+
+
+def test_options_that_only_python_has_get_no_command():
+    tuned = {"loss": sw.Huber(2.0), "optimizer": sw.Momentum(0.5), "intercept": False, "lr": 0.1}
+    line = "slopewise fit t.csv --loss huber --optimizer momentum --no-intercept --lr 0.1"
+    assert repeat.command("t.csv", tuned) == f"{line} --delta 2 --momentum 0.5"
+    assert repeat.command("t.csv", {"optimizer": sw.Adam(beta1=0.5)}) is None
+    assert repeat.command("t.csv", {"weights": np.ones(3)}) is None
+    assert repeat.command(None, {}) is None
+
+
+def test_the_model_file_and_the_predictions_agree_with_least_squares():
+    state = upload(FLATS)["state"]
+    Path("m.json").write_text(call(state, _download="model")["scene"]["download"]["text"], "utf-8")
+    text = call(state, _download="predictions")["scene"]["download"]["text"]
+    frame = pd.get_dummies(pd.read_csv(io.BytesIO(FLATS)), dtype=float)
+    full = frame.dropna()
+    coef = np.linalg.lstsq(full.drop(columns="price"), full["price"])[0]
+    expected = pytest.approx(frame.drop(columns="price").to_numpy() @ coef, nan_ok=True)
+    assert pd.read_csv(io.StringIO(text))["predicted_price"].to_numpy() == expected
+    assert sw.load("m.json").predict(FLATS) == expected
+    assert "diverged" in call(state, lr=0.01, _download="model")["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("content", "state", "code"),
+    [
+        (FLATS, {"lr": 0.01}, "rate_too_high"),
+        (FLATS, {"lr": 1e-8}, "crawling"),
+        (FLATS, {"lr": 0.1, "scale": "standard", "batch_size": 20}, "noise_floor"),
+        (example_csv("twins", "en").encode(), {}, "collinear"),
+        (b"g,b,x,y\na,0,1,2\nb,1,2,5\nc,0,3,7\na,0,4,7\nb,1,6,1\nc,0,5,0\n", {}, "collinear"),
+        (b"b,g,x,y\n0,a,1,2\n1,b,2,5\n0,c,3,7\n0,a,4,7\n1,b,6,1\n0,c,5,0\n", {}, "collinear"),
+        (b"c,x,y\n1,1,2\n1,2,5\n1,3,7\n", {}, "constant_column"),
+        (b"x,y\n1,no\n2,no\n3,yes\n4,yes\n", {}, "separable"),
+    ],
+    ids=range(8),
+)
+def test_a_remedy_cures_its_finding(content, state, code):
+    reply = call(upload(content)["state"], **state)
+    [finding] = reply["scene"]["findings"]
+    cured = call(reply["state"], **finding["changes"])["scene"]
+    assert (finding["code"], cured["outcome"]["id"], cured["findings"]) == (code, "converged", [])
+
+
+def test_moving_the_rate_does_not_touch_the_rows():
+    state = upload(FLATS)["state"]
+    expected = call(state, lr=0.3, scale="standard")
+    bench = STORE.find(state["_key"])
+    [(_, study)] = bench._idle
+    data = study.land.source.data
+    assert isinstance(data, Data)
+    bench.table.numbers[:] = data.X[:] = data.y[:] = np.nan
+    assert call(state, lr=0.3, scale="standard") == expected
+
+
+def test_contours_join_models_of_equal_loss():
+    frame = pd.read_csv(io.StringIO(example_csv("deliveries", "en")))
+    x, y = frame.to_numpy().T
+    path = call({"table": "deliveries"}, lr=0.01, across=2, up=1)["scene"]["path"]
+    assert path["optimum"] == pytest.approx(np.polyfit(x, y, 1)[::-1])
+    assert path["points"][1] == pytest.approx([0.02 * y.mean(), 0.02 * (x * y).mean()])
+    assert len(path["contours"]) > 8
+    for line in path["contours"]:
+        losses = [np.mean((w * x + b - y) ** 2) for b, w in line]
+        assert np.ptp(losses) < 0.03 * np.mean(losses)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"\x89PNG\r\n\x1a\n" + bytes(99), "picture"),
+        (b"", "empty"),
+        (b"name,town\nAda,Oslo\nBo,Rome\nCy,Oslo\n", "No column holds numbers"),
+        (b"y\n1\n2\n", "At least one feature"),
+        (b"x,y\n" + b"1,2\n" * 2500, "more than 10,000 bytes"),
+        (gzip.compress(b"x,y\n" + b"1,2\n" * 2500), "more than 10,000 bytes"),
+        (b"x,y\n" + b"1,2\n" * 1001, "more than 2000 cells"),
+        (b"1," * 1000 + b"1\n", "more than 1000 columns"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_table_is_refused_with_its_cause_and_the_last_one_stays(content, cause, monkeypatch):
+    monkeypatch.setitem(LIMITS, "upload", 10_000)
+    monkeypatch.setitem(LIMITS, "cells", 2000)
+    before = upload(FLATS)
+    assert cause in upload(content, state=before["state"])["error"]["message"]
+    assert call(before["state"]) == before
+
+
+def test_a_table_that_is_replaced_is_forgotten():
+    state = upload(FLATS)["state"]
+    upload(b"x,y\n1,2\n2,5\n", state=state)
+    assert STORE.find(state["_key"]) is None
+
+
+def test_a_run_that_takes_too_long_is_stopped(monkeypatch):
+    monkeypatch.setitem(LIMITS, "seconds", 0)
+    assert "stopped after 0 seconds" in call({}, optimizer="adam", lr=1)["error"]["message"]
+
+
+def test_the_manual_states_the_limits():
+    manual = (Path(__file__).parents[2] / "docs" / "workbench.md").read_text("utf-8")
+    assert all(f"| {n:,} |" in manual for n in [*LIMITS.values(), scenes.LARGEST_REQUEST])
+
+
+def test_a_column_with_a_stray_word_is_left_out_and_explained():
+    rows = "".join(f"{n},{'oops' if n == 3 else n * n},{n % 4},t{n}\n" for n in range(12))
+    scene = upload(f"a,b,y,note\n{rows}".encode())["scene"]
+    assert scene["command"] == "slopewise fit t.csv --target y --drop b"
+    assert scene["earlier"][0].startswith("Line 5, column “b”: “oops” is not a number")
+
+
+def test_a_file_opens_with_its_path_and_its_reading_in_the_command():
+    Path("my table.csv").write_text("x;y\n1,234;1\n2,345;2\n3,111;4\n")
+    scene = call(open_file("my table.csv", decimal=","))["scene"]
+    assert scene["command"] == "slopewise fit 'my table.csv' --target y --decimal ,"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"features": ["district", "built"], "drop": "district=suburb", "l2": 0.5},
+        {"loss": sw.Huber(9.0), "optimizer": sw.Momentum(0.5), "lr": 1e-7, "steps": 9},
+        {"weights": "area_m2", "intercept": False, "start": [1, 2, 3], "lr": 1e-8},
+        {"batch_size": 32, "epochs": 2, "seed": 5, "schedule": sw.StepDecay(3, 0.5)},
+    ],
+    ids=range(5),
+)
+def test_a_run_opens_as_it_was(options):
+    Path("t.csv").write_bytes(FLATS)
+    run = sw.fit("t.csv", **options)
+    scene = call(open_run(run), _download="model")["scene"]
+    assert (scene["steps"], scene["loss"]) == (run.steps, pytest.approx(run.loss, rel=1e-12))
+    assert by_python(scene["python"]).loss == pytest.approx(run.loss, rel=1e-12)
+    Path("m.json").write_text(scene["download"]["text"], "utf-8")
+    assert sw.load("m.json").predict(FLATS) == pytest.approx(run.predict(FLATS), nan_ok=True)
+
+
+def test_a_run_on_arrays_opens_as_it_was(table):
+    X, y = table(classes=True)
+    run = sw.fit(X, np.where(y, "yes", "no"), "logistic", weights=np.arange(60), drop="x1")
+    scene = call(open_run(run))["scene"]
+    assert (scene["loss"], scene["command"]) == (pytest.approx(run.loss), None)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_is_the_same_in_every_language(name):
+    shown = [call({"table": name}, lang, _download="table")["scene"] for lang in languages()]
+    for scene in shown:
+        assert scene["loss"] == pytest.approx(shown[0]["loss"])
+        Path(scene["download"]["name"]).write_text(scene["download"]["text"], "utf-8")
+        assert by_python(scene["python"]).loss == scene["loss"]
+
+
+def test_the_pages_suggestions_are_true():
+    assert call({}, lr=0.01)["scene"]["outcome"]["id"] == "diverged"
+    mse, huber = (call({"table": "deliveries"}, loss=loss)["scene"] for loss in ("mse", "huber"))
+    assert huber["scores"]["r2"] < mse["scores"]["r2"]
+    assert sum(miss > 10 for _, miss in huber["residuals"]["points"]) == 4
+
+
+CELLS = st.sampled_from(["0", "1", "2.5", "-7", "1e9", "1e-30", "3e120", "a", "b", "", '"'])
+COLUMNS = st.lists(CELLS, min_size=1, max_size=3).map(lambda cells: (cells * 6)[:6])
+CHANGES = {
+    "loss": ["mae", "huber", "logistic", "x.t27"],
+    "optimizer": ["momentum", "adam"],
+    "scale": ["none", "standard", "whiten"],
+    "lr": [1e-300, 0.01, 3, 1e300],
+    "l2": [0.1, 1e12],
+    "batch_size": [2],
+    "target": [1, 2, 9],
+    "drop": [[1], [2, 4], "1,2", [None]],
+    "across": [1, 9],
+    "up": [2],
+    "_download": ["model", "predictions", "table", []],
+}
+
+
+@given(
+    st.lists(COLUMNS, max_size=3),
+    st.fixed_dictionaries({}, optional={k: st.sampled_from(v) for k, v in CHANGES.items()}),
+)
+def test_any_table_and_settings_get_a_finite_scene_or_a_message(columns, changes):
+    rows = zip(*columns, "314159", strict=True)
+    reply = upload("\n".join(map(",".join, rows)).encode())
+    reply = call(reply["state"], steps=20, **changes) if "state" in reply else reply
+    assert "scene" in reply or reply["error"]["message"]
+
+
+JUNK = st.none() | st.integers() | st.text(max_size=4) | st.lists(st.none(), max_size=1)
+PARTS = ["name", "content", "sep", "decimal", "header", "encoding", "sheet"]
+
+
+@given(st.binary(max_size=30) | st.just(FLATS), st.dictionaries(st.sampled_from(PARTS), JUNK))
+def test_any_upload_gets_a_scene_or_a_message(content, junk):
+    reply = call({}, _upload={"content": base64.b64encode(content).decode()} | junk)
+    assert "scene" in reply or reply["error"]["message"]
