@@ -33,6 +33,10 @@ def squared(base: Part) -> Node:
     return ["msup", {}, row(base), row(2)]
 
 
+def root(*parts: Part) -> Node:
+    return ["msqrt", {}, row(*parts)]
+
+
 def bracket(*parts: Part) -> Node:
     return row("(", *parts, ")")
 

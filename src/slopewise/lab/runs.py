@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
+import numpy as np
+
 from slopewise.api import Landscape, Model, analyze
 from slopewise.engine.arrays import Array
 from slopewise.engine.descent import follow
@@ -11,6 +13,8 @@ from slopewise.engine.plan import Plan, Trace
 from slopewise.engine.scaling import Scale
 
 Numbers = tuple[float, ...]
+
+RUNAWAY = 1e15  # A loss past this teaches nothing more, so a run that is shown ends there.
 
 
 @lru_cache(maxsize=256)
@@ -31,6 +35,21 @@ def predict(land: Landscape, params: Array) -> Array:
     return model.predict(data.X)
 
 
+def squared_errors(land: Landscape, params: Array) -> Array:
+    """The loss on a bowl at each row of parameters, wherever they were fitted."""
+    return land.terrain.problem.values(params)
+
+
+def scaled(land: Landscape, params: Array) -> Array:
+    """Parameters in the coordinates that descent moves in."""
+    return land.terrain.problem.geometry.scaling(land.terrain.scale).point(params)
+
+
+def last_tame(losses: Array) -> int:
+    """The last step before the loss runs away."""
+    return int(np.argmin(np.append(losses < RUNAWAY, False))) - 1
+
+
 @dataclass(frozen=True, eq=False)
 class Walk:
     """A run at a fixed rate, with the landscape's scale and optimiser."""
@@ -40,15 +59,18 @@ class Walk:
     trace: Trace
 
     @classmethod
-    def on(cls, land: Landscape, lr: float, steps: int) -> "Walk":
+    def on(cls, land: Landscape, lr: float, steps: int, batch_size: int | None = None) -> "Walk":
         terrain = land.terrain
-        plan = Plan(terrain.scale, terrain.optimizer, lr, steps)
+        plan = Plan(terrain.scale, terrain.optimizer, lr, steps, batch_size=batch_size)
         return cls(land, lr, follow(terrain.problem, plan))
 
     def until(self, step: int) -> "Walk":
         trace, part = self.trace, slice(step + 1)
         plan = replace(trace.plan, steps=step)
         return replace(self, trace=Trace(plan, trace.path[part], trace.losses[part]))
+
+    def tamed(self) -> "Walk":
+        return self.until(last_tame(self.trace.losses))
 
     @property
     def params(self) -> Array:

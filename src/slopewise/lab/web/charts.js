@@ -32,6 +32,20 @@ export function drawContours(pen, { centre, direction, rings, here }) {
   pen.ellipse(centre, here, direction, "contour here");
 }
 
+/** The bottom of a bowl. @param {Pen} pen @param {Point} at @param {string} name */
+export function drawOptimum(pen, at, name) {
+  pen.dots([at], "optimum", 4.5);
+  pen.label(at, name, "", "belowRight", 10);
+}
+
+/** A run that is partly played: faint where it has yet to go.
+ * @param {Pen} pen @param {Point[]} points @param {number} now @param {string} kind */
+export function drawProgress(pen, points, now, kind) {
+  pen.line(points.slice(now), `${kind} ahead`);
+  pen.line(points.slice(0, now + 1), `${kind} bold`);
+  pen.dots(points.slice(now, now + 1), `${kind} now`, 5);
+}
+
 /** A run's points, joined up until they leave the plot.
  * @param {Pen} pen @param {Point[]} points @param {string} kind */
 export function drawRun(pen, points, kind, radius = 2.5) {

@@ -116,6 +116,15 @@ export function choice(name, options, chosen, choose) {
   ];
 }
 
+/** A choice that sets one field of the state. Its name is the word `field`, and the names of its
+ * options are the table `{field}_options`. @param {Figure} figure @param {string} field */
+export function setting(figure, field, also = {}) {
+  const { words, shown } = figure;
+  return choice(words[field], words[`${field}_options`], shown[field], (option) =>
+    figure.set({ ...also, [field]: option }),
+  );
+}
+
 /** The learning rate: a field, and a slider marked where the behaviour of descent changes.
  * @param {Figure} figure @param {number} lr
  * @param {{overshoot: number, fastest: number, limit: number}} marks */

@@ -68,6 +68,36 @@ export class Pen {
     );
   }
 
+  /** A level line across the whole plot, with its name. @param {number} y @param {string} kind */
+  level(y, kind, name = "") {
+    const [left, right] = this.x.pixels;
+    /** @type {Point[]} */
+    const points = [0, 0.1, 0.5, 0.85, 1].map((at) => [this.x.read(left + at * (right - left)), y]);
+    this.line(points, kind);
+    if (name) this.labelAlong(points.slice(1, -1), name, kind, "above", 3);
+  }
+
+  /** The whole height of the plot between two x. @param {number} from @param {number} to
+   * @param {string} kind */
+  band(from, to, kind) {
+    const [low, high] = this.y.values;
+    this.shape(
+      [
+        [from, low],
+        [from, high],
+        [to, high],
+        [to, low],
+      ],
+      `area ${kind}`,
+    );
+  }
+
+  /** A closed outline, which labels may cross. @param {Point[]} points @param {string} kind */
+  shape(points, kind) {
+    const pixels = points.map((point) => this.place(point));
+    this.marks.push(["polygon", { class: kind, points: spell(pixels) }]);
+  }
+
   /** The area between a curve and zero. @param {Point[]} points @param {string} kind */
   area(points, kind) {
     const pixels = points.map((point) => this.place(point));

@@ -1,6 +1,6 @@
 /** A plot: axes around whatever a view draws with a `Pen`, and handles that can be moved. */
 import { format, patch } from "./dom.js";
-import { placeLabels } from "./labels.js";
+import { placeLabels, textWidth } from "./labels.js";
 import { Pen } from "./pen.js";
 import { around, clamp, Scale, snap } from "./scales.js";
 
@@ -16,12 +16,14 @@ import { around, clamp, Scale, snap } from "./scales.js";
  * @property {string} [xTitle]
  * @property {string} [yTitle]
  * @property {[number, string][]} [xTicks] Named places, instead of numbers.
+ * @property {number[]} [yTicks] The values to rule, instead of round ones.
  * @property {boolean} [equal] Widen one range, so that a unit is as long on both axes.
  * @property {boolean} [xLog]
  * @property {boolean} [yLog]
  */
 
 const MARGIN = { left: 42, right: 10, top: 22, bottom: 24 };
+const LOG_NUDGE = 1.1; // What a key press multiplies by, on a log axis.
 /** @type {Record<string, Point>} */
 const KEYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] };
 
@@ -125,7 +127,12 @@ function nudge(handle, pen, event) {
   const from = handle.latest?.() ?? handle.at;
   const size = event.shiftKey ? 10 : 1;
   const signOn = (/** @type {number} */ i) => (handle.axes === "xy" ? way[i] : way[0] + way[1]);
-  handle.move(moved(handle, pen, 1, (_, i, step) => Number(from[i]) + size * step * signOn(i)));
+  handle.move(
+    moved(handle, pen, 1, (scale, i, step) => {
+      const [value, by] = [Number(from[i]), size * signOn(i)];
+      return scale.isLog ? clamp(value, scale.values) * LOG_NUDGE ** by : value + by * step;
+    }),
+  );
 }
 
 /** A handle's place, with each free axis set to the round number nearest to `aim`.
@@ -138,6 +145,7 @@ function moved({ at, axes, magnet }, pen, fine, aim) {
     const span = scale.values[1] - scale.values[0];
     const step = 10 ** Math.round(Math.log10(span / 50));
     const value = aim(scale, axis, step);
+    if (scale.isLog) return Number(clamp(value, scale.values).toPrecision(2));
     const sticks = magnet !== undefined && Math.abs(value - magnet) < 0.6 * step;
     return sticks ? magnet : snap(value, step / fine);
   });
@@ -155,13 +163,17 @@ function scalesFor({ x, y, equal, xLog, yLog }, { left, right, top, bottom }) {
 }
 
 /** @param {Frame} frame @param {Pen} pen @param {import("./labels.js").Box} box */
-function axes({ xTitle = "", yTitle = "", xTicks, equal }, { x, y }, { left, right, top, bottom }) {
-  const rows = y.ticks(34);
+function axes(
+  { xTitle = "", yTitle = "", xTicks, yTicks, equal },
+  { x, y },
+  { left, right, top, bottom },
+) {
+  const rows = yTicks ?? y.ticks(34);
   const columns =
     xTicks ?? x.ticks(44).map((value) => /** @type {const} */ ([value, format(value)]));
   const rules = rows.map((value) => `M${left} ${Math.round(y.place(value)) + 0.5}H${right}`);
   const notches = columns.map(([value]) => `M${x.place(value)} ${bottom}v4`);
-  const clearOfTitle = right - (xTitle ? 16 + 7 * xTitle.length : -10);
+  const clearOfTitle = right - (xTitle ? 16 + textWidth(xTitle) : -10);
   /** @type {(kind: string, x: number, y: number, anchor: string, text: string) => any[]} */
   const write = (kind, x, y, anchor, text) => [
     "text",

@@ -1,0 +1,105 @@
+"""The grounds on which optimisers race."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from slopewise.api import analyze, minimize
+from slopewise.engine.arrays import Array
+from slopewise.engine.optimizers import Optimizer
+from slopewise.engine.outcome import Outcome
+from slopewise.engine.plan import Trace
+from slopewise.lab import contours
+from slopewise.lab.runs import Numbers, Walk
+from slopewise.lab.scenes import Json
+
+STEPS = 170
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    start: Numbers
+    #: A fair rate for plain descent, momentum and Adam.
+    rates: Numbers
+    #: The range shown on each axis.
+    window: tuple[Numbers, Numbers]
+
+    @cached_property
+    def minima(self) -> list[tuple[Array, float]]:
+        """Each minimum's place and loss, the deepest first."""
+        raise NotImplementedError
+
+    @cached_property
+    def map(self) -> Json:
+        """Either a `bowl` or traced `lines`, and the names of the `axes`."""
+        raise NotImplementedError
+
+    def run(
+        self, optimizer: Optimizer, lr: float, start: Numbers, batch: int | None
+    ) -> tuple[Trace, Outcome]:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Line(Surface):
+    """The squared error of a line through some points."""
+
+    x: Any
+    y: Any
+
+    @cached_property
+    def minima(self) -> list[tuple[Array, float]]:
+        optimum = analyze(self.x, self.y).optimum
+        return [(optimum.params, optimum.loss)]
+
+    @cached_property
+    def map(self) -> Json:
+        land = analyze(self.x, self.y, start=self.start)
+        return {"bowl": contours.of_bowl(land, Walk.on(land, 1, 0).excess[0], 0), "axes": "wb"}
+
+    def run(
+        self, optimizer: Optimizer, lr: float, start: Numbers, batch: int | None
+    ) -> tuple[Trace, Outcome]:
+        walk = Walk.on(analyze(self.x, self.y, optimizer=optimizer, start=start), lr, STEPS, batch)
+        return walk.trace, walk.outcome
+
+
+class Wells(Surface):
+    """Two hollows side by side, of which the right is the deeper."""
+
+    @staticmethod
+    def value_and_grad(point: Array) -> tuple[Any, list[Any]]:
+        x, y = point
+        return (x * x - 1) ** 2 - 0.4 * x + y * y + 1, [4 * x * (x * x - 1) - 0.4, 2 * y]
+
+    @cached_property
+    def minima(self) -> list[tuple[Array, float]]:
+        ends = (minimize(self.value_and_grad, [side, 0], 0.1, 40) for side in (1, -1))
+        return [(end.point, end.loss) for end in ends]
+
+    @cached_property
+    def map(self) -> Json:
+        xs, ys = np.linspace(-2.1, 2.1, 57), np.linspace(-3, 3, 61)
+        levels = [0.75, 1.1, 1.5, 1.8, 2.2, 2.8, 3.7, 5, 7, 9.5]
+        lines = contours.of_function(lambda grid: self.value_and_grad(grid)[0], xs, ys, levels)
+        return {"lines": lines, "axes": "xy"}
+
+    def run(
+        self, optimizer: Optimizer, lr: float, start: Numbers, batch: int | None
+    ) -> tuple[Trace, Outcome]:
+        descent = minimize(self.value_and_grad, start, lr, STEPS, optimizer)
+        return descent.trace, descent.outcome
+
+
+_X = np.linspace(-1, 2, 32)
+_SCATTERED = 3 * _X + 1 + np.random.default_rng(0).normal(size=len(_X))
+
+SURFACES: dict[str, Surface] = {
+    "valley": Line(
+        (0, 0), (0.8, 0.5, 0.5), ((-0.8, 9.4), (-0.8, 5.4)), [0.1, 0.2, 0.3, 0.4], [2, 2.4, 3.6, 4]
+    ),
+    "wells": Wells((-1.6, 1), (0.04, 0.02, 0.1), ((-2, 2), (-1.1, 1.3))),
+    "noise": Line((0, 2), (0.1, 0.02, 0.1), ((-0.4, 4.2), (0, 3)), _X, _SCATTERED),
+}

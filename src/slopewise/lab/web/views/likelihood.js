@@ -1,0 +1,163 @@
+/** Bells around a line, the cost of each miss under them, and three losses facing an outlier. */
+import { box, caption, numberField, panel, readout, setting, symbol, tasks } from "../controls.js";
+import { Plot } from "../plot.js";
+import { around } from "../scales.js";
+
+/**
+ * @typedef {import("../pen.js").Pen} Pen
+ * @typedef {import("../labels.js").Point} Point
+ * @typedef {import("../plot.js").Frame} Frame
+ * @typedef {import("../figure.js").State} State
+ */
+
+const WIDTH = 1.4; // How far a bell reaches along x, for each unit of density.
+
+/** @type {(xs: number[], ys: number[]) => Point[]} */
+const paired = (xs, ys) => xs.map((x, i) => [x, ys[i]]);
+
+/** @type {import("../figure.js").View} */
+export default function view(figure) {
+  const [bellsPlot, densityPlot, costPlot, fitsPlot] = [0, 1, 2, 3].map(() => new Plot());
+  const { words } = figure;
+
+  /** @param {string} name @param {number[]} heights What must be in sight. @returns {Frame} */
+  function dataFrame(name, heights) {
+    const y = around([-0.3, 8.5, ...heights], 0.05);
+    return { name, x: [-0.5, 8.8], y, xTitle: "x", yTitle: "y" };
+  }
+
+  /** @param {Pen} pen @param {any} scene @param {State} state */
+  function drawBells(pen, { x, y, held, predictions, bell, points }, { ends }) {
+    for (const [i, at] of x.entries()) {
+      /** @type {Point[]} */
+      const outline = paired(bell.densities, bell.misses).map(([density, miss]) => [
+        at + WIDTH * density,
+        predictions[i] - miss,
+      ]);
+      pen.shape(outline, "square miss");
+      pen.line(paired([at, at], [predictions[i], y[i]]), "guide");
+      pen.line(paired([at, at + WIDTH * points.densities[i]], [y[i], y[i]]), "miss target");
+    }
+    const grips = paired(held, ends);
+    pen.line(grips, "accent bold");
+    pen.dots(paired(x, y), "", 3.5);
+    grips.forEach((at, i) => {
+      pen.handle({
+        id: `end${i + 1}`,
+        name: figure.say("end_handle", { x: held[i] }),
+        axes: "y",
+        at,
+        latest: () => [at[0], figure.state.ends[i]],
+        move: (to) => figure.setField(`ends.${i}`, to[1]),
+      });
+    });
+  }
+
+  /** One column of the scene against the miss: as a curve, and at each point.
+   * @param {Plot} plot @param {any} scene @param {string} column @param {string} kind */
+  function byMiss(plot, scene, column, kind) {
+    const { misses, [column]: values } = scene.curve;
+    const [curve, top] = [paired(misses, values), Math.max(...values)];
+    /** @type {Frame} */
+    const frame = {
+      name: words[column],
+      x: [misses[0], misses.at(-1)],
+      y: [Math.min(0, ...values) - 0.06 * top, 1.1 * top],
+      xTitle: words.miss,
+      yTitle: words[column],
+    };
+    return plot.show(frame, (pen) => {
+      pen.area(curve, kind);
+      pen.line(curve, `${kind} bold`);
+      pen.dots(paired(scene.points.misses, scene.points[column]), "", 3.5);
+    });
+  }
+
+  /** @param {Pen} pen @param {any} scene */
+  function drawFits(pen, { x, y, held, lines }) {
+    for (const [id, ends] of Object.entries(lines)) {
+      const [left, right] = paired(held, ends);
+      pen.line([left, right], `fit-${id} bold`);
+      pen.labelAlong([left, right], words.losses[id], `fit-${id} strong`, "above");
+    }
+    const points = paired(x, y);
+    pen.dots(points.slice(0, -1), "", 3.5);
+    pen.handle({
+      id: "last",
+      name: words.last_handle,
+      kind: "data",
+      axes: "y",
+      at: points[points.length - 1],
+      latest: () => [x.at(-1), figure.state.last],
+      move: (to) => figure.set({ last: to[1] }),
+    });
+  }
+
+  return (scene, state) => {
+    const ends = [0, 1].map((i) =>
+      numberField(figure, {
+        field: `ends.${i}`,
+        name: figure.say("end", { x: scene.held[i] }),
+        value: state.ends[i],
+      }),
+    );
+    return [
+      box(
+        "toolbar",
+        setting(figure, "noise"),
+        numberField(figure, {
+          field: "sigma",
+          name: words.sigma,
+          sign: symbol("σ"),
+          value: state.sigma,
+        }),
+        box(
+          "readouts",
+          readout("likelihood", words.likelihood, scene.likelihood),
+          readout("total", "−ln P", scene.total),
+          readout("loss", scene.lossName, scene.loss),
+        ),
+      ),
+      box(
+        "panels chances",
+        panel(
+          words.bells,
+          bellsPlot.show(dataFrame(words.bells_plot, [state.last, ...state.ends]), (pen) =>
+            drawBells(pen, scene, state),
+          ),
+          box("fields", ...ends),
+          caption(scene.lineCaption),
+        ),
+        panel(
+          words.cost,
+          box(
+            "pair",
+            byMiss(densityPlot, scene, "densities", "miss"),
+            byMiss(costPlot, scene, "costs", "accent"),
+          ),
+          caption(scene.costCaption),
+        ),
+        panel(
+          words.fits,
+          fitsPlot.show(dataFrame(words.fits_plot, [state.last, 12]), (pen) =>
+            drawFits(pen, scene),
+          ),
+          box(
+            "fields",
+            numberField(figure, { field: "last", name: words.last, value: state.last }),
+          ),
+          caption(scene.fitsCaption),
+        ),
+      ),
+      box(
+        "ledger",
+        panel(words.formula, box("working flowing", ...scene.formula), [
+          "p",
+          { class: "caption moral" },
+          scene.formulaCaption,
+        ]),
+      ),
+      box("ledger", tasks(figure)),
+    ];
+  };
+}

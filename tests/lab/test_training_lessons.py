@@ -1,0 +1,248 @@
+"""Lessons 6 to 9: their scenes against outside references, and every number in their text."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.linear_model import Ridge
+
+import slopewise as sw
+from slopewise.lab import exercises, scenes
+from slopewise.lab.lessons import course
+from slopewise.lab.scenes import linear_regression
+
+METRES, PRICES = np.array([0.2, 0.5, 0.8, 1.5, 2]), [3.5, 3.5, 5, 6.5, 6.5]
+
+
+def scene(name, **state):
+    return scenes.call(name, state)["scene"]
+
+
+def predicted(name, question):
+    """The scene that the answer to a prediction shows."""
+    [state] = [item["state"] for item in course("en")[name].predict if item["id"] == question]
+    return scene(name, **state)
+
+
+def assert_quotes(name, *figures):
+    """Each figure is a value and the way in which the lesson writes it."""
+    lesson = course("en")[name]
+    written = re.findall(r"\d+(?:\.\d+)?", lesson.body + repr([lesson.predict, lesson.quiz]))
+    for value, text in figures:
+        assert text in written
+        assert f"{value:.{len(text.partition('.')[2])}f}" == text
+
+
+def fates(**state):
+    return [lane["fate"] for lane in scene("optimizers", **state)["lanes"]]
+
+
+def test_the_numbers_of_the_learning_rate_lesson():
+    metres, crawl = scene("learning-rate"), predicted("learning-rate", "flat-curve")
+    steep, flat = ((1 - each["factor"]) / 0.1 for each in metres["directions"].values())
+    assert_quotes(
+        "learning-rate",
+        (steep, "4.48"),
+        (flat, "0.389"),
+        (metres["marks"]["limit"], "0.446"),
+        (metres["marks"]["fastest"], "0.411"),
+        (crawl["marks"]["limit"], "0.0000696"),
+        (crawl["heights"][0], "26.8"),
+        (crawl["heights"][5], "3.05"),
+        (crawl["loss"], "3.04"),
+        (crawl["least"], "0.182"),
+    )
+
+
+def test_each_prediction_about_the_rate_comes_true():
+    zigzag, small, crawl, scaled = (
+        predicted("learning-rate", name)
+        for name in ("zigzag", "small-rate", "flat-curve", "scaling")
+    )
+    gliding = scene("learning-rate")
+    assert zigzag["directions"]["steep"]["factor"] < 0 < gliding["directions"]["steep"]["factor"]
+    outcomes = [each["outcome"]["id"] for each in (gliding, zigzag, small, crawl, scaled)]
+    assert outcomes == ["unfinished", "converged", "diverged", "unfinished", "converged"]
+    assert 140 < 0.01 / small["marks"]["limit"] < 150
+    assert abs(crawl["params"][1]) < 0.01
+    assert 600_000 < sw.analyze(100 * METRES, PRICES).steps_needed(3e-5) < 700_000
+    assert "looks flat" in crawl["curveCaption"]
+    assert "looks flat" not in gliding["curveCaption"]
+    assert scaled["params"] == pytest.approx(np.polyfit(100 * METRES, PRICES, 1))
+    assert scaled["path"][1] == pytest.approx(scaled["contours"]["centre"])
+
+
+def test_the_factors_are_what_descent_does_along_the_hessians_axes():
+    shown = scene("learning-rate", unit="ft", lr=0.05)
+    rows = np.column_stack([shown["x"], np.ones(5)])
+    axes = np.linalg.eigh(rows.T @ rows).eigenvectors[:, ::-1]
+    errors = (np.array(shown["path"][:21]) - np.polyfit(shown["x"], PRICES, 1)) @ axes
+    for direction, error in zip(shown["directions"].values(), errors.T, strict=True):
+        assert direction["errors"] == pytest.approx(error / error[0])
+
+
+def test_the_sweep_shows_where_each_fit_ends():
+    for lr, loss in scene("learning-rate", unit="cm")["sweep"][::9]:
+        assert loss == pytest.approx(sw.fit(100 * METRES, PRICES, lr=lr, steps=100).loss)
+
+
+def test_the_numbers_of_the_race():
+    plain, ball, adam = scene("optimizers")["lanes"]
+    slow = sw.fit([0.1, 0.2, 0.3, 0.4], [2, 2.4, 3.6, 4], lr=0.8, steps=200)
+    assert plain["heights"] == pytest.approx(slow.excess[:151])
+    arrivals = (slow.excess > 1e-3).sum(), ball["arrival"], adam["arrival"]
+    assert_quotes("optimizers", *zip(arrivals, ["165", "44", "96"], strict=True))
+
+
+def test_each_racer_is_told_its_fate():
+    trapped = predicted("optimizers", "two-minima")
+    assert [lane["fate"] for lane in trapped["lanes"]] == ["trapped"] * 3
+    roots = np.sort(np.roots([4, 0, -4, -0.4]))
+    assert np.ravel(trapped["minima"]) == pytest.approx([roots[2], 0, roots[0], 0])
+    assert fates(surface="wells", decay=0.9)[1] == "arrives"
+    assert fates(lr=[0.95, 1.8, 0.001]) == ["diverges", "diverges", "late"]
+    assert fates(surface="wells", lr=[10, 10, 0.1])[:2] == ["diverges"] * 2
+    assert fates(surface="noise") == ["jitters"] * 3
+    assert fates(surface="noise", batch="all") == ["arrives"] * 3
+    assert fates(surface="noise", lr=[0.001] * 3) == ["late"] * 3
+
+
+def test_a_traced_contour_joins_points_of_equal_loss():
+    for line in scene("optimizers", surface="wells")["lines"]:
+        x, y = np.transpose(line)
+        assert np.ptp((x**2 - 1) ** 2 - 0.4 * x + y**2) < 0.05
+        assert line[0] == line[-1]
+
+
+@pytest.mark.parametrize(("noise", "law"), [("gauss", stats.norm), ("laplace", stats.laplace)])
+def test_the_likelihood_is_scipys(noise, law):
+    shown = scene("likelihood", noise=noise, sigma=1.3, ends=[1, 6], last=2)
+    logs = law.logpdf(shown["y"], 1 + 5 / 8 * np.array(shown["x"]), 1.3)
+    assert shown["total"] == pytest.approx(-logs.sum())
+    assert shown["likelihood"] == pytest.approx(np.exp(logs).prod())
+    curve = shown["curve"]
+    assert curve["densities"] == pytest.approx(law.pdf(curve["misses"], 0, 1.3), abs=1e-4)
+    assert max(curve["misses"]) > max(shown["points"]["misses"])
+
+
+def test_the_numbers_of_the_outlier():
+    clean, pulled = scene("likelihood"), predicted("likelihood", "outlier")
+    assert np.polyfit([0, 8], pulled["lines"]["mse"], 1) == pytest.approx(
+        np.polyfit(pulled["x"], pulled["y"], 1)
+    )
+    slopes = clean["slopes"]["mse"], *pulled["slopes"].values()
+    assert_quotes("likelihood", *zip(slopes, ["0.75", "0.04", "0.52", "0.62"], strict=True))
+
+
+@pytest.mark.parametrize(("rows", "l2"), [(16, 0), (16, 0.1), (16, 10), (40, 0), (200, 1)])
+def test_descent_meets_scikit_learns_ridge(rows, l2):
+    X, y = linear_regression.X, linear_regression.Y
+    ridge = Ridge(alpha=l2 * rows).fit(X[:rows], y[:rows])
+    squares = (ridge.predict(X) - y) ** 2
+    shown = scene("linear-regression", rows=rows, l2=l2, step=500)
+    assert shown["outcome"]["id"] == "converged"
+    assert shown["exact"] == pytest.approx(ridge.coef_)
+    assert shown["coef"] == pytest.approx(ridge.coef_, abs=1e-3)
+    losses = {"train": squares[:rows].mean(), "held": squares[200:].mean()}
+    assert shown["losses"] == pytest.approx(losses, rel=1e-3)
+
+
+def test_the_numbers_of_overfitting():
+    free, held_back = (scene("linear-regression", l2=l2) for l2 in (0, 0.1))
+    ends = *free["exactLosses"].values(), held_back["exactLosses"]["held"]
+    assert_quotes("linear-regression", *zip(ends, ["1.96", "19.6", "5.9"], strict=True))
+    assert min(free["curves"]["held"]) < ends[1] / 3  # Stopping early helps.
+    more = predicted("linear-regression", "more-rows")["losses"]
+    assert 2 < more["train"] / ends[0] < 3
+    assert more["held"] < 5
+
+
+@pytest.mark.parametrize("name", ["learning-rate", "optimizers", "likelihood", "linear-regression"])
+def test_no_task_is_done_for_the_learner(name):
+    for state in [{}, *(item["state"] for item in course("en")[name].predict)]:
+        assert not any(task["reply"] for task in scene(name, **state)["tasks"])
+
+
+RATES = st.floats(-4, 1).map(lambda power: 10**power)
+HEIGHTS = st.floats(-10, 20)
+STATES = {
+    "learning-rate": {
+        "unit": st.sampled_from(["m", "ft", "cm"]),
+        "scale": st.sampled_from(["none", "standard"]),
+        "axis": st.sampled_from(["linear", "log"]),
+        "lr": RATES,
+    },
+    "optimizers": {
+        "surface": st.sampled_from(["valley", "wells", "noise"]),
+        "lr": st.tuples(RATES, RATES, RATES),
+        "start": st.tuples(HEIGHTS, HEIGHTS),
+        "decay": st.floats(0, 0.99),
+        "step": st.integers(0, 200),
+    },
+    "likelihood": {
+        "sigma": st.floats(0.3, 3),
+        "ends": st.tuples(HEIGHTS, HEIGHTS),
+        "last": HEIGHTS,
+    },
+    "linear-regression": {"l2": st.floats(0, 10), "step": st.integers(0, 600)},
+}
+
+
+@pytest.mark.parametrize("name", STATES)
+@settings(max_examples=25)
+@given(data=st.data())
+def test_any_state_is_finite_and_its_link_gives_it_back(name, data):
+    reply = scenes.call(name, data.draw(st.fixed_dictionaries(STATES[name])))
+    json.dumps(reply["scene"], allow_nan=False)
+    link = {key: ",".join(map(str, np.ravel(value))) for key, value in reply["state"].items()}
+    assert scenes.call(name, link) == reply
+
+
+def misses(rows, y, w, b):
+    return rows.reshape(3, 2) @ w + b - y
+
+
+#: Each exercise, worked by hand from the numbers in its question.
+BY_HAND = {
+    ("learning-rate", "shrink"): lambda curvature, lr, error, **_: (
+        error * (1 - lr * curvature) ** 3
+    ),
+    ("learning-rate", "limit"): lambda x, **_: 1 / np.mean(x**2),
+    ("learning-rate", "units"): lambda before, times: before / times**2,
+    ("optimizers", "momentum"): lambda start, lr, decay, **_: (
+        start * ((1 - 2 * lr) ** 2 - 2 * lr * decay)
+    ),
+    ("optimizers", "adam"): lambda start, lr, **_: start - lr * np.sign(start),
+    ("optimizers", "epochs"): lambda rows, size, passes, **_: np.ceil(rows / size) * passes,
+    ("likelihood", "fall"): lambda before, after, sigma, **_: np.sum(
+        stats.norm.logpdf(after, 0, sigma) - stats.norm.logpdf(before, 0, sigma)
+    ),
+    ("likelihood", "centre"): lambda y, **_: np.median(y),
+    ("likelihood", "huber"): lambda miss, delta: delta * (miss - delta / 2),
+    ("linear-regression", "penalised"): lambda rows, y, w, b, l2, **_: (
+        np.mean(misses(rows, y, w, b) ** 2) + l2 * (w @ w)
+    ),
+    ("linear-regression", "update"): lambda rows, y, w, b, l2, lr, **_: (
+        w[0] - lr * 2 * (np.mean(misses(rows, y, w, b) * rows[::2]) + l2 * w[0])
+    ),
+    ("linear-regression", "held_out"): lambda rows, y, w, b, **_: np.mean(
+        misses(rows, y, w, b) ** 2
+    ),
+}
+
+
+@pytest.mark.parametrize(("lesson", "name"), BY_HAND)
+def test_answers_agree_with_working_the_question_by_hand(lesson, name):
+    for seed in range(5):
+        exercise = exercises.draw(lesson, name, seed)
+        values = {
+            key: np.array(re.findall(r"-?[\d.]+", str(value)), float)
+            if isinstance(value, str | list)
+            else value
+            for key, value in exercise.values.items()
+        }
+        assert exercise.answer == pytest.approx(BY_HAND[lesson, name](**values))

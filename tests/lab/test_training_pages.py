@@ -1,0 +1,72 @@
+"""Lessons 6 to 9 in a browser: each guided task, done as a learner would."""
+
+import re
+
+import pytest
+
+
+def choose(tab, option):
+    tab.page.locator(f'[data-option="{option}"]').check()
+    return tab.settle()
+
+
+def test_the_tasks_on_the_learning_rate(visit):
+    tab = visit("en/learning-rate/")
+    tab.press(tab.handle("rate"), "ArrowRight", times=2)
+    assert tab.field("lab.figure.rate").input_value() == "0.12"
+    tab.page.locator("[data-mark=overshoot]").click()
+    assert tab.value("steep") == 0
+    choose(tab, "ft").expect(tab.readout("outcome")).to_have_text("diverged")
+    assert tab.tasks_done() == ["once"]
+    tab.drag("rate", right=-25).expect(tab.readout("outcome")).to_have_text("unfinished")
+    choose(tab, "standard").page.locator("[data-mark=fastest]").click()
+    assert tab.tasks_done() == ["once", "safe", "cure"]
+    assert tab.value("b") == pytest.approx(3.073394)
+
+
+def test_the_tasks_on_optimisers(visit):
+    tab = visit("zh/optimizers/")
+    decay = tab.field("lab_optimizers.figure.decay")
+    method = tab.say("lab_optimizers.figure.methods.momentum")
+    rate = tab.field("lab_optimizers.figure.rate_of", method=method)
+    decay.fill("0.7")
+    rate.fill("1,2")
+    assert tab.value("momentum") == 29
+    choose(tab, "wells").expect(rate).to_have_value("0.02")
+    decay.fill("0.9")
+    tab.expect(tab.readout("momentum")).to_have_attribute("data-fate", "arrives")
+    tab.drag("start", right=330).expect(tab.readout("gd")).to_have_attribute("data-fate", "arrives")
+    choose(choose(tab, "noise"), "all").button("lab.figure.step").click()
+    assert tab.tasks_done() == ["tune", "escape", "quiet"]
+    tab.expect(tab.page).to_have_url(re.compile("step=11"))
+    assert tab.go(tab.page.url).value("step") == 11
+
+
+def test_the_tasks_on_likelihood(visit):
+    tab = visit("ru/likelihood/")
+    before = tab.value("total")
+    tab.field("lab_likelihood.figure.end", x=0).fill("1.2")
+    tab.press(tab.handle("end2"), "Shift+ArrowUp", times=2)
+    assert tab.value("total") < before
+    assert tab.tasks_done() == ["likely"]
+    assert tab.drag("last", down=-110).tasks_done() == ["likely", "outlier"]
+
+
+def test_the_tasks_on_linear_regression_and_the_way_to_the_workbench(visit):
+    tab = visit("en/linear-regression/")
+    tab.button("lab_linear_regression.figure.finish").click()
+    assert tab.value("held") == pytest.approx(19.6, abs=0.05)
+    assert tab.tasks_done() == ["exact"]
+    assert tab.drag("l2", right=150).tasks_done() == ["exact", "penalty"]
+    tab.drag("l2", right=-200)
+    assert tab.field("lab_linear_regression.figure.l2").input_value() == "0"
+    assert choose(tab, "200").tasks_done() == ["exact", "penalty", "rows"]
+    link = tab.page.locator(".prose").get_by_role("link", name="workbench")
+    assert link.get_attribute("href") == "../workbench/"
+
+
+def test_a_prediction_sets_the_figure(visit):
+    tab = visit("en/learning-rate/?unit=cm")
+    tab.page.get_by_role("button", name="No, but it is slower").click()
+    tab.expect(tab.readout("outcome")).to_have_text("converged")
+    assert tab.value("steep") < 0
