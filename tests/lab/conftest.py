@@ -1,17 +1,48 @@
-"""Fixtures for the lab. Browser tests know it only through `lab_url` and `visit`."""
+"""Fixtures for the lab. Browser tests know it only through `lab_url` and `visit`.
 
+Each runs on the server and on the static site, unless it is marked `only_on("server")` or
+`only_on("site")`. While working on a lesson, `-k "not site"` is quicker.
+"""
+
+import asyncio
+import os
 import re
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
+from slopewise.errors import InputError
+from slopewise.lab import site
 from slopewise.words import languages, say
 
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 COMMAND = "import typer; from slopewise.cli.lab import lab; typer.run(lab)"
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "only_on(carrier): run on the server or the site alone")
+
+
+def pytest_generate_tests(metafunc):
+    if "carrier" in metafunc.fixturenames:
+        only = metafunc.definition.get_closest_marker("only_on")
+        metafunc.parametrize("carrier", only.args if only else ["server", "site"])
+
+
+def pytest_collection_modifyitems(items):
+    """A test of every language shares them out: Chinese on the site, the others on the server."""
+
+    def is_repeat(item):
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        is_shared = {"carrier", "lang"} <= set(given) and not item.get_closest_marker("only_on")
+        return is_shared and (given["carrier"] == "site") != (given["lang"] == "zh")
+
+    items[:] = [item for item in items if not is_repeat(item)]
 
 
 @pytest.fixture(scope="session")
@@ -35,19 +66,83 @@ def start_lab():
 
 
 @pytest.fixture(scope="session")
-def lab_url(start_lab):
-    """The lab's root, ending in a slash."""
+def server_url(start_lab):
     return start_lab()[1]
 
 
-@pytest.fixture(scope="module")  # Playwright holds the thread's event loop for as long as it runs.
-def browser():
+@pytest.fixture(scope="session")
+def site_folder(tmp_path_factory):
+    """The static site, which the first worker to ask builds for all."""
+    if not shutil.which("npm"):
+        pytest.skip("npm, which fetches Pyodide, is not on PATH")
+    common = tmp_path_factory.getbasetemp()
+    common = common.parent if "PYTEST_XDIST_WORKER" in os.environ else common
+    folder = common / "host" / "some" / "course"
+    with FileLock(common / "site.lock"):
+        try:
+            if not folder.exists():
+                site.build(folder)
+        except InputError as error:
+            pytest.skip(f"the runtime could not be fetched: {error}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def site_url(site_folder):
+    """The static site, under a sub-path of a host that knows nothing about it."""
+    command = [sys.executable, "-u", "-m", "http.server", "--bind", "127.0.0.1", "0"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    with subprocess.Popen(command, cwd=site_folder.parents[1], **pipes) as host:
+        yield re.search(r"http://\S+/", host.stdout.readline())[0] + "some/course/"
+        host.kill()
+
+
+@pytest.fixture
+def lab_url(request, carrier):
+    """The lab's root, ending in a slash."""
+    return request.getfixturevalue(f"{carrier}_url")
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """The browser, and the event loop that Playwright runs it on."""
     api = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
-    if not (chromium := shutil.which("chromium")):
+    if not (path := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
     api.expect.set_options(timeout=15_000)
     with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        loop = asyncio.get_running_loop()
+        # A process for each tab would cost more than most tests do.
+        yield playwright.chromium.launch(executable_path=path, args=["--process-per-site"]), loop
+        asyncio._set_running_loop(loop)
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    """Playwright claims the thread's event loop. Between modules, other tests get it back."""
+    browser, loop = chromium
+    asyncio._set_running_loop(loop)
+    yield browser
+    asyncio._set_running_loop(None)
+
+
+@pytest.fixture(scope="session")
+def profile(chromium):
+    """A lasting browser context for each root and set of options, as the page that holds it open.
+
+    That page keeps the static site's engine running, as a learner's other tab would.
+    """
+    keepers = {}
+
+    def keeper(root, options):
+        key = root, repr(sorted(options.items()))
+        if key not in keepers:
+            keepers[key] = page = chromium[0].new_context(**options).new_page()
+            page.goto(f"{root}en/mse/?embed=1&step=1")
+            page.locator(".mounted:not([aria-busy])#figure").wait_for(timeout=120_000)
+        return keepers[key]
+
+    return keeper
 
 
 @pytest.fixture(params=languages())
@@ -56,24 +151,33 @@ def lang(request):
 
 
 @pytest.fixture
-def visit(browser, lab_url):
+def visit(browser, profile, lab_url):
     """Open an address such as `en/mse/`, with any of Playwright's context options.
 
+    With `fresh`, the browser has never seen the lab, and the test may change the tab's context.
     The test fails if a page logs an error, asks anything of another host, or ends showing NaN.
     """
     tabs = []
+    with ExitStack() as closing:
 
-    def open_tab(address, root=lab_url, width=1366, **options):
-        context = browser.new_context(viewport={"width": width, "height": 1100}, **options)
-        tabs.append(Tab(context.new_page(), root))
-        return tabs[-1].go(address)
+        def open_tab(address, root=lab_url, width=1366, fresh=False, **options):
+            media = {name: options.pop(name, None) for name in ("color_scheme", "reduced_motion")}
+            if fresh or root != lab_url or "storage_state" in options:
+                context = closing.enter_context(browser.new_context(**options))
+            else:
+                keeper = profile(root, options)
+                closing.callback(keeper.evaluate, "localStorage.clear()")
+                context = keeper.context
+            page = closing.enter_context(context.new_page())
+            page.set_viewport_size({"width": width, "height": 1100})
+            page.emulate_media(**media)
+            tabs.append(Tab(page, root))
+            return tabs[-1].go(address)
 
-    yield open_tab
-    for tab in tabs:
-        html = tab.page.content()
-        tab.page.context.close()
-        assert tab.complaints == []
-        assert not re.findall(r".{0,40}\b(?:NaN|Infinity|undefined)\b", html)
+        yield open_tab
+        for tab in tabs:
+            assert tab.complaints == []
+            assert not re.findall(r".{0,40}\b(?:NaN|Infinity|undefined)\b", tab.page.content())
 
 
 @pytest.fixture(scope="session")
@@ -83,9 +187,10 @@ def axe():
         pytest.skip("axe-core is not installed; run `npm install`")
     source = AXE.read_text(encoding="utf-8")
 
-    def findings(tab):
+    def findings(tab, within="html"):
         tab.page.evaluate(source)
-        found = tab.page.evaluate("axe.run({resultTypes: ['violations']}).then(r => r.violations)")
+        run = "async (part) => (await axe.run(part, {resultTypes: ['violations']})).violations"
+        found = tab.page.evaluate(run, within)
         grave = [each for each in found if each["impact"] in ("serious", "critical")]
         return [(each["id"], node["html"]) for each in grave for node in each["nodes"]]
 
@@ -110,7 +215,7 @@ class Tab:
     def settle(self):
         """Wait until every figure is drawn and has had its last reply."""
         waiting = "#figure:not(.mounted), .plot:empty, [aria-busy]"
-        self.expect(self.page.locator(waiting)).to_have_count(0)
+        self.page.locator(waiting).first.wait_for(state="detached")
         return self
 
     def say(self, key, **values):

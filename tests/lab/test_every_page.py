@@ -5,20 +5,28 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from slopewise.lab import exercises, pages
+from slopewise.lab import exercises, pages, scenes
 from slopewise.lab.lessons import course
+from slopewise.words import catalogue
 
 LESSONS = [slug for slug, page in course("en").items() if page.order is not None]
 PROGRESS = "slopewise.progress"
 
 
+@pytest.mark.only_on("server")
 @pytest.mark.parametrize("address", pages.addresses())
-def test_a_page_is_accessible_and_fits_a_phone(visit, axe, address):
-    tab = visit(address, width=375, color_scheme="dark" if address.startswith("ru") else "light")
+def test_a_page_fits_a_phone_and_is_accessible(visit, axe, address):
+    """axe-core is slow, so it reads each page once, and its figure again in the dark."""
+    lang, slug, *_ = address.split("/")
+    tab = visit(address, width=375, color_scheme="dark" if lang == "ru" else "light")
     assert tab.page.evaluate("document.documentElement.scrollWidth") <= 375
-    assert axe(tab) == []
+    if lang == "en" or not slug:
+        assert axe(tab) == []
+    elif lang == "ru":
+        assert axe(tab, "html" if slug == LESSONS[0] else "#figure") == []
 
 
+@pytest.mark.only_on("server")
 @pytest.mark.parametrize("lesson", LESSONS)
 def test_an_embedded_figure_stands_alone_and_fits_a_laptop(visit, lesson):
     tab = visit(f"ru/{lesson}/?embed=1")
@@ -27,8 +35,38 @@ def test_an_embedded_figure_stands_alone_and_fits_a_laptop(visit, lesson):
     assert box["y"] + box["height"] <= 768
 
 
-@pytest.mark.parametrize("lesson", LESSONS)
-def test_an_exercise_names_a_slip_and_accepts_the_answer(visit, lesson):
+@pytest.mark.only_on("site")
+def test_the_engine_in_the_browser_agrees_on_every_scene_and_exercise(visit):
+    calls = [(slug, {}) for slug in course("en")] + [
+        ("exercise", {"lesson": slug, "name": name, "seed": seed, "answer": "1"})
+        for slug in course("en")
+        for name in exercises.of(slug)
+        for seed in (1, 2)
+    ]
+    tab = visit("ru/")
+    replies = tab.page.evaluate(
+        """async ([root, words, calls]) => {
+          const { connect } = await import(`${root}web/carriers/pyodide.js`);
+          const call = connect({ lang: "ru", words, report() {} });
+          return JSON.stringify(await Promise.all(calls.map((each) => call(...each))));
+        }""",
+        [tab.root, catalogue("site", "ru")["figure"], [list(each) for each in calls]],
+    )
+    for (name, state), reply in zip(calls, json.loads(replies), strict=True):
+        expected = dict(leaves(scenes.call(name, state, "ru"), name))
+        assert dict(leaves(reply, name)) == pytest.approx(expected, rel=1e-6, abs=1e-9)
+
+
+def leaves(value, path):
+    """Each number and sentence in some JSON, with the way to it."""
+    if not isinstance(value, dict | list | tuple):
+        return [(path, value)]
+    children = value.items() if isinstance(value, dict) else enumerate(value)
+    return [leaf for key, child in children for leaf in leaves(child, f"{path}.{key}")]
+
+
+def test_an_exercise_names_a_slip_and_accepts_the_answer(visit):
+    lesson = LESSONS[0]
     tab, name = visit(f"en/{lesson}/"), next(iter(exercises.of(lesson)))
     tab.exercise(name).get_by_role("button", name="New numbers").click()
     seed = tab.settle().exercise(name).locator("form").get_attribute("data-seed")
@@ -41,6 +79,7 @@ def test_an_exercise_names_a_slip_and_accepts_the_answer(visit, lesson):
     tab.expect(tab.exercise(name).locator(".solved")).to_have_attribute("data-seed", seed)
 
 
+@pytest.mark.only_on("server")
 def test_the_quiz_replies_and_the_index_shows_progress(visit):
     tab = visit("en/mse/")
     tab.page.get_by_label("3 times as much").check()
@@ -58,6 +97,7 @@ def stored(url, progress):
     return {"origins": [{"origin": origin, "localStorage": [item]}]}
 
 
+@pytest.mark.only_on("server")
 def test_progress_of_version_1_opens(visit, lab_url):
     lessons = {"mse": {"done": ["bottom", "exercise-loss"], "total": 8, "seeds": {"loss": 7}}}
     tab = visit("en/mse/", storage_state=stored(lab_url, {"version": 1, "lessons": lessons}))
@@ -65,6 +105,7 @@ def test_progress_of_version_1_opens(visit, lab_url):
     tab.expect(tab.exercise("loss").locator(".solved")).to_have_attribute("data-seed", "7")
 
 
+@pytest.mark.only_on("server")
 def test_progress_of_a_later_version_is_left_alone(visit, lab_url):
     later = {"version": 2, "lessons": "in another shape"}
     tab = visit("en/mse/", storage_state=stored(lab_url, later))
@@ -72,6 +113,7 @@ def test_progress_of_a_later_version_is_left_alone(visit, lab_url):
     assert json.loads(tab.page.evaluate("key => localStorage[key]", PROGRESS)) == later
 
 
+@pytest.mark.only_on("server")
 def test_two_figures_on_a_page_keep_their_own_state_and_one_call_in_flight(visit):
     tab = visit("en/")
     sent = tab.page.evaluate(

@@ -31,6 +31,8 @@ export function mount(root, options) {
 export class Figure {
   /** @type {State | null} What has been asked for since the call in flight was sent. */
   #waiting = null;
+  /** @type {State | null} What the last call sent, if the scene would not take it. */
+  #refused = null;
   #isCalling = false;
   #isFaultShown = false;
   #announcer = Object.assign(document.createElement("p"), { className: "unseen", role: "status" });
@@ -113,16 +115,23 @@ export class Figure {
 
   /** @param {State} link */
   async #follow(link) {
-    await this.set(link);
-    if (!this.fault) return;
+    const done = this.set(link);
+    const asked = this.state;
+    await done;
+    // The link is not to blame if the carrier failed, or if the user has changed something since.
+    if (this.#refused !== asked || !this.fault) return;
     this.fault = { field: null, message: this.say("bad_link", { reason: this.fault.message }) };
     this.redraw();
   }
 
   /** @returns {Promise<Reply>} */
   async #ask() {
+    const { state } = this;
+    this.#refused = null;
     try {
-      return await this.#options.call(this.#options.name, this.state);
+      const reply = await this.#options.call(this.#options.name, state);
+      if (reply.error) this.#refused = state;
+      return reply;
     } catch (error) {
       console.error(error);
       return { error: { field: null, message: this.say("failed") } };

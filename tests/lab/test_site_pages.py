@@ -1,0 +1,104 @@
+"""What only the static site does. The lessons' own tests run on it too."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.only_on("site")
+
+# Playwright sees and can hold up the requests of a page's own worker, but not of a shared one.
+WITHOUT_SHARED_WORKERS = "delete globalThis.SharedWorker"
+
+
+@pytest.fixture
+def spoil(site_folder):
+    """Copy the site beside itself, with one file changed or left out. Returns its address."""
+    copies = []
+
+    def copy(name, content):
+        copies.append(site_folder.with_name(f"spoilt-{name.replace('/', '-')}"))
+        shutil.copytree(site_folder, copies[-1])
+        (copies[-1] / name).write_bytes(content) if content else (copies[-1] / name).unlink()
+        return copies[-1].name + "/"
+
+    yield copy
+    for each in copies:
+        shutil.rmtree(each)
+
+
+def test_input_waits_for_the_engine_and_a_failed_download_is_tried_again(visit):
+    tab, held = visit("en/", fresh=True), []
+    tab.page.add_init_script(WITHOUT_SHARED_WORKERS)
+    tab.page.context.route("**/libraries.zip*", lambda route: held.append(route))
+    status = tab.go("en/gradient-descent/").page.locator("#status")
+    assert tab.value("loss") == pytest.approx(5)
+    tab.expect(status).to_contain_text(re.compile("Loading the engine: [5-9]0%"))
+    held.pop().abort()
+    tab.expect(status).to_contain_text("The engine is not running")
+    tab.complaints[:] = [each for each in tab.complaints if "ERR_FAILED" not in each]
+
+    for rate in ("0.3", "0.8"):
+        tab.field("lab.figure.rate").fill(rate)
+    tab.button("lab.figure.step").click()
+    tab.expect(status).to_contain_text(re.compile("Loading the engine: [5-9]0%"))
+    held.pop().continue_()
+    tab.expect(status).to_be_empty(timeout=120_000)
+    assert tab.value("loss") == pytest.approx(5.8)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("engine/files.json", None, "files.json: 404"),
+        ("engine/python_stdlib.zip", None, "python_stdlib.zip: 404"),
+        ("engine/pyodide.asm.wasm", b"<html>Sign in</html>", "WebAssembly"),
+        ("web/carriers/pyodide-worker.js", None, "pyodide-worker.js"),
+    ],
+)
+def test_a_runtime_that_fails_is_reported_beside_the_text(
+    visit, lab_url, spoil, name, content, reason
+):
+    tab = visit("en/mse/?step=1", root=lab_url.removesuffix("course/") + spoil(name, content))
+    tab.expect(tab.page.locator("#status")).to_contain_text("The engine is not running")
+    tab.expect(tab.page.locator("#status")).to_contain_text(reason)
+    tab.expect(tab.page.locator("article")).to_be_visible()
+    assert "link is damaged" not in tab.page.inner_text("#figure")
+    assert tab.value("loss") == pytest.approx(5 / 12)
+    tab.complaints.clear()
+
+
+def test_the_root_leads_to_the_readers_language(browser, lab_url):
+    with browser.new_context(locale="ru-RU") as context:
+        page = context.new_page()
+        page.goto(lab_url, wait_until="commit")
+        page.wait_for_url(f"{lab_url}ru/")
+
+
+@pytest.mark.parametrize("address", ["", "zh/mse/"])
+def test_opened_as_a_file_a_page_gives_the_command(browser, site_folder, address):
+    with browser.new_page() as page:
+        page.goto((site_folder / address / "index.html").as_uri())
+        assert "python -m http.server" in page.get_by_role("alert").inner_text()
+
+
+def test_penguins_give_the_r2_of_the_command_line(visit, shared):
+    file = shared / "data" / "penguins.csv"
+    command = [sys.executable, "-m", "slopewise", "fit", file, "--json"]
+    printed = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    tab = visit("en/workbench/")
+    tab.page.locator("[type=file]").set_input_files(file)
+    tab.expect(tab.page.locator("#figure")).to_contain_text("penguins.csv")
+    assert tab.value("r2") == pytest.approx(printed["r2"], rel=1e-9)
+
+
+def test_the_workbench_says_that_it_takes_only_text(visit, tmp_path):
+    import polars
+
+    polars.DataFrame({"x": [0, 1], "y": [1, 3]}).write_parquet(file := tmp_path / "table.parquet")
+    tab = visit("en/workbench/")
+    tab.page.locator("[type=file]").set_input_files(file)
+    tab.expect(tab.page.get_by_role("alert")).to_contain_text(tab.say("tables.text_only"))
