@@ -118,7 +118,15 @@ def test_every_form_gives_the_same_data(form):
         ("cp1252", "année;prix (€)"),
         ("cp1252", "m²;£"),
         ("cp1252", "x;€"),
+        ("cp1251", "x;12 руб."),
+        ("gbk", "广告费;销售额"),
+        ("cp1252", "città;età"),
+        ("cp1252", "°C;sales"),
+        ("utf-16", "上海;一"),
         ("utf-8", "№;℃"),
+        ("utf-8", "x;é"),
+        ("utf-8", "ÄÖÜ;ß"),
+        ("utf-8", "广告费;销售额"),
     ],
 )
 def test_short_tables_in_windows_encodings(encoding, header):

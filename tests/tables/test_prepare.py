@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import slopewise as sw
 from slopewise.errors import InputError
 from slopewise.tables import Encoding, frames, prepare, read_table
 
@@ -167,6 +168,8 @@ def test_a_numeric_frame_is_not_copied():
     data = prepare(read_table(pd.DataFrame(values, copy=False)), 3)
     assert np.shares_memory(data.X, values)
     assert data.names == ["0", "1", "2"]
+    run = sw.fit(pd.DataFrame(values, copy=False), np.arange(20))
+    assert np.shares_memory(run.source.data.X, values)
 
 
 @pytest.mark.parametrize(

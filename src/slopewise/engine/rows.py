@@ -42,6 +42,8 @@ class Rows:
         cls, data: Data | Parted, scaling: Scaling, loss: Loss, l2: float, passes: int
     ) -> "Rows":
         pieces, ridge = data.pieces.map(partial(_design, scaling)).kept(), scaling.ridge(l2)
+        # Fetching a piece takes longer than the sums, so there loading Numba never pays at once.
+        passes = passes if isinstance(data, Data) else 0
         compiled = loss.compiles and worth_compiling(data.rows * len(ridge), passes)
         return cls(pieces, data.rows, bool(scaling.unit), loss, ridge, compiled)
 

@@ -26,6 +26,7 @@ class Lines:
 
     def __init__(self, file: IO[bytes], encoding: str | None) -> None:
         self.file, self.encoding = file, ""
+        self.position = 0  # in the file; another thread may ask
         self._held = b""
         self._decoder: io.IncrementalNewlineDecoder | None = None
         if encoding:
@@ -42,6 +43,7 @@ class Lines:
         while not (end := self._held.find(b"\n", size) + 1):
             block = self.file.read(max(size - len(self._held), 0)) + self.file.readline(BLOCK)
             self._held += self._recoded(block)
+            self.position = self.file.tell()
             if not block:
                 break
             enforce("line", len(self._held) - self._held.rfind(b"\n") - 1)

@@ -55,6 +55,7 @@ class FastReader:
     def __init__(self, sep: str, decimals: list[str], vocabularies: list[Vocabulary]) -> None:
         self.sep, self.decimals, self.vocabularies = sep, decimals, vocabularies
         self.as_text = {i for i, vocabulary in enumerate(vocabularies) if vocabulary.labels}
+        self.missing: list[str] | None = None  # looking for these slows Polars by a quarter
         self.trailing = 0
 
     def read(self, chunk: bytes) -> tuple[list[Floats], dict[int, Codes]] | None:
@@ -68,6 +69,9 @@ class FastReader:
         if inside is None or chunk.startswith("\ufeff".encode()):
             return None
         frame = self._parse(chunk, self.as_text)
+        if frame is None and not self.missing:
+            self.missing = cells.USUAL_MISSING[1:]
+            frame = self._parse(chunk, self.as_text)
         if frame is None:
             frame = self._parse(chunk, set(range(width)))
         if frame is None or frame.height != count(chunk, "\n") + (not chunk.endswith(b"\n")):
@@ -109,7 +113,7 @@ class FastReader:
                 has_header=False,
                 separator=self.sep,
                 schema=schema,
-                null_values=cells.USUAL_MISSING[1:],
+                null_values=self.missing,
                 decimal_comma=commas,
             )
         except pl.exceptions.PolarsError:

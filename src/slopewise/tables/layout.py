@@ -15,6 +15,7 @@ from slopewise.tables.table import Note, name_columns
 
 Row = Sequence[str]
 MOST_TITLE_ROWS = 100
+PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")  # most cells, known at a glance
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ def _uncomment(header: Row, width: int) -> Row:
 @lru_cache(maxsize=1024)
 def shape(cell: str) -> str:
     """One letter for what a cell holds: n for a number, w for a word, a space for neither."""
+    if PLAIN.fullmatch(cell):
+        return "n"
     if (value := _value(cell)) is not None:
         return " " if isnan(value) else "n"
     return " " if fold(cell) in MISSING | MISSING_NUMBER else "w"

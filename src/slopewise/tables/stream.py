@@ -75,6 +75,17 @@ class _Store:
         self.stored = scratch, places, os.getpid()
 
 
+def read_ahead(pieces: Iterator[T]) -> Generator[T, None, None]:
+    """Make each piece on another thread while the caller works on the one before."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1, "slopewise-read") as thread:
+        coming = thread.submit(next, pieces, None)
+        while (piece := coming.result()) is not None:
+            coming = thread.submit(next, pieces, None)
+            yield piece
+
+
 class Scratch:
     """A temporary file that has no name, so that no way of ending can leave it behind."""
 

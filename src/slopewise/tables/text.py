@@ -7,7 +7,8 @@ enough for the two to agree, which leaves every message and every odd line to on
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
 from importlib.util import find_spec
 from math import isqrt
@@ -16,12 +17,14 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from slopewise.engine import progress
+from slopewise.engine.drivers import IN_BROWSER
 from slopewise.errors import InputError
 from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, Vocabulary, read_cells
 from slopewise.tables.decoding import Lines
 from slopewise.tables.layout import ReadOptions, find_layout
 from slopewise.tables.limits import LIMITS, enforce
 from slopewise.tables.separator import find_separator
+from slopewise.tables.stream import read_ahead
 from slopewise.tables.table import Note, Table, Words
 
 POLARS_FROM = 2_500_000  # bytes; below this, importing Polars takes longer than it saves
@@ -48,10 +51,12 @@ class Piece(NamedTuple):
 def read_text(file: IO[bytes], options: ReadOptions, size: int, whole: bool) -> Iterator[Table]:
     try:
         reader = TextReader(Lines(file, options.encoding), options, size)
-        with progress.task("read", size) as advance:
+        tables = reader.tables(whole)
+        tables = tables if size < POLARS_FROM or whole or IN_BROWSER else read_ahead(tables)
+        with progress.task("read", size) as advance, closing(tables):
             done = 0
-            for table in reader.tables(whole):
-                advance(-done + (done := file.tell()))
+            for table in tables:
+                advance(-done + (done := reader.source.position))
                 yield table
     except UnicodeError:
         if options.encoding:
@@ -97,7 +102,7 @@ class TextReader:
             else:
                 yield self._convert(*self._parse(_split(chunk)))
 
-    def tables(self, whole: bool) -> Iterator[Table]:
+    def tables(self, whole: bool) -> Generator[Table, None, None]:
         """The rows as one table, or as several. The file's last rows stay together."""
         held: list[Piece] = []
         before = cells = 0

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 HEAD_CELLS = 20_000
-PIECE_CELLS = 500_000
+PIECE_CELLS = 1_500_000
 
 
 def read_parquet(file: IO[bytes], options: ReadOptions, whole_up_to: int) -> Iterator[Table]:
@@ -33,20 +33,21 @@ def read_parquet(file: IO[bytes], options: ReadOptions, whole_up_to: int) -> Ite
     with _blaming("Parquet"):
         size = file.seek(0, io.SEEK_END)
         file.seek(0)
-        # Polars reads a file on disk by itself, and only the parts that it needs.
+        # Polars reads a file on disk by itself, and only the parts that it needs. A temporary
+        # file keeps the real one in `_file`.
         scan = pl.scan_parquet(file.read() if size <= IN_MEMORY else getattr(file, "_file", file))
         rows, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
         if 8 * rows * width <= whole_up_to or not rows:
             enforce("cells", rows * width)
             yield read_frame(scan.collect(), options)
             return
-        before, decimals = 0, dict[int, str]()
+        height, decimals = max(PIECE_CELLS // width, 100), dict[int, str]()
         with progress.task("read", rows) as advance:
-            for frame in scan.collect_batches(chunk_size=max(PIECE_CELLS // width, 100)):
-                table = read_frame(frame, options, decimals)
-                yield replace(table, is_whole=False, before=before)
-                before, decimals = before + table.rows, table.decimals
+            for before in range(0, rows, height):  # Polars's own batches hold whole row groups
+                table = read_frame(scan.slice(before, height).collect(), options, decimals)
+                decimals = table.decimals
                 advance(table.rows)
+                yield replace(table, is_whole=False, before=before)
 
 
 def read_workbook(file: IO[bytes], options: ReadOptions) -> Table:
