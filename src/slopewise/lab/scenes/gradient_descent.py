@@ -1,16 +1,15 @@
 """A line fitted to two points, one update at a time."""
 
 import math
-from functools import partial
 
 import numpy as np
 
-from slopewise.lab import contours, pace
+from slopewise.lab import arguments, contours, pace
 from slopewise.lab import mathml as m
 from slopewise.lab.fields import FieldError, Fields
-from slopewise.lab.runs import Numbers, Walk, gradient, line_landscape, predict
+from slopewise.lab.runs import RUNAWAY, Numbers, Walk, gradient, line_landscape, predict
 from slopewise.lab.scenes import Json
-from slopewise.words import say
+from slopewise.lab.telling import Teller
 
 RATES = 1e-9, 100
 LARGEST = 100
@@ -18,7 +17,6 @@ NEAREST = 0.01  # The least distance between the two x.
 HORIZONS = 20, 50, 100, 200, 500, 1000  # How far ahead a run is shown.
 MOST_STEPS = HORIZONS[-1]
 MOST_KEPT = 3
-RUNAWAY = 1e15  # A loss past this teaches nothing more, so the run ends there.
 
 
 def scene(fields: Fields, lang: str) -> Json:
@@ -33,11 +31,11 @@ def scene(fields: Fields, lang: str) -> Json:
     if abs(x[0] - x[1]) < NEAREST * 0.999:
         raise FieldError("lab_gradient_descent.same_x", "x", nearest=NEAREST)
 
-    land, tell = line_landscape(x, y, start), partial(_tell, lang=lang)
-    kept = [_tamed(Walk.on(land, r, int(n))) for r, n in zip(kept_rates, kept_steps, strict=True)]
+    land, tell = line_landscape(x, y, start), Teller("lab_gradient_descent", lang)
+    kept = [Walk.on(land, r, int(n)).tamed() for r, n in zip(kept_rates, kept_steps, strict=True)]
     reach = next((n for n in HORIZONS if n >= max([step, *kept_steps])), MOST_STEPS)
     ahead = Walk.on(land, lr, reach + 1)
-    last = min(_tamed(ahead).trace.steps, MOST_STEPS)
+    last = min(ahead.tamed().trace.steps, MOST_STEPS)
     if step > last:
         fields.given = {**fields.given, "step": last}
         return scene(fields, lang)
@@ -46,7 +44,8 @@ def scene(fields: Fields, lang: str) -> Json:
     # The plots reach from the start to where a step at the limit lands, whatever the rate.
     ends = Walk.on(land, rates["limit"], 1).trace.path
     swing = np.ravel([predict(land, end) for end in ends])
-    (w, b), outcome = now.params, say(f"lab.outcomes.{now.outcome}", lang)
+    (w, b), outcome = now.params, tell.outcome(now.outcome)
+    line = f"Line{{ .w = {arguments.spelt(w)}, .b = {arguments.spelt(b)} }}"
     return {
         "run": _drawn(ahead.until(min(reach, last)), is_log),
         "kept": [_drawn(walk, is_log) for walk in kept],
@@ -55,7 +54,7 @@ def scene(fields: Fields, lang: str) -> Json:
         "predictions": predict(land, now.params).tolist(),
         "lineSpan": [float(swing.min()), float(swing.max())],
         "loss": now.loss,
-        "outcome": {"id": now.outcome.value, "text": outcome},
+        "outcome": outcome,
         "contours": contours.of_bowl(land, now.excess[0], now.excess[-1]),
         "mirror": ends[1].tolist(),
         "marks": rates,
@@ -67,17 +66,11 @@ def scene(fields: Fields, lang: str) -> Json:
         "isLast": step == last,
         "isSettled": now.outcome == "converged" or now.loss > 1e4 * max(ahead.until(0).loss, 1),
         "tasks": _tasks(now, tell),
-        "announcement": tell("announcement", step=step, w=w, b=b, loss=now.loss, outcome=outcome),
+        "player": arguments.link("line_step", "step", line=line, xs=x, ys=y, rate=lr),
+        "announcement": tell(
+            "announcement", step=step, w=w, b=b, loss=now.loss, outcome=outcome["text"]
+        ),
     }
-
-
-def _tell(key: str, lang: str, **values: object) -> str:
-    return say(f"lab_gradient_descent.{key}", lang, **values)
-
-
-def _tamed(walk: Walk) -> Walk:
-    """The steps taken before the loss runs away."""
-    return walk.until(int(np.count_nonzero(walk.trace.losses < RUNAWAY)) - 1)
 
 
 def _drawn(walk: Walk, is_log: bool) -> Json:
@@ -113,7 +106,7 @@ def _update(now: Walk, then: Walk, x: Numbers, y: Numbers) -> Json:
     }
 
 
-def _aim(now: Walk, then: Walk, tell: partial[str]) -> str:
+def _aim(now: Walk, then: Walk, tell: Teller) -> str:
     """How far the next step points from the optimum."""
     move, way = (complex(*(end - now.params)) for end in (then.params, now.land.optimum.params))
     if now.outcome == "converged" or not (move and way):
@@ -121,7 +114,7 @@ def _aim(now: Walk, then: Walk, tell: partial[str]) -> str:
     return tell("aim.off", angle=round(abs(math.degrees(np.angle(move / way))), 1))
 
 
-def _change(now: Walk, then: Walk, tell: partial[str]) -> str:
+def _change(now: Walk, then: Walk, tell: Teller) -> str:
     """What the next step does to the loss."""
     if now.outcome == "converged":
         return tell("change.arrived")
@@ -133,17 +126,10 @@ def _change(now: Walk, then: Walk, tell: partial[str]) -> str:
     return tell(f"change.{key}", before=now.loss, after=then.loss)
 
 
-def _tasks(now: Walk, tell: partial[str]) -> list[Json]:
+def _tasks(now: Walk, tell: Teller) -> list[Json]:
     is_done = {
         "quick": now.outcome == "converged" and 0 < now.trace.steps <= 50,
         "rise": now.outcome == "diverged" and now.loss > now.trace.losses[0],
     }
     values = {"lr": now.lr, "steps": now.trace.steps, "limit": now.land.lr_limit}
-    return [
-        {
-            "id": name,
-            "text": tell(f"tasks.{name}.text"),
-            "reply": tell(f"tasks.{name}.reply", **values) if done else None,
-        }
-        for name, done in is_done.items()
-    ]
+    return tell.tasks(is_done, **values)

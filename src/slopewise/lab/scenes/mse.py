@@ -8,10 +8,11 @@ from slopewise.api import minimize
 from slopewise.engine.arrays import Array
 from slopewise.engine.loss import REDUCTIONS
 from slopewise.engine.losses import mse
+from slopewise.lab import arguments
 from slopewise.lab import mathml as m
 from slopewise.lab.fields import Fields
 from slopewise.lab.scenes import Json
-from slopewise.words import say
+from slopewise.lab.telling import Teller
 
 PREDICTIONS, TARGETS = (1.5, 2.0, 2.0), (1.0, 2.0, 3.0)
 LARGEST = 1000
@@ -36,11 +37,12 @@ def scene(fields: Fields, lang: str) -> Json:
     squares = mse(p, t, "none")
     span = min(0, np.floor(min(*p, *t) - 0.5)), max(4, np.ceil(max(*p, *t) + 0.5))
     bowl = _bowl(p, t, reduction, chosen, span)
-    tell = partial(
-        _tell, lang=lang, i=chosen + 1, bottom=bowl["bottom"][1], loss=round(bowl["at"][1], 4)
-    )
+    tell = Teller("lab_mse", lang)
+    values = {"i": chosen + 1, "bottom": bowl["bottom"][1], "loss": round(bowl["at"][1], 4)}
+    function = "forward" if reduction == "mean" else "loss"
     on_target = np.abs(p - t) < ON_TARGET
     has_landed = bool(on_target[chosen] and moved) or bool(on_target.all())
+    has_slid = has_landed and (moved == "bowl" or on_target.all())
     bottom = "zero" if np.delete(on_target, chosen).all() else "raised"
     return {
         "predictions": p.tolist(),
@@ -55,26 +57,17 @@ def scene(fields: Fields, lang: str) -> Json:
         "gradientFormulas": [
             _gradient_formula(p, t, reduction, gradient, i) for i in range(len(t))
         ],
-        "bowlCaption": tell(f"bowl.{'own' if reduction == 'none' else bottom}"),
+        "bowlCaption": tell(f"bowl.{'own' if reduction == 'none' else bottom}", **values),
         "stepCaption": tell(f"step.{reduction}", rate=RATE, n=len(t)),
         "canAdd": len(t) < MOST_POINTS,
         "isLast": step == MOST_STEPS,
         "isSettled": bool(on_target.all()),
-        "tasks": [
-            _task("target", has_landed, tell),
-            _task("bottom", has_landed and (moved == "bowl" or on_target.all()), tell),
-        ],
-        "announcement": tell("announcement"),
+        "tasks": tell.tasks({"target": has_landed, "bottom": has_slid}, **values),
+        "player": arguments.link(
+            "mse", function, predictions=p, targets=t, reduction=f".{reduction}"
+        ),
+        "announcement": tell("announcement", **values),
     }
-
-
-def _tell(key: str, lang: str, **values: object) -> str:
-    return say(f"lab_mse.{key}", lang, **values)
-
-
-def _task(name: str, is_done: object, tell: partial[str]) -> Json:
-    reply = tell(f"tasks.{name}.reply") if is_done else None
-    return {"id": name, "text": tell(f"tasks.{name}.text"), "reply": reply}
 
 
 def _bowl(p: Array, t: Array, reduction: str, chosen: int, span: tuple[float, float]) -> Json:

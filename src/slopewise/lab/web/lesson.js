@@ -33,22 +33,36 @@ function tick(id) {
 }
 
 const stored = progressOf(name);
+/** @type {Set<string> | null} The learner's own tasks, while a prediction sets the figure. */
+let earned = null;
 const drawn = mount(find("#figure"), {
   ...figure,
   view,
   call,
   state: readLink(first.state),
   achieved: stored.done,
-  onScene({ shown, achieved }) {
+  onScene({ shown, scene, achieved }) {
+    find(".to-player a")?.setAttribute("href", `../player/?${scene.player}`);
     writeLink(shown, first.state);
+    if (earned) withhold(earned);
     for (const id of achieved) if (!stored.done.includes(id)) tick(id);
   },
 });
 
 askFirst(predictions, stored.done, (id, state) => {
   tick(id);
+  earned = new Set(drawn.achieved);
   drawn.set({ ...first.state, ...state });
 });
+
+/** A task that a prediction happens to do is left for the learner. @param {Set<string>} own */
+function withhold(own) {
+  for (const task of drawn.scene.tasks ?? []) {
+    if (!own.has(task.id) && drawn.achieved.delete(task.id)) task.reply = null;
+  }
+  earned = null;
+  drawn.redraw();
+}
 
 for (const exercise of exercises) {
   const { name: key, seed } = exercise.state;

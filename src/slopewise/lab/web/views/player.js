@@ -1,0 +1,261 @@
+/** A spec to edit, one call to step through, and the verdicts of its checks. */
+import { box, button, caption, panel, readout, tasks } from "../controls.js";
+import { Editor } from "../editor.js";
+import { Playback } from "../playback.js";
+import { checkList, clauseList, problem } from "../verdicts.js";
+
+/**
+ * @typedef {import("../verdicts.js").Check} Check
+ * @typedef {import("../controls.js").InputEvent} InputEvent
+ */
+
+const PAUSE = 300; // Milliseconds without typing before the spec is run.
+const DRAFTS = "slopewise.drafts";
+
+/** @type {import("../figure.js").View} */
+export default function view(figure) {
+  const { words } = figure;
+  const { longest } = figure.scene;
+  const editor = new Editor({ name: words.spec_text, hint: words.hint, longest, onEdit });
+  const playback = new Playback(figure, () => figure.set({ step: 0 }));
+  const reveal = (/** @type {number} */ line) => editor.reveal(line);
+  /** The user's version of each spec. It outlasts a reload or a change of language. */
+  const drafts = loadDrafts();
+  let [openSpec, followed, chosenCheck, refusal, timer] = ["", "", "", "", 0];
+
+  // By then the link has said which spec is wanted.
+  queueMicrotask(() => figure.state.spec in drafts && send(figure.state.spec));
+
+  /** @param {string} spec @param {import("../figure.js").State} changes */
+  function send(spec, changes = {}) {
+    clearTimeout(timer);
+    [chosenCheck, refusal, timer] = ["", "", 0];
+    saveDrafts(drafts);
+    figure.set({ spec, _source: drafts[spec], ...changes });
+  }
+
+  /** @param {string} text */
+  function onEdit(text) {
+    drafts[openSpec] = text;
+    const wasIdle = !timer;
+    clearTimeout(timer);
+    timer = setTimeout(() => send(figure.state.spec), PAUSE);
+    if (wasIdle) figure.redraw();
+  }
+
+  /** @param {string} spec */
+  function open(spec) {
+    openSpec = "";
+    send(spec, { call: "", args: "", step: 0 });
+  }
+
+  function restore() {
+    delete drafts[openSpec];
+    editor.text = figure.scene.original;
+    followed = "";
+    send(openSpec);
+  }
+
+  /** @param {InputEvent} event */
+  async function openFile({ target }) {
+    const [file] = target.files ?? [];
+    if (!file) return;
+    const text = await readText(file, longest);
+    target.value = "";
+    if (text === null || text.length > longest) {
+      refusal = figure.say(text === null ? "not_text" : "too_long", { name: file.name, longest });
+      return figure.redraw();
+    }
+    drafts.own = text;
+    open("own");
+  }
+
+  /** @param {{name: string, type: string, text: string}} argument @param {any} fault */
+  function argumentField({ name, type, text }, fault) {
+    const message = fault?.argument === name && fault.message;
+    const input = {
+      type: "text",
+      "aria-label": name,
+      "aria-invalid": Boolean(message),
+      autocomplete: "off",
+      autocapitalize: "off",
+      spellcheck: "false",
+      value: text,
+      oninput: (/** @type {InputEvent} */ { target }) => {
+        const others = String(figure.state.args)
+          .split("\n")
+          .filter((line) => line && !line.startsWith(`${name}=`));
+        figure.set({ args: [...others, `${name}=${target.value}`].join("\n") });
+      },
+    };
+    return [
+      "label",
+      { class: "argument" },
+      ["code", {}, name, ["small", {}, ` ${type}`]],
+      ["input", input],
+      message && ["span", { class: "problem" }, message],
+    ];
+  }
+
+  /** @param {any} scene @param {number} step */
+  function caller({ functions, call }, step) {
+    const { fault, now, last } = call;
+    const named = Object.fromEntries(functions.map((/** @type {string} */ name) => [name, name]));
+    const given = /** @type {{name: string, type: string, text: string}[]} */ (call.arguments);
+    const isArgumentBad = given.some(({ name }) => name === fault?.argument);
+    const results = /** @type {[string, string][]} */ (call.written).map(([name, value]) =>
+      readout(`written-${name}`, figure.say("written", { name }), value),
+    );
+    const slider = {
+      type: "range",
+      "aria-label": words.position,
+      min: 0,
+      max: last,
+      value: step,
+      oninput: (/** @type {InputEvent} */ { target }) => figure.set({ step: target.value }),
+    };
+    return box(
+      "caller",
+      select(words.function, named, call.name, (name) => figure.set({ call: name, step: 0 })),
+      box("arguments", ...given.map((argument) => argumentField(argument, fault))),
+      fault
+        ? !isArgumentBad && problem(figure, fault, reveal)
+        : box("results", call.result && readout("result", words.result, call.result), ...results),
+      now &&
+        box(
+          "stepper",
+          playback.buttons(),
+          box("position", ["input", slider], readout("step", "", step, `${step} / ${last}`)),
+          ["p", { "data-readout": "line", "data-value": now.line }, now.where],
+          ["dl", { class: "variables", tabindex: 0 }, ...now.variables.flatMap(variable)],
+        ),
+    );
+  }
+
+  /** @param {Check[]} checks */
+  function verdicts(checks) {
+    const chosen =
+      checks.find(({ line }) => String(line) === chosenCheck) ??
+      checks.find(({ verdict }) => verdict !== "pass") ??
+      checks[0];
+    const choose = (/** @type {Check} */ { line }) => {
+      chosenCheck = String(line);
+      reveal(line);
+      figure.redraw();
+    };
+    return [
+      panel(words.checks, checkList(checks, chosen, choose)),
+      panel(figure.say("clauses", { name: chosen.name }), clauseList(figure, chosen, reveal)),
+    ];
+  }
+
+  return (scene, { spec, step }) => {
+    const { call, checks, problems, passed } = scene;
+    if (spec !== openSpec && spec === figure.state.spec) {
+      editor.text = drafts[spec] ?? scene.original;
+      [openSpec, followed] = [spec, ""];
+    }
+    // The editor follows the call as it moves, and stays still while the user types.
+    const place = `${call?.name} ${step}`;
+    if (call && place !== followed && !editor.element.matches(":focus-within")) {
+      reveal(call.now?.line ?? call.line);
+    }
+    followed = place;
+
+    const faults = [...problems, call?.fault, ...checks.map((/** @type {Check} */ c) => c.error)];
+    const marks = new Map(faults.map((fault) => [fault?.line, "faulty"]));
+    if (!marks.has(call?.now?.line)) marks.set(call?.now?.line, "current");
+    const isClean = scene.isRead && passed === checks.length;
+    const picker = { type: "file", accept: ".t27,text/plain", onchange: openFile };
+    const offered = scene.specs.map((/** @type {string} */ name) => [name, words.specs[name]]);
+    return [
+      [
+        "div",
+        { class: "toolbar player", "aria-busy": timer > 0 },
+        select(words.example, Object.fromEntries(offered), spec, open),
+        ["label", { class: "picker" }, ["input", picker], words.open],
+        button(words.restore, restore, {
+          kind: "quiet",
+          disabled: spec === "own" || editor.text === scene.original,
+        }),
+        box(
+          `readouts ${isClean ? checks.length && "clean" : "broken"}`,
+          readout("passed", words.passed, passed, scene.score),
+        ),
+      ],
+      refusal && ["p", { class: "notice", role: "alert" }, refusal],
+      box(
+        "panels player",
+        editor.show(marks),
+        box(
+          "beside",
+          ...problems.map((/** @type {any} */ each) => problem(figure, each, reveal)),
+          ...scene.warnings.map((/** @type {any} */ each) => problem(figure, each, reveal, "mild")),
+          scene.isRead && !call && caption(words.no_functions),
+        ),
+        call && caller(scene, step),
+      ),
+      box(
+        "panels ledger verdicts",
+        ...(checks.length
+          ? verdicts(checks)
+          : [caption(words[scene.isRead ? "no_checks" : "not_run"])]),
+      ),
+      box("ledger", tasks(figure)),
+    ];
+  };
+}
+
+/** @param {{name: string, value: string, isFresh: boolean}} variable */
+function variable({ name, value, isFresh }) {
+  return [
+    ["dt", {}, name],
+    ["dd", { class: isFresh && "fresh", "data-variable": name }, value],
+  ];
+}
+
+/** @param {string} name @param {Record<string, string>} options @param {string} chosen
+ * @param {(option: string) => void} choose */
+function select(name, options, chosen, choose) {
+  const items = Object.entries(options).map(([value, text]) => [
+    "option",
+    { value, selected: value === chosen },
+    text,
+  ]);
+  const onchange = (/** @type {InputEvent} */ { target }) => choose(target.value);
+  return [
+    "label",
+    { class: "select" },
+    ["span", {}, name],
+    ["select", { onchange, value: chosen }, ...items],
+  ];
+}
+
+/** Null unless the file is UTF-8. No more is read than shows it to be too long.
+ * @param {File} file @param {number} longest */
+async function readText(file, longest) {
+  const start = await file.slice(0, 4 * longest + 8).arrayBuffer();
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(start, { stream: true });
+  } catch {
+    return null;
+  }
+}
+
+/** @returns {Record<string, string>} */
+function loadDrafts() {
+  try {
+    return { ...JSON.parse(sessionStorage.getItem(DRAFTS) ?? "{}") };
+  } catch {
+    return {};
+  }
+}
+
+/** @param {Record<string, string>} drafts */
+function saveDrafts(drafts) {
+  try {
+    sessionStorage.setItem(DRAFTS, JSON.stringify(drafts));
+  } catch {
+    // Storage is switched off or full. The drafts last until the page is left.
+  }
+}

@@ -1,0 +1,97 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from urllib.request import urlopen
+
+import pytest
+
+RUNAWAY = "fn spin() -> f32 { while (true) {} return 0.0; }\ntest ends\n    then spin() == 0.0\n"
+
+
+def editor(tab):
+    return tab.field("lab_player.figure.spec_text")
+
+
+def failed(tab):
+    checks = tab.settle().page.locator("[data-check][data-verdict=fail]").all()
+    return [check.get_attribute("data-check") for check in checks]
+
+
+def open_file(tab, name, content):
+    file = {"name": name, "mimeType": "text/plain", "buffer": content}
+    tab.field("lab_player.figure.open").set_input_files(file)
+
+
+def test_the_source_spec_passes_until_backward_is_broken(visit, shared):
+    source = (shared / "source-lessons" / "mse_loss.t27").read_text(encoding="utf-8")
+    tab = visit("en/player/")
+    editor(tab).fill(source)
+    tab.expect(tab.readout("passed")).to_have_text("4 of 4")
+    editor(tab).fill(source.replace("scale = 2.0", "scale = 1.0"))
+    assert failed(tab) == ["backward_matches_finite_difference"]
+
+
+def test_breaking_backward_and_mending_it(visit, lang):
+    tab = visit(f"{lang}/player/")
+    editor(tab).fill(editor(tab).input_value().replace("= 2.0 *", "= 1.0 *", 1))
+    assert failed(tab) == ["backward_matches_finite_differences"]
+    assert tab.tasks_done() == ["break"]
+    tab.expect(tab.page.locator(".clauses")).to_contain_text("grad = [0.5, -1.0, -0.16666667]")
+    tab.expect(tab.page.locator(".editor .faulty")).to_contain_text("grad[0]")
+    assert "?" not in tab.page.url
+    assert len(failed(tab.go("en/player/"))) == 1  # The edit outlasts the page.
+    tab.button("lab_player.figure.restore").click()
+    assert failed(tab) == []
+
+
+def test_a_lesson_opens_on_its_numbers_and_the_call_can_be_stepped(visit):
+    tab = visit("en/mse/")
+    tab.page.get_by_label("Prediction 3").fill("5")
+    tab.settle().page.locator(".to-player a").click()
+    tab.expect(tab.page.get_by_label("predictions", exact=True)).to_have_value("[1.5, 2, 5]")
+    assert tab.value("result") == pytest.approx(4.25 / 3)
+    tab.press(tab.button("lab.figure.step"), "Enter", times=6)
+    tab.expect(tab.page.locator(".editor .current")).to_contain_text("total += error * error")
+    tab.button("lab.figure.step").click()
+    tab.expect(tab.page.locator("[data-variable=total]")).to_have_text("0.25")
+    tab.button("lab.figure.back").click()
+    tab.expect(tab.page.locator("[data-variable=total]")).to_have_text("0.0")
+    tab.press(tab.field("lab_player.figure.position"), "End")
+    assert tab.tasks_done() == ["through"]
+    tab.field("lab_player.figure.function").first.select_option("backward")
+    tab.page.get_by_label("targets", exact=True).fill("[0, 2, 2]")
+    tab.expect(tab.readout("written-grad")).to_have_text("[1.0, 0.0, 2.0]")
+
+
+def test_descent_opens_on_its_next_update(visit):
+    tab = visit("en/gradient-descent/?lr=0.5")
+    tab.page.locator(".to-player a").click()
+    tab.expect(tab.readout("result")).to_have_text("Line{ .w = 1.5, .b = 2.0 }")
+    assert "module LineStep" in editor(tab).input_value()
+
+
+def test_files_that_run_away_or_are_no_specs(visit):
+    tab = visit("en/player/")
+    open_file(tab, "spin.t27", RUNAWAY.encode())
+    tab.expect(tab.page.locator(".clauses")).to_contain_text("Does this ever end?")
+    for content, cause in [(b"\x89PNG\r\n", "not UTF-8"), (b" " * 500_000, "too long")]:
+        open_file(tab, "<img src=x>", content)
+        tab.expect(tab.page.get_by_role("alert")).to_contain_text(cause)
+        assert editor(tab).input_value() == RUNAWAY
+    editor(tab).fill("// <img src=x>\nfn f( {")
+    tab.expect(tab.page.locator(".beside .problem")).to_contain_text("Line 2")
+    tab.expect(tab.page.locator(".editor .comment")).to_have_text("// <img src=x>")
+
+
+@pytest.mark.only_on("server")
+def test_the_lab_answers_while_a_spec_runs_away(lab_url):
+    def call(name, **state):
+        with urlopen(f"{lab_url}call/en/{name}", json.dumps(state).encode(), timeout=60) as reply:
+            return json.load(reply)["scene"]
+
+    call("mse")
+    with ThreadPoolExecutor() as pool:
+        runaway, answered = pool.submit(call, "player", _source=f"{RUNAWAY}\n// Afresh."), 0
+        while not runaway.done():
+            answered += call("mse")["loss"] > 0
+    assert runaway.result()["checks"][0]["verdict"] == "fail"
+    assert answered > 2
