@@ -10,10 +10,15 @@ from markupsafe import Markup
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 PAGE_LINK = re.compile(r'<a href="\.\./([\w-]+)/[^"]*">(.*?)</a>', re.DOTALL)
+#: A minus after `=`, `(` or a comma, which a browser would space as if it subtracted.
+SIGN = re.compile(r"(&#x000(?:3D|28|2C);</mo>)<mo>&#x02212;</mo>")
+#: Punctuation after a formula, which could be left alone on the next line.
+STRANDED = re.compile(r"</math></span>([.,:;?!。，、：；？]+)")  # noqa: RUF001
 
 
 def _mathml(latex: str, options: dict[str, Any]) -> str:
     mathml = convert(latex, display="block" if options["display_mode"] else "inline")
+    mathml = SIGN.sub(r'\1<mo form="prefix">&#x02212;</mo>', mathml)
     return mathml.replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
 
 
@@ -28,6 +33,7 @@ def to_html(text: str, pages: Container[str], *, inline: bool = False) -> Markup
     """A link such as `[text](../mse/)` stays plain text until its page is among `pages`."""
     html = MARKDOWN.renderInline(text) if inline else MARKDOWN.render(text)
     html = PAGE_LINK.sub(lambda link: link[0] if link[1] in pages else link[2], html)
+    html = STRANDED.sub(r"</math>\1</span>", html)
     # What may scroll sideways has to be reachable by keyboard.
     for tag in ("<pre", '<div class="math block"'):
         html = html.replace(tag, f'{tag} tabindex="0"')

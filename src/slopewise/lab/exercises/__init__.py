@@ -4,7 +4,7 @@ Each module here is named after a lesson and lists, in `EXERCISES`, functions fr
 an `Exercise`. The sentences of one called `gradient` are the lesson's `exercises.gradient.*`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from random import Random
@@ -15,10 +15,10 @@ from slopewise.lab import discovery
 @dataclass(frozen=True)
 class Exercise:
     #: What fills the question and the worked solution, beside `answer`.
-    values: dict[str, object]
+    values: Mapping[str, object]
     answer: float
     #: Where each slip leads, by its key under the lesson's `slips`.
-    slips: dict[str, float]
+    slips: Mapping[str, float]
 
     def judge(self, given: float) -> str:
         """`right`, `wrong`, or the name of the slip that explains this answer."""

@@ -1,0 +1,175 @@
+/** `Xw + b` as a sum of tables, its predictions beside their targets, and the table of misses. */
+import {
+  box,
+  button,
+  caption,
+  numberField,
+  panel,
+  readout,
+  setting,
+  symbol,
+  tasks,
+} from "../controls.js";
+import { format } from "../dom.js";
+import { Plot } from "../plot.js";
+import { around, snap } from "../scales.js";
+
+/**
+ * @typedef {import("../pen.js").Pen} Pen
+ * @typedef {import("../figure.js").State} State
+ * @typedef {import("../dom.js").Node} Node
+ * @typedef {{X: number[][], y: number[], predictions: number[], pairs: number[][]}} Tables
+ */
+
+/** @type {import("../figure.js").View} */
+export default function view(figure) {
+  const plot = new Plot();
+  const { words, shown: first } = figure;
+  /** What makes an element light a row when pointed at. @param {number} row */
+  const lights = (row) => {
+    const light = () => row === figure.state.row || figure.set({ row });
+    return { class: row === figure.shown.row && "lit", onpointerenter: light, onfocus: light };
+  };
+
+  /** @param {Node} name @param {string} shape @param {Node[]} rows */
+  const array = (name, shape, rows) =>
+    box("array", name, box("cells", ...rows), ["small", {}, shape]);
+
+  /** @param {Tables} scene @param {State} state */
+  function product({ X, predictions }, { w, b, shape }) {
+    const inputs = X.map((cells, i) => ["div", lights(i), ...cells.map((x) => ["span", {}, x])]);
+    const weights = /** @type {number[]} */ (w).map((value, j) =>
+      numberField(figure, {
+        field: `w.${j}`,
+        name: figure.say("weight", { i: j + 1 }),
+        value,
+        step: 0.5,
+      }),
+    );
+    const intercept = numberField(figure, {
+      field: "b",
+      name: words.intercept,
+      value: b,
+      step: 0.5,
+    });
+    const outputs = predictions.map((p, i) => [
+      "button",
+      { type: "button", ...lights(i), "data-output": i + 1, "data-value": p },
+      ["span", { class: "unseen" }, figure.say("output", { i: i + 1 })],
+      format(p, 3),
+    ]);
+    return box(
+      "product",
+      array(symbol("X"), "(4, 2)", inputs),
+      array(symbol("w"), "(2,)", weights),
+      "+",
+      box("array scalar", symbol("b"), intercept),
+      "=",
+      array(symbol("p"), shape === "flat" ? "(4,)" : "(4, 1)", outputs),
+    );
+  }
+
+  /** @param {Pen} pen @param {Tables} scene @param {State} state */
+  function drawRows(pen, { y, predictions }, { b, row, shape }) {
+    pen.band(row - 0.4, row + 0.4, "accent");
+    predictions.forEach((p, i) => {
+      const strangers = shape === "column" ? y.map((_, j) => j).filter((j) => j !== i) : [];
+      for (const j of strangers)
+        pen.line(
+          [
+            [i, p],
+            [j, y[j]],
+          ],
+          i === row ? "warning" : "warning ahead",
+        );
+      pen.line(
+        [
+          [i, p],
+          [i, y[i]],
+        ],
+        "miss bold",
+      );
+      pen.line(
+        [
+          [i - 0.2, y[i]],
+          [i + 0.2, y[i]],
+        ],
+        "target",
+      );
+      pen.handle({
+        id: `p${i + 1}`,
+        name: figure.say("handle", { i: i + 1 }),
+        kind: i === row ? "chosen" : "",
+        axes: "y",
+        at: [i, p],
+        latest: () => [i, p + Number(figure.state.b) - b],
+        grab: () => figure.set({ row: i }),
+        move: ([, to]) => figure.set({ b: snap(b + to - p, 0.001), row: i }),
+      });
+    });
+    const isAbove = predictions[row] >= y[row];
+    const isClose = Math.abs((predictions[row] - y[row]) * pen.y.unit) < 8;
+    pen.label([row, predictions[row]], words.prediction, "accent", isAbove ? "above" : "below", 14);
+    pen.label([row, y[row]], words.target, "", isAbove ? "below" : "above", isClose ? 14 : 5);
+  }
+
+  /** Each prediction against each target. Only the diagonal is meant.
+   * @param {Tables} scene @param {State} state */
+  function misses({ y, predictions, pairs }, { shape }) {
+    /** @type {(scope: string, name: string, i: number, value: number) => Node} */
+    const head = (scope, name, i, value) => [
+      "th",
+      { scope },
+      symbol(name, i + 1),
+      format(value, 3),
+    ];
+    const rows = pairs.map((cells, i) => [
+      "tr",
+      lights(i),
+      head("row", "p", i, predictions[i]),
+      ...cells.map((miss, j) => {
+        const kind = i === j ? "meant" : shape === "column" && "stray";
+        return ["td", { class: kind }, kind && format(miss, 3)];
+      }),
+    ]);
+    const top = ["tr", {}, ["td", {}], ...y.map((target, j) => head("col", "y", j, target))];
+    return ["table", { class: "pairs" }, ["tbody", {}, top, ...rows]];
+  }
+
+  return (scene, state) => {
+    const frame = {
+      name: words.plot,
+      x: /** @type {[number, number]} */ ([-0.6, scene.y.length - 0.4]),
+      y: around([4, 19, ...scene.predictions], 0.1),
+      xTicks: scene.y.map((/** @type {number} */ _, i = 0) => [i, figure.say("row", { i: i + 1 })]),
+    };
+    return [
+      box(
+        "toolbar",
+        box("named", words.shape, setting(figure, "shape")),
+        button(words.reset, () => figure.set(first), { icon: "reset" }),
+        box(
+          `readouts ${state.shape}`,
+          readout("computed", words.computed, scene.computed),
+          readout("loss", words.true_loss, scene.loss),
+        ),
+      ),
+      box(
+        "panels batches",
+        panel(
+          words.product,
+          box("stand", product(scene, state), box("working", scene.rowFormula)),
+          caption(scene.rowCaption),
+        ),
+        panel(
+          words.fit,
+          plot.show(frame, (pen) => drawRows(pen, scene, state)),
+          caption(scene.fitCaption),
+        ),
+        panel(words.misses, box("stand", misses(scene, state)), caption(scene.shapeCaption)),
+      ),
+      box("ledger", panel(words.loss_written, box("working flowing", ...scene.lossFormulas))),
+      box("ledger", tasks(figure)),
+    ];
+  };
+}

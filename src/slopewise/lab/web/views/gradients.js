@@ -1,0 +1,186 @@
+/** A point on the contours, the two slices through it, and the error of a measured slope. */
+import { drawContours, drawOptimum } from "../charts.js";
+import { box, button, caption, numberField, panel, readout, symbol, tasks } from "../controls.js";
+import { format } from "../dom.js";
+import { Plot } from "../plot.js";
+import { clamp } from "../scales.js";
+
+/**
+ * @typedef {import("../pen.js").Pen} Pen
+ * @typedef {import("../labels.js").Point} Point
+ * @typedef {import("../figure.js").State} State
+ */
+
+const NAMES = ["w", "b"];
+const COLOURS = ["kept2", "kept1"];
+const POWERS = [-16, -12, -8, -4, 0];
+
+/** @type {import("../figure.js").View} */
+export default function view(figure) {
+  const [mapPlot, errorPlot, ...slicePlots] = [new Plot(), new Plot(), new Plot(), new Plot()];
+  const { words, shown: first } = figure;
+  const { spans } = figure.scene;
+  let finest = -3; // The curve of errors is uncovered as the learner goes, to keep its surprise.
+
+  /** @param {Pen} pen @param {any} scene @param {State} state */
+  function drawMap(pen, { contours, downhill, heading }, { w, b }) {
+    drawContours(pen, contours);
+    pen.level(b, `${COLOURS[0]} ahead`);
+    pen.line(
+      pen.y.values.map((y) => [w, y]),
+      `${COLOURS[1]} ahead`,
+    );
+    pen.line([[w, b], contours.centre], "guide");
+    pen.line([[w, b], heading], "tangent");
+    drawOptimum(pen, contours.centre, words.bottom);
+    pen.arrow([w, b], [downhill[0], b], COLOURS[0]);
+    pen.arrow([w, b], [w, downhill[1]], COLOURS[1]);
+    pen.arrow([w, b], downhill, "push");
+    pen.label(downhill, "−∇L", "accent strong", downhill[0] < w ? "left" : "right");
+    pen.handle({
+      id: "point",
+      name: words.point_handle,
+      kind: "chosen",
+      axes: "xy",
+      at: [w, b],
+      latest: () => [figure.state.w, figure.state.b],
+      move: (to) => figure.set({ w: clamp(to[0], spans[0]), b: clamp(to[1], spans[1]) }),
+    });
+  }
+
+  /** @param {Pen} pen @param {any} scene @param {number} axis */
+  function drawSlice(pen, { slices, slopes, nudged }, axis) {
+    const { curve, tangent } = slices[axis];
+    const [name, [at]] = [NAMES[axis], tangent];
+    pen.area(curve, COLOURS[axis]);
+    pen.line(curve, `${COLOURS[axis]} bold`);
+    pen.through(at, tangent[1], "tangent");
+    if (axis === 0 && (nudged[0] - at[0]) * pen.x.unit > 12) {
+      pen.line([at, nudged], "ink");
+      pen.dots([nudged], "ink", 3.5);
+      pen.label(nudged, "w + h", "", "above");
+    }
+    pen.handle({
+      id: name,
+      name: figure.say("slice_handle", { name }),
+      kind: "chosen",
+      axes: "x",
+      at,
+      latest: () => [figure.state[name], at[1]],
+      move: ([to]) => figure.set({ [name]: clamp(to, spans[axis]) }),
+    });
+    const side = slopes[axis] < 0 ? "aboveRight" : "aboveLeft";
+    pen.label(at, `${words.slope} ${format(slopes[axis], 3)}`, "accent", side, 20);
+  }
+
+  /** The nudge is drawn by its power of ten, so that a key press moves it tenfold.
+   * @param {Pen} pen @param {any} scene */
+  function drawErrors(pen, { errors, errorHere }) {
+    finest = Math.min(finest, errorHere[0]);
+    const seen = /** @type {Point[]} */ (errors).filter(([power]) => power >= finest);
+    pen.line(seen, "miss bold");
+    pen.handle({
+      id: "nudge",
+      name: words.nudge_handle,
+      kind: "chosen",
+      axes: "x",
+      at: errorHere,
+      latest: () => [Math.log10(Number(figure.state.nudge)) || 0, errorHere[1]],
+      move: ([to]) =>
+        figure.set({ nudge: Number(`1e${clamp(Math.round(to), [errors[0][0], 0])}`) }),
+    });
+    if (finest < -9) pen.label([-15, 1e-7], words.too_fine, "guide", "above", 0);
+    pen.label([-2, 1e-7], words.too_coarse, "guide", "above", 0);
+  }
+
+  /** @param {string} field @param {string} sign */
+  const entry = (field, sign) =>
+    numberField(figure, {
+      field,
+      name: words.fields[field],
+      sign: symbol(sign),
+      value: figure.shown[field],
+    });
+
+  return (scene, state) => {
+    // One scale for both slices, so that the steeper one looks it.
+    const top = Math.max(10, 1.4 * scene.loss);
+    const slices = slicePlots.map((plot, axis) => {
+      const name = NAMES[axis];
+      return panel(
+        figure.say("slice", { name }),
+        plot.show(
+          {
+            name: figure.say("slice_plot", { name }),
+            x: spans[axis],
+            y: [-0.04 * top, top],
+            xTitle: name,
+            yTitle: words.loss,
+          },
+          (pen) => drawSlice(pen, scene, axis),
+        ),
+        caption(scene.sliceCaptions[axis]),
+      );
+    });
+    return [
+      box(
+        "toolbar slopes",
+        box("fields", entry("w", "w"), entry("b", "b"), entry("nudge", "h")),
+        button(words.reset, () => figure.set(first), { icon: "reset" }),
+        box(
+          "readouts",
+          readout("dw", "∂L/∂w", scene.slopes[0]),
+          readout("db", "∂L/∂b", scene.slopes[1]),
+          readout("loss", words.loss, scene.loss),
+        ),
+      ),
+      box(
+        "panels",
+        panel(
+          words.map,
+          mapPlot.show(
+            {
+              name: words.map_plot,
+              x: spans[0],
+              y: spans[1],
+              equal: true,
+              xTitle: "w",
+              yTitle: "b",
+            },
+            (pen) => drawMap(pen, scene, state),
+          ),
+          caption(scene.aimCaption),
+        ),
+        ...slices,
+      ),
+      box(
+        "panels ledger nudging",
+        panel(
+          words.errors,
+          errorPlot.show(
+            {
+              name: words.errors_plot,
+              x: [scene.errors[0][0] - 0.5, 1.5],
+              y: [scene.leastError / 3, 1000],
+              yLog: true,
+              xTitle: "h",
+              yTitle: words.error,
+              xTicks: POWERS.map((power) => [power, power ? `1e${format(power)}` : "1"]),
+            },
+            (pen) => drawErrors(pen, scene),
+          ),
+        ),
+        panel(
+          words.measuring,
+          [
+            "div",
+            { class: "working flowing", "data-readout": "measured", "data-value": scene.measured },
+            ...scene.formulas,
+          ],
+          caption(scene.nudgeCaption),
+          tasks(figure),
+        ),
+      ),
+    ];
+  };
+}
