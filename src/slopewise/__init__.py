@@ -47,6 +47,7 @@ __all__ = [
     "fit",
     "half_mse",
     "huber",
+    "lesson",
     "load",
     "load_loss",
     "logistic",
@@ -54,3 +55,10 @@ __all__ = [
     "minimize",
     "mse",
 ]
+
+
+def lesson(name: str, lang: str = "en", **state: object) -> object:
+    """A lesson's figure as a notebook's widget, set up by the names that its links use."""
+    from slopewise.lab import notebook  # Late, so that `import slopewise` stays light.
+
+    return notebook.lesson(name, lang, state)

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from functools import cached_property
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -101,6 +102,11 @@ class Run(Result):
             lang,
         )
         write_atomically(path, page.encode(errors="replace"))
+
+    def explore(self, lang: str = "en") -> Any:
+        """Open the workbench on this run, as a notebook's widget. It needs the extra `notebook`."""
+        # The lab is a layer above this one, so it is reached by name, and only when asked for.
+        return import_module("slopewise.lab.notebook").explore(self, lang)
 
     def to_dict(self) -> dict[str, Any]:
         return strict(

@@ -1,5 +1,6 @@
 """The lab's pages as HTML. Their links are relative, so they work under any path."""
 
+from collections.abc import Mapping
 from functools import cache, partial
 from pathlib import Path
 
@@ -62,12 +63,12 @@ def render_missing(address: str) -> str:
     return _fill("missing.html", lang, "../" * address.count("/") or "./", "", "http")
 
 
-def figure(name: str, lang: str) -> Json:
+def figure(name: str, lang: str, state: Mapping[str, object] | None = None) -> Json:
     """What `mount` in `web/figure.js` needs besides a view and a `call`."""
     words: Json = {}
     for topic in ("site", "notebook", "lab", discovery.topic(name)):
         words |= catalogue(topic, lang)["figure"]
-    return {"name": name, "words": words, "first": scenes.call(name, {}, lang)}
+    return {"name": name, "words": words, "first": scenes.call(name, dict(state or {}), lang)}
 
 
 def _fill(template: str, lang: str, root: str, place: str, carrier: str, **values: object) -> str:
