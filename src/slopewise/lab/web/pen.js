@@ -54,7 +54,12 @@ export class Pen {
   line(points, kind) {
     const pixels = points.map((point) => this.place(point));
     this.marks.push(["polyline", { class: `line ${kind}`, points: spell(pixels) }]);
-    for (let i = 1; i < pixels.length; i++) this.#occupy(pixels[i - 1], pixels[i]);
+    let from = pixels[0];
+    for (const to of pixels) {
+      if (Math.hypot(to[0] - from[0], to[1] - from[1]) < 4) continue; // Short steps count together.
+      this.#occupy(from, to);
+      from = to;
+    }
   }
 
   /** The straight line through two points, across the whole plot.

@@ -97,9 +97,9 @@ export class Plot {
       tabindex: 0,
       role: "slider",
       "aria-label": handle.name,
-      "aria-valuemin": low,
-      "aria-valuemax": high,
-      "aria-valuenow": values[0],
+      "aria-valuemin": decimal(low),
+      "aria-valuemax": decimal(high),
+      "aria-valuenow": decimal(values[0]),
       "aria-valuetext": values.map((value) => format(value)).join(", "),
       onkeydown: (/** @type {KeyboardEvent} */ event) => nudge(handle, pen, event),
       onpointerdown: (/** @type {PointerEvent} */ event) => {
@@ -117,6 +117,11 @@ export class Plot {
     const circles = Object.entries({ reach: 22, halo: 13, knob: 6.5 });
     return ["g", attributes, ...circles.map(([kind, r]) => ["circle", { class: kind, r }])];
   }
+}
+
+/** ARIA takes no exponent. @param {number} value */
+function decimal(value) {
+  return String(value).includes("e") ? value.toFixed(20) : value;
 }
 
 /** @param {Handle} handle @param {Pen} pen @param {KeyboardEvent} event */

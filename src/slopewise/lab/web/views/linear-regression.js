@@ -12,7 +12,7 @@ import { Plot } from "../plot.js";
 
 const KINDS = { train: "miss", held: "accent" };
 /** @type {import("../scales.js").Range} */
-const LOSSES = [-5, 44];
+const LOSSES = [-6, 50];
 const NO_PENALTY = 5e-4; // Where 0 stands on the log axis.
 
 /** @type {import("../figure.js").View} */

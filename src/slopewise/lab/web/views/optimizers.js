@@ -22,13 +22,11 @@ export default function view(figure) {
   function drawMap(pen, { bowl, lines, minima, start, lanes }, step) {
     if (bowl) drawContours(pen, bowl);
     for (const line of lines ?? []) pen.shape(line, "contour traced");
-    for (const { id, path } of lanes) drawProgress(pen, pen.untilExit(path), step, id);
-    for (const { id, path } of lanes) {
-      const walked = pen
-        .untilExit(path)
-        .slice(1, step + 1)
-        .filter((point) => pen.sees(point));
-      pen.labelAlong(walked.slice(-1), words.methods[id], `${id} strong`, "above", 9);
+    for (const { id, path, fate } of lanes) {
+      const points = fate === "diverges" ? pen.untilExit(path) : path;
+      const seen = points.slice(1, step + 1).filter((/** @type {Point} */ at) => pen.sees(at));
+      drawProgress(pen, points, step, id);
+      pen.labelAlong(seen.slice(-1), words.methods[id], `${id} strong`, "above", 9);
     }
     const names = minima.length > 1 ? [words.deep, words.shallow] : [words.optimum];
     for (const [i, name] of names.entries()) drawOptimum(pen, minima[i], name);
