@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.arrays import Array
-from slopewise.engine.compiled.jit import Kernel, kernel, next_ticket
+from slopewise.engine.compiled.jit import THREAD, Kernel, kernel, next_ticket
 from slopewise.engine.drivers import map_blocks, together
 from slopewise.engine.loss import Loss
 
 CHUNK = 1 << 16  # What a thread takes at a time.
 BLOCK = 1 << 8  # Short enough for a float32 sum to stay accurate.
-THREAD = 3 * CHUNK  # Waking a thread for less than this costs more than it saves.
 
 
 def evaluate(

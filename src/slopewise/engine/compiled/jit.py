@@ -14,8 +14,10 @@ from numba.extending import intrinsic, register_jitable
 
 Kernel = Callable[..., Any]
 
+THREAD = 200_000  # Waking a thread for fewer numbers than this costs more than it saves.
+
 # Sums may be reordered, so that they vectorise. No flag here assumes that NaN is absent.
-REORDER = {"reassoc", "contract"}
+REORDERED: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 IN_ORDER: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "forceinline": True}
 
 
@@ -32,7 +34,7 @@ def kernel(loop: Kernel) -> Kernel:
     # Numba notices changes to the loop's own file only, so the formulas go into the cache's name.
     code = [(f.__qualname__, f.__code__.co_code, repr(f.__code__.co_consts)) for f in formulas]
     loop.__qualname__ = f"{loop.__name__}_{zlib.crc32(marshal.dumps(code, 2)):x}"
-    compiled: Any = numba.njit(nogil=True, fastmath=REORDER, error_model="numpy")(loop)
+    compiled: Any = numba.njit(nogil=True, **REORDERED)(loop)
     with suppress(RuntimeError):  # With no folder to write to, each process compiles afresh.
         compiled.enable_caching()
     return cast(Kernel, compiled)
