@@ -67,6 +67,11 @@ def test_a_link_waits_for_its_page():
     assert html == '<a href="../mse/">a</a> b &lt;i&gt;'
 
 
+def test_a_formula_keeps_its_sign_and_its_punctuation_close():
+    html = to_html("$x = -2 - y$?", (), inline=True)
+    assert (html.count('form="prefix"'), html.endswith("</math>?</span>")) == (1, True)
+
+
 @pytest.mark.parametrize(("lesson", "name"), EXERCISES)
 def test_the_answer_and_each_slip_are_recognised(lesson, name, lang):
     questions = set()

@@ -69,6 +69,13 @@ def test_descent_opens_on_its_next_update(visit):
     assert "module LineStep" in editor(tab).input_value()
 
 
+def test_the_typed_text_and_its_colours_wrap_alike(visit):
+    tab = visit("en/player/", width=375)
+    tab.page.locator(".editor > div").evaluate("layers => layers.style.minHeight = 0")
+    typed = editor(tab).evaluate("area => (area.style.height = 0, area.scrollHeight)")
+    assert typed == tab.page.locator(".editor > div").bounding_box()["height"]
+
+
 def test_files_that_run_away_or_are_no_specs(visit):
     tab = visit("en/player/")
     open_file(tab, "spin.t27", RUNAWAY.encode())

@@ -13,12 +13,13 @@ PAGE_LINK = re.compile(r'<a href="\.\./([\w-]+)/[^"]*">(.*?)</a>', re.DOTALL)
 #: A minus after `=`, `(` or a comma, which a browser would space as if it subtracted.
 SIGN = re.compile(r"(&#x000(?:3D|28|2C);</mo>)<mo>&#x02212;</mo>")
 #: Punctuation after a formula, which could be left alone on the next line.
-STRANDED = re.compile(r"</math></span>([.,:;?!。，、：；？]+)")  # noqa: RUF001
+STRANDED = re.compile(r"</math></span>([.,:;?!。，、：；？]+)")
 
 
 def _mathml(latex: str, options: dict[str, Any]) -> str:
     mathml = convert(latex, display="block" if options["display_mode"] else "inline")
     mathml = SIGN.sub(r'\1<mo form="prefix">&#x02212;</mo>', mathml)
+    mathml = mathml.replace("<mo>&#x02202;</mo>", "<mi>∂</mi>")  # An operator would be padded.
     return mathml.replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
 
 
