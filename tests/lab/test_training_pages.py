@@ -70,3 +70,5 @@ def test_a_prediction_sets_the_figure(visit):
     tab.page.get_by_role("button", name="No, but it is slower").click()
     tab.expect(tab.readout("outcome")).to_have_text("converged")
     assert tab.value("steep") < 0
+    zigzag = tab.page.get_by_role("group", name="Contours").locator("polyline.accent")
+    assert len(zigzag.get_attribute("points").split()) == 101  # None has left the plot.

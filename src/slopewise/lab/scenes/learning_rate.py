@@ -54,6 +54,8 @@ def scene(fields: Fields, lang: str) -> Json:
         "pace": pace.describe(land, lr, lang),
         "contours": contours.of_bowl(land, walk.excess[0], walk.excess[-1]),
         "path": scaled(land, walk.trace.path).tolist(),
+        # Where a step at the limit lands. A plot that reaches there shows any zigzag.
+        "mirror": scaled(land, Walk.on(land, marks["limit"], 1).params).tolist(),
         "heights": (walk.excess if is_log else walk.trace.losses).tolist(),
         "horizon": STEPS,
         "rates": RATES,

@@ -35,6 +35,15 @@ export function caption(...sentences) {
   return ["p", { class: "caption" }, ...sentences];
 }
 
+/** The numbered stages of a calculation, each with its formulas.
+ * @param {string} kind @param {Record<string, string>} names @param {Record<string, Node[]>} all */
+export function stages(kind, names, all) {
+  const items = Object.entries(all).map(([stage, formulas]) =>
+    box("stage", ["p", {}, names[stage]], box("working", ...formulas)),
+  );
+  return box(`stages ${kind}`, ...items);
+}
+
 /** A variable, with an index if given. @param {string} name @param {string | number} [index] */
 export function symbol(name, index) {
   return ["var", {}, name, index !== undefined && ["sub", {}, String(index)]];

@@ -39,8 +39,8 @@ export default function view(figure) {
   }
 
   /** @param {any} scene @param {State} state */
-  function bowl({ contours, path, bowlCaption }, { scale }) {
-    const [x, y] = [0, 1].map((axis) => around([0, contours.centre[axis]], 0.4));
+  function bowl({ contours, path, mirror, bowlCaption }, { scale }) {
+    const [x, y] = [0, 1].map((axis) => around([0, contours.centre[axis], mirror[axis]], 0.17));
     const [xTitle, yTitle] = scale === "none" ? ["w", "b"] : [words.scaled_w, words.scaled_b];
     const frame = { name: words.bowl_plot, x, y, equal: true, xTitle, yTitle };
     const plot = bowlPlot.show(frame, (pen) => {

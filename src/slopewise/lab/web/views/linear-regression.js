@@ -1,6 +1,16 @@
 /** Ten weights on their way to the exact solution, and the loss on seen and on unseen rows. */
 import { drawProgress } from "../charts.js";
-import { box, button, caption, numberField, panel, readout, setting, tasks } from "../controls.js";
+import {
+  box,
+  button,
+  caption,
+  numberField,
+  panel,
+  readout,
+  setting,
+  stages,
+  tasks,
+} from "../controls.js";
 import { Playback } from "../playback.js";
 import { Plot } from "../plot.js";
 
@@ -129,9 +139,6 @@ export default function view(figure) {
   }
 
   return (scene, { step, l2 }) => {
-    const stages = Object.entries(scene.update).map(([stage, formulas]) =>
-      box("stage", ["p", {}, words.stages[stage]], box("working", ...formulas)),
-    );
     const finish = () => figure.set({ step: scene.steps.at(-1) });
     return [
       box(
@@ -152,7 +159,7 @@ export default function view(figure) {
         numberField(figure, { field: "l2", name: words.l2, value: l2, step: 0.05 }),
       ),
       box("panels", weights(scene), curves(scene), penalties(scene, l2)),
-      box("ledger", panel(words.algorithm, box("stages algorithm", ...stages))),
+      box("ledger", panel(words.algorithm, stages("algorithm", words.stages, scene.update))),
       box("ledger", tasks(figure)),
     ];
   };

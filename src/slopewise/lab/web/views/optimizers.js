@@ -22,11 +22,13 @@ export default function view(figure) {
   function drawMap(pen, { bowl, lines, minima, start, lanes }, step) {
     if (bowl) drawContours(pen, bowl);
     for (const line of lines ?? []) pen.shape(line, "contour traced");
-    for (const { id, path, fate } of lanes) {
+    for (const { id, path, fate, arrival } of lanes) {
       const points = fate === "diverges" ? pen.untilExit(path) : path;
       const seen = points.slice(1, step + 1).filter((/** @type {Point} */ at) => pen.sees(at));
       drawProgress(pen, points, step, id);
-      pen.labelAlong(seen.slice(-1), words.methods[id], `${id} strong`, "above", 9);
+      // Those that have arrived stand on one spot, so they are named along the way.
+      const spots = step >= (arrival ?? Infinity) ? seen.slice(2, 14) : seen.slice(-1);
+      pen.labelAlong(spots, words.methods[id], `${id} strong`, "above", 9);
     }
     const names = minima.length > 1 ? [words.deep, words.shallow] : [words.optimum];
     for (const [i, name] of names.entries()) drawOptimum(pen, minima[i], name);
