@@ -124,7 +124,7 @@ def test_every_form_gives_the_same_data(form):
         ("cp1252", "°C;sales"),
         ("utf-16", "上海;一"),
         ("utf-8", "№;℃"),
-        ("utf-8", "x;é"),
+        ("utf-8", "x;Ø"),
         ("utf-8", "ÄÖÜ;ß"),
         ("utf-8", "广告费;销售额"),
     ],
@@ -162,6 +162,11 @@ def test_layouts(text, names, numbers):
     table = read(text)
     assert table.names == names
     np.testing.assert_array_equal(table.numbers, numbers)
+
+
+def test_decimal_commas_on_both_sides_of_text_are_not_separators():
+    table = read("area;city;day;price\n" + "64,59;Omsk;2024-01-01;1231,9\n" * 150)
+    assert table.numbers[0, ::3].tolist() == [64.59, 1231.9]
 
 
 def test_options_settle_what_the_file_does_not():

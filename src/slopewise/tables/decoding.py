@@ -14,7 +14,8 @@ UNICODE = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32"]
 WINDOWS = ["gb18030", "cp1251", "cp1252"]  # in our users' languages
 BLOCK = 1 << 20
 SAMPLE = 1 << 16
-STEPS = 32
+STEPS = 40
+GAP = b"    x    "
 FILLER = b"the value in this column "
 
 
@@ -89,7 +90,7 @@ def _sample(text: bytes) -> bytes:
     first = int(np.argmax(np.frombuffer(text, np.uint8) > 127))
     window = (text + b"\n")[max(first - 40, 0) : first + SAMPLE]
     cells = re.split(rb'[\0-\x1f,;"]+', window)[:-1] or [window]  # the last may be cut short
-    telling = b"".join([c + b" " * 8 for c in dict.fromkeys(cells) if not c.isascii()][:50])
+    telling = b"".join([c + GAP for c in dict.fromkeys(cells) if not c.isascii()][:50])
     telling *= 1 + 256 // (len(telling) or 1)
     return telling + FILLER * (STEPS * len(telling) // len(FILLER))
 
@@ -102,7 +103,7 @@ def _encoding_of(sample: bytes) -> str:
         steps=STEPS,
         chunk_size=min(len(sample) // (STEPS + 1) + 1, 512),
         threshold=np.inf,
-        language_threshold=0.5,
+        language_threshold=0.3,
         preemptive_behaviour=False,
         cp_isolation=UNICODE + WINDOWS,
     ).best()

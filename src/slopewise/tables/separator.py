@@ -48,4 +48,7 @@ def _score(lines: list[str], sep: str) -> float:
     even = sum(len(row) == width for row in rows) / len(rows)
     if sep == " ":  # spaces are common inside cells, so they are the last resort
         return 0.01 if numbers > 0.5 or (numbers and even == 1 and width > 2) else 0
-    return even + numbers
+    # By characters, since cutting 1,5;Omsk;2,5 at its commas leaves two numbers in three cells.
+    return even + sum(len(cell) for cell in cells if shape(cell) == "n") / (
+        len("".join(cells)) or 1
+    )
