@@ -68,6 +68,7 @@ def test_a_prediction_comes_before_its_answer(visit):
     tab.expect(tab.page.get_by_label("Prediction 3")).to_have_value("2.6")
 
 
+@pytest.mark.only_on("server")
 def test_a_prediction_does_not_do_the_learners_task(visit):
     tab = visit("en/gradient-descent/")
     tab.page.get_by_role("button", name="Close to 0").click()

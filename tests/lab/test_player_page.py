@@ -69,6 +69,7 @@ def test_descent_opens_on_its_next_update(visit):
     assert "module LineStep" in editor(tab).input_value()
 
 
+@pytest.mark.only_on("server")
 def test_the_typed_text_and_its_colours_wrap_alike(visit):
     tab = visit("en/player/", width=375)
     tab.page.locator(".editor > div").evaluate("layers => layers.style.minHeight = 0")
