@@ -71,6 +71,8 @@ def of_run(terrain: Terrain, path: Array, lang: str) -> Plane | None:
     else:
         axes = terrain.outer.directions[[-1, 0]]
         labels = say("plots.flattest", lang), say("plots.steepest", lang)
+    if size > 2 or terrain.scale is Scale.WHITEN:  # Each LAPACK picks its own sign for a direction.
+        axes = axes * np.copysign(1, axes @ (optimum - points[0]))[:, None]
     at = optimum @ axes.T
     values = problem.objective(terrain.scale, passes=2000).values
     shown = at if problem.optimum.exists else None
