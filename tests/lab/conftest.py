@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,14 @@ from slopewise.words import languages, say
 
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 COMMAND = "import typer; from slopewise.cli.lab import lab; typer.run(lab)"
+# In the text of a spec, `undefined` is a keyword.
+HTML = """() => {
+  const page = document.documentElement.cloneNode(true);
+  for (const quote of page.querySelectorAll("#setup, .editor, .clauses, .variables")) {
+    quote.textContent = quote.textContent.replaceAll("undefined", "");
+  }
+  return page.outerHTML;
+}"""
 
 
 def pytest_configure(config):
@@ -128,19 +137,17 @@ def browser(chromium):
 
 @pytest.fixture(scope="session")
 def profile(chromium):
-    """A lasting browser context for each root and set of options, as the page that holds it open.
+    """A lasting browser context for each root, as the page that holds it open.
 
     That page keeps the static site's engine running, as a learner's other tab would.
     """
-    keepers = {}
 
-    def keeper(root, options):
-        key = root, repr(sorted(options.items()))
-        if key not in keepers:
-            keepers[key] = page = chromium[0].new_context(**options).new_page()
-            page.goto(f"{root}en/mse/?embed=1&step=1")
-            page.locator(".mounted:not([aria-busy])#figure").wait_for(timeout=120_000)
-        return keepers[key]
+    @cache
+    def keeper(root):
+        page = chromium[0].new_context().new_page()
+        page.goto(f"{root}en/mse/?embed=1&step=1")
+        page.locator("#figure.mounted:not([aria-busy])").wait_for(timeout=120_000)
+        return page
 
     return keeper
 
@@ -162,22 +169,26 @@ def visit(browser, profile, lab_url):
 
         def open_tab(address, root=lab_url, width=1366, fresh=False, **options):
             media = {name: options.pop(name, None) for name in ("color_scheme", "reduced_motion")}
-            if fresh or root != lab_url or "storage_state" in options:
+            has_touch = options.pop("has_touch", False)
+            if fresh or options or root != lab_url:
                 context = closing.enter_context(browser.new_context(**options))
             else:
-                keeper = profile(root, options)
+                keeper = profile(root)
                 closing.callback(keeper.evaluate, "localStorage.clear()")
                 context = keeper.context
             page = closing.enter_context(context.new_page())
             page.set_viewport_size({"width": width, "height": 1100})
             page.emulate_media(**media)
+            if has_touch:
+                touch = {"enabled": True}
+                context.new_cdp_session(page).send("Emulation.setTouchEmulationEnabled", touch)
             tabs.append(Tab(page, root))
             return tabs[-1].go(address)
 
         yield open_tab
         for tab in tabs:
             assert tab.complaints == []
-            assert not re.findall(r".{0,40}\b(?:NaN|Infinity|undefined)\b", tab.page.content())
+            assert not re.findall(r".{0,40}\b(?:NaN|Infinity|undefined)\b", tab.page.evaluate(HTML))
 
 
 @pytest.fixture(scope="session")

@@ -53,8 +53,11 @@ def test_the_engine_in_the_browser_agrees_on_every_scene_and_exercise(visit):
         [tab.root, catalogue("site", "ru")["figure"], [list(each) for each in calls]],
     )
     for (name, state), reply in zip(calls, json.loads(replies), strict=True):
-        expected = dict(leaves(scenes.call(name, state, "ru"), name))
-        assert dict(leaves(reply, name)) == pytest.approx(expected, rel=1e-6, abs=1e-9)
+        expected = {
+            path: pytest.approx(leaf, rel=1e-6, abs=1e-9) if isinstance(leaf, float) else leaf
+            for path, leaf in leaves(scenes.call(name, state, "ru"), name)
+        }
+        assert dict(leaves(reply, name)) == expected
 
 
 def leaves(value, path):
