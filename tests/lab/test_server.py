@@ -124,8 +124,8 @@ def test_addresses(client):
 
 
 def test_only_the_workbench_takes_a_large_request_and_only_up_to_its_limit(client, monkeypatch):
-    rows = b"x,y\n" + b"1,2\n2,5\n" * 150_000
-    assert upload(client, rows)["scene"]["size"] == "300,000 rows, 2 columns"
+    rows = b"x,y\n" + b"1.000000000000,2.000000000000\n2.000000000000,5.000000000000\n" * 15_000
+    assert upload(client, rows)["scene"]["size"] == "30,000 rows, 2 columns"
     monkeypatch.setattr("slopewise.lab.scenes.workbench.EXTRA_BYTES", 100)
     assert "at most 1,000,100 bytes" in upload(client, rows)["error"]["message"]
 

@@ -183,6 +183,19 @@ def test_a_bad_table_is_refused_with_its_cause_and_the_last_one_stays(content, c
     assert call(before["state"]) == before
 
 
+def test_a_small_file_of_very_many_cells_is_refused(monkeypatch):
+    monkeypatch.setitem(LIMITS, "upload", 100_000)
+    monkeypatch.setitem(LIMITS, "cells", 2000)
+    content = pd.DataFrame({"x": np.zeros(2_000_000), "y": 1.0}).to_parquet()
+    assert "more than 2000 cells" in upload(content)["error"]["message"]
+
+
+def test_values_far_from_zero_are_plotted_from_a_round_number():
+    scene = upload(b"x,year\n0,2007\n1,2008\n2,2009\n")["scene"]
+    assert scene["sample"].endswith("count from 2000.")
+    assert np.array(scene["fit"]["points"]) == pytest.approx(np.array([[7, 8, 9]] * 2).T)
+
+
 def test_a_table_that_is_replaced_is_forgotten():
     state = upload(FLATS)["state"]
     upload(b"x,y\n1,2\n2,5\n", state=state)
@@ -263,7 +276,7 @@ CHANGES = {
     "optimizer": ["momentum", "adam"],
     "scale": ["none", "standard", "whiten"],
     "lr": [1e-300, 0.01, 3, 1e300],
-    "l2": [0.1, 1e12],
+    "l2": [1e-300, 1e-20, 0.1, 1e20, 1e300],
     "batch_size": [2],
     "target": [1, 2, 9],
     "drop": [[1], [2, 4], "1,2", [None]],

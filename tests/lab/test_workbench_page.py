@@ -24,6 +24,12 @@ def choose(tab, content, name="mine.csv"):
     return tab.settle()
 
 
+def download(tab, kind):
+    with tab.page.expect_download() as event:
+        tab.button(f"lab_workbench.figure.downloads.{kind}").click()
+    return event.value.path()
+
+
 def outcome(tab):
     return tab.settle().readout("outcome").get_attribute("data-value")
 
@@ -94,10 +100,9 @@ def test_names_stay_text_and_the_files_can_be_taken_away(visit, axe):
     tab.page.get_by_role("checkbox", name="<img src=x onerror=alert(1)>").click()
     tab.expect(tab.readout("command")).to_contain_text("--drop '<img src=x onerror=alert(1)>'")
     tab.expect(tab.page.locator("#figure img")).to_have_count(0)
-    for kind, opening in [("predictions", "predicted_=1+1\n4.5\n"), ("model", '{\n  "format')]:
-        with tab.page.expect_download() as download:
-            tab.button(f"lab_workbench.figure.downloads.{kind}").click()
-        assert download.value.path().read_text("utf-8").startswith(opening)
+    heading, *values = download(tab, "predictions").read_text("utf-8").splitlines()
+    assert (heading, [*map(float, values)]) == ("predicted_=1+1", pytest.approx([4.5, 6.5] * 2))
+    assert sw.load(download(tab, "model")).coef == pytest.approx({'a"; import os': 2})
     assert tab.page.evaluate("document.documentElement.scrollWidth") <= 375
     assert axe(tab, "#figure") == []
 

@@ -32,6 +32,7 @@ HOST = "127.0.0.1"
 DEFAULT_PORT = 8642
 CALLS_AT_ONCE = 128  # So that a whole class can wait for long runs, and hold up nobody else.
 UPLOADS_AT_ONCE = 2  # Large requests take turns, which bounds the memory that they need.
+HEAD_START = 0.05  # Seconds for which a call runs alone.
 PATIENCE = 30  # Seconds for a request to arrive in.
 HEADERS = {
     "Content-Security-Policy": (
@@ -54,6 +55,7 @@ def create_app() -> Starlette:
     ]
     app = Starlette(routes=routes, middleware=[Middleware(_guarded)])
     app.state.pool = ThreadPoolExecutor(CALLS_AT_ONCE)
+    app.state.calls = asyncio.Lock()
     app.state.uploads = asyncio.Semaphore(UPLOADS_AT_ONCE)
     return app
 
@@ -136,8 +138,14 @@ async def _call(request: Request) -> Response:
                     body += chunk
         except (ClientDisconnect, TimeoutError):
             return _unreadable(lang, 400)
-        pool: ThreadPoolExecutor = request.app.state.pool
-        return await asyncio.wrap_future(pool.submit(_answer, name, body, lang))
+        shared = request.app.state
+        # Threads that fight over the interpreter get less done than calls that take turns. Only
+        # one that proves to be long has the next one started beside it.
+        async with shared.calls:
+            answer = asyncio.wrap_future(shared.pool.submit(_answer, name, body, lang))
+            await asyncio.wait([answer], timeout=HEAD_START)
+        response: Response = await answer
+        return response
 
 
 def _answer(name: str, body: bytearray, lang: str) -> Response:

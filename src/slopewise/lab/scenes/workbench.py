@@ -155,9 +155,12 @@ def _plots(fields: Fields, run: Run, study: Study, lang: str) -> Json:
         across = up = fields.state["across"] = fields.state["up"] = 0
     counts = {"shown": len(study.y), "rows": run.source.data.rows}
     key = "all_rows" if counts["shown"] == counts["rows"] else "some_rows"
+    rows, sentences = pictures.rows(run, study), [say(f"lab_workbench.{key}", lang, **counts)]
+    if offset := rows.pop("offset"):
+        sentences.append(say("lab_workbench.offset", lang, offset=offset))
     return {
-        **pictures.rows(run, study),
-        "sample": say(f"lab_workbench.{key}", lang, **counts),
+        **rows,
+        "sample": say("language.space", lang).join(sentences),
         "curve": pictures.curve(run),
         "path": pictures.path(run, (across - 1, up - 1) if across else None, lang),
         "parameters": names,

@@ -14,14 +14,14 @@ from slopewise.engine.plan import Plan
 from slopewise.engine.scaling import Scale
 from slopewise.engine.schedules import SCHEDULES
 from slopewise.errors import InputError
-from slopewise.lab.fields import Fields
+from slopewise.lab.fields import FieldError, Fields
 from slopewise.lab.workbench.bench import Bench, Column, Options
 from slopewise.lab.workbench.limits import LIMITS, enforce
 
 #: The numbers that may be left open, with how each is read and its range.
 NUMBERS: dict[str, tuple[Callable[..., float], float, float]] = {
     "lr": (Fields.number, 1e-300, 1e300),
-    "l2": (Fields.number, 0, 1e300),
+    "l2": (Fields.number, 0, 1e20),
     "steps": (Fields.whole, 0, LIMITS["steps"]),
     "batch_size": (Fields.whole, 1, 10**9),
 }
@@ -63,6 +63,8 @@ def read_options(fields: Fields, bench: Bench) -> Options:
         chosen[name] = None if is_open else read(fields, name, 0, low, high)
     chosen["loss"] = chosen["loss"] or ("mse" if target.is_numeric else "logistic")
     chosen["l2"] = chosen["l2"] or 0.0
+    if 0 < chosen["l2"] < 1e-20:  # One over such a curvature soon overflows.
+        raise FieldError("lab.errors.out_of_range", "l2", low=1e-20, high=1e20)
     if (target.name, drop) != (first["target"], first.get("drop")):
         chosen["start"] = None  # It was a point of another model.
     return chosen | {name: value for name, value in first.items() if name not in chosen}

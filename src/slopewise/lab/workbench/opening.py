@@ -3,8 +3,9 @@
 import base64
 import gzip
 import io
+import math
 import zlib
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any, Unpack
 
 import numpy as np
@@ -22,6 +23,7 @@ from slopewise.lab.workbench.store import STORE
 from slopewise.tables import Dataset, ReadOptions, Table, read_table
 from slopewise.tables.columns import Kind
 from slopewise.tables.encoding import Feature
+from slopewise.tables.source import File
 from slopewise.tables.table import Words, distinct
 
 #: The value of `table` for a table of the user's own, whose key is in `_key`.
@@ -78,8 +80,12 @@ def read_upload(upload: object) -> Bench:
     }
     reading["header"] = HEADERS[fields.choice("header", list(HEADERS))]
     name = fields.text("name", "", 255) or "table.csv"
-    bench = Bench(read_table(content, ReadOptions(**reading)), name, reading)
-    enforce("cells", bench.cells)
+    # A few bytes of Parquet can stand for gigabytes, so past the limit only a piece is read.
+    file = File(content, ReadOptions(**reading))
+    with closing(file.tables(max(LIMITS["upload"], 8 * LIMITS["cells"]))) as pieces:
+        table = next(pieces)
+    bench = Bench(table, name, reading)
+    enforce("cells", bench.cells if table.is_whole else math.inf)
     return bench
 
 

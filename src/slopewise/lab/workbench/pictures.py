@@ -10,6 +10,7 @@ from contourpy import contour_generator
 from slopewise.api import Run
 from slopewise.engine.arrays import Array
 from slopewise.engine.losses import probability
+from slopewise.engine.problem import Problem
 from slopewise.engine.scaling import Scale
 from slopewise.explain import plane
 from slopewise.lab.scenes import Json
@@ -18,29 +19,34 @@ from slopewise.lab.workbench.bench import Study
 MOST_POINTS = 150  # Of a curve or a path.
 HUGE = 1e100
 GRID_WORK = 300_000_000  # Numbers read for contours that need the rows.
-ROOM = [1.8, 1.3]  # Contours reach this far past the window, which a plot widens to its own shape.
+ROOM = [2.1, 1.2]  # Contours reach this far past the window, which a plot widens to its own shape.
 
 
 @np.errstate(all="ignore")
 def rows(run: Run, study: Study) -> Json:
     """Predictions against the truth, and the residuals, for the sample of rows."""
     scores = np.clip(np.nan_to_num(study.X @ run.coef + run.intercept), -HUGE, HUGE)
+    offset = 0.0
     if run.landscape.terrain.problem.loss.classifies:
         predicted, across, span = probability(scores), [-0.06, 1.06], _span(scores)
         ends = np.linspace(span[0], span[1], 60)
         fit = _plot(scores, study.y, span, across, np.column_stack([ends, probability(ends)]))
     else:
-        predicted, (low, high) = scores, _span(study.y)
+        offset = _offset(study.y)
+        actual, predicted = study.y - offset, scores - offset
+        low, high = _span(actual)
         reach = high - low  # Predictions that are further off would squash the data.
-        across = _span(np.append(study.y, scores[(low - reach < scores) & (scores < high + reach)]))
-        fit = _plot(study.y, predicted, across, across, np.column_stack([across, across]))
-    residuals = study.y - predicted
+        near = predicted[(low - reach < predicted) & (predicted < high + reach)]
+        across = _span(np.append(actual, near))
+        fit = _plot(actual, predicted, across, across, np.column_stack([across, across]))
+    residuals = study.y - offset - predicted
     sizes = np.abs(residuals)[(across[0] <= predicted) & (predicted <= across[1])]
     # Without a floor, the rounding errors of a perfect fit would look like a pattern.
     length = across[1] - across[0]
     largest = 1.1 * max(float(sizes.max()), 1e-6 * length) if len(sizes) else length
     zero = np.column_stack([across, [0, 0]])
-    return {"fit": fit, "residuals": _plot(predicted, residuals, across, [-largest, largest], zero)}
+    misses = _plot(predicted, residuals, across, [-largest, largest], zero)
+    return {"fit": fit, "residuals": misses, "offset": offset}
 
 
 def curve(run: Run) -> Json:
@@ -89,34 +95,36 @@ def path(run: Run, pair: tuple[int, int] | None, lang: str) -> Json | None:
     lines = 61 if problem.loss.quadratic else min(max(math.isqrt(GRID_WORK // work), 11), 41)
     x, y = (middle + np.outer([-0.5, 0.5], size)).T.tolist()
     setting = terrain.scale, run.names, run.source.target, problem.l2
+    is_equal = bool(np.isclose(size[0], size[1], rtol=1e-6, atol=0))
+    covered = middle + np.outer([-0.5, 0.5], size * (ROOM if is_equal else 1))
     found = {
         "x": x,
         "y": y,
-        "equal": bool(np.isclose(size[0], size[1], rtol=1e-6, atol=0)),
-        "contours": _contours(
-            view, middle + np.outer([-0.5, 0.5], size * ROOM), lines, problem.optimum.loss
-        ),
+        "equal": is_equal,
+        "contours": _contours(view, covered, lines, problem),
         "points": view.visible_path(window, MOST_POINTS).tolist(),
         "optimum": None if view.optimum is None else view.optimum.tolist(),
         "labels": view.labels,
         "scale": terrain.scale.value,
-        # Runs on the same plane can share a plot.
-        "plane": zlib.crc32(view.axes.tobytes() + ascii(setting).encode()),
+        # Runs on the same plane can share a plot. The last digits vary with the platform.
+        "plane": zlib.crc32((view.axes.round(6) + 0.0).tobytes() + ascii(setting).encode()),
     }
     problem.release()
     return found
 
 
 def _contours(
-    view: plane.Plane, window: Array, size: int, lowest: float
+    view: plane.Plane, window: Array, size: int, problem: Problem
 ) -> list[list[list[float]]]:
     a, b, losses = view.grid(window, size)
     if not np.isfinite(losses).all():
         return []
     # Around a minimum the root of the loss is a cone, which straight lines between samples fit.
     # Levels any closer than this would break a narrow valley's floor into beads.
-    heights = np.sqrt(losses - min(lowest, losses.min()))
-    levels = np.linspace(0, heights.max(), size // 5 + 4)[1:-1]
+    heights = np.sqrt(losses - min(problem.optimum.loss, losses.min()))
+    shares = np.linspace(0, 1, size // 5 + 4)[1:-1]
+    # The logistic loss has a wide, flat bottom, which even levels would leave blank.
+    levels = heights.max() * (shares**2 if problem.loss.classifies else shares)
     tracer = contour_generator(a, b, heights)
     lines = (np.asarray(line) for level in levels for line in tracer.lines(level))
     return [_listed(line, window[1] - window[0]) for line in lines]
@@ -128,9 +136,18 @@ def _plot(x: Array, y: Array, across: list[float], up: list[float], guide: Array
     return {"points": points, "guide": guide.tolist(), "x": across, "y": up}
 
 
+def _offset(values: Array) -> float:
+    """A round number to count from, if the values are too alike for short labels to tell apart."""
+    low, length = float(values.min()), float(np.ptp(values))
+    if not 0 < length < abs(low) / 20:
+        return 0.0
+    unit = 10.0 ** math.ceil(math.log10(length))
+    return math.floor(low / unit) * unit
+
+
 def _span(values: Array) -> list[float]:
     low, high = float(values.min()), float(values.max())
-    margin = max(0.06 * (high - low), 1e-9 * max(-low, high)) or 1.0
+    margin = 0.06 * (high - low) if high - low > 1e-9 * abs(low) else max(abs(low) / 2, 1.0)
     return [low - margin, high + margin]
 
 

@@ -55,7 +55,6 @@ export default function view(figure) {
             ["span", {}, scene.size],
           ],
           ["p", { "data-readout": "notes" }, notes.join(scene.space) || words.whole],
-          source.readers(),
         ),
         box(
           "readouts",
@@ -64,6 +63,7 @@ export default function view(figure) {
           ...scores,
           readout("outcome", words.outcome, outcome.id, outcome.text),
         ),
+        source.readers(),
       ),
       box("band choices", columns(figure), method(figure)),
       box("pace", rate(figure), ["p", { "data-readout": "story" }, scene.story]),

@@ -37,11 +37,11 @@ export function plots(figure) {
    * @param {Pen} pen @param {Kept[]} kept @param {(scene: any) => Point[]} pointsOf */
   function drawRuns(pen, kept, pointsOf) {
     for (const { name, kind, scene } of kept) {
-      drawRun(pen, pointsOf(scene), kind, 1.5);
+      drawRun(pen, pointsOf(scene), kind, radiusFor(pointsOf(scene)));
       pen.labelAlong(pen.untilExit(pointsOf(scene)).slice(1), name, `${kind} strong`);
     }
     const points = pointsOf(figure.scene);
-    drawRun(pen, points, "accent bold", points.length > 60 ? 1.2 : 2.2);
+    drawRun(pen, points, "accent bold", radiusFor(points));
     pen.dots(points.slice(-1), "accent now", 4);
   }
 
@@ -128,6 +128,11 @@ export function plots(figure) {
       path(kept),
     );
   };
+}
+
+/** Steps are marked only while they can be told apart. @param {Point[]} points */
+function radiusFor(points) {
+  return points.length > 60 ? 0 : 2.2;
 }
 
 /** Labels may lie across a contour, so it takes up no room. @param {Pen} pen @param {Point[]} line */

@@ -24,7 +24,7 @@ export function takeaway(figure) {
         ["span", {}, words[id]],
         navigator.clipboard && button(name, copy, { kind: "quiet" }),
       ),
-      ["pre", { "data-readout": id }, text],
+      ["pre", { "data-readout": id }, ...text.split(/(--[\w-]+)/).map(unbroken)],
     );
   }
 
@@ -50,6 +50,11 @@ export function takeaway(figure) {
       box("halves", listing("command", scene.command), listing("python", scene.python)),
     );
   };
+}
+
+/** Every second part is a flag, in which a line must not break. @param {string} part @param {number} i */
+function unbroken(part, i) {
+  return i % 2 ? ["span", {}, part] : part;
 }
 
 /** @param {{name: string, text: string}} file */
