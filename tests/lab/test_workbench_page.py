@@ -120,6 +120,19 @@ def test_runs_are_compared_and_returned_to(visit):
     assert tab.value("r2") == r2
 
 
+def test_the_menus_show_the_run_that_is_on_show(visit):
+    tab = visit("en/workbench/")
+    control(tab, "target").select_option(label="built")
+    control(tab, "optimizer").select_option("adam")
+    tab.settle().button("lab_workbench.figure.examples.exams").click()
+    tab.expect(control(tab, "target").locator(":checked")).to_have_text("result")
+    tab.expect(control(tab, "optimizer").locator(":checked")).to_have_text("auto: plain")
+    control(tab, "loss_menu").focus()
+    control(tab, "loss_menu").select_option("mse")
+    tab.expect(tab.page.get_by_role("alert")).to_contain_text("two classes")
+    tab.expect(control(tab, "loss_menu").locator(":checked")).to_have_text("auto: logistic")
+
+
 def test_the_table_follows_a_change_of_language_but_not_a_link(visit):
     tab = choose(visit("en/workbench/"), LINE, "secret.csv")
     control(tab, "target").select_option(label="secret_x")

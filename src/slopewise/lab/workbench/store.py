@@ -41,7 +41,7 @@ class Store:
 
     def _has_room(self, memory: int) -> bool:
         used = sum(size for _, size in self._recent.values())
-        return len(self._recent) < LIMITS["tables"] and used + memory <= LIMITS["memory"]
+        return bool(len(self._recent) < LIMITS["tables"] and used + memory <= LIMITS["memory"])
 
 
 STORE = Store()

@@ -2,7 +2,7 @@
 import { box, button, readout } from "../controls.js";
 import { plots } from "../workbench/plots.js";
 import { Runs } from "../workbench/runs.js";
-import { columns, method, rate } from "../workbench/settings.js";
+import { columns, method, rate, settleMenus } from "../workbench/settings.js";
 import { Source } from "../workbench/source.js";
 import { takeaway } from "../workbench/takeaway.js";
 
@@ -37,6 +37,7 @@ export default function view(figure) {
     if (table !== shownTable) runs.kept = [];
     source.follow(table !== shownTable);
     shownTable = table;
+    settleMenus(figure);
     const { outcome } = scene;
     const scores = Object.entries(scene.scores).map(([id, score]) =>
       readout(id, words.scores[id], score ?? "", score ?? "–"),

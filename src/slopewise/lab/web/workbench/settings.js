@@ -27,7 +27,16 @@ export function menu(name, options, chosen, choose) {
     text,
   ]);
   const onchange = (/** @type {InputEvent} */ { target }) => choose(target.value);
-  return ["select", { "aria-label": name, value: chosen, onchange }, ...items];
+  return ["select", { "aria-label": name, "data-chosen": chosen, onchange }, ...items];
+}
+
+/** Make each menu show its choice, once its options are drawn and no change is on its way.
+ * @param {Figure} figure */
+export function settleMenus({ root }) {
+  queueMicrotask(() => {
+    if (root.ariaBusy) return;
+    for (const each of root.querySelectorAll("select")) each.value = each.dataset.chosen ?? "";
+  });
 }
 
 /** The target, and a box for each other column. @param {Figure} figure */
