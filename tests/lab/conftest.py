@@ -198,10 +198,10 @@ def axe():
         pytest.skip("axe-core is not installed; run `npm install`")
     source = AXE.read_text(encoding="utf-8")
 
-    def findings(tab, within="html"):
+    def findings(tab, within="html", **options):
         tab.page.evaluate(source)
-        run = "async (part) => (await axe.run(part, {resultTypes: ['violations']})).violations"
-        found = tab.page.evaluate(run, within)
+        run = "async (parts) => (await axe.run(...parts)).violations"
+        found = tab.page.evaluate(run, [within, {"resultTypes": ["violations"], **options}])
         grave = [each for each in found if each["impact"] in ("serious", "critical")]
         return [(each["id"], node["html"]) for each in grave for node in each["nodes"]]
 

@@ -10,29 +10,37 @@ from slopewise.lab.lessons import course
 from slopewise.words import catalogue
 
 LESSONS = [slug for slug, page in course("en").items() if page.order is not None]
+WIDTH = "document.documentElement.scrollWidth"
 PROGRESS = "slopewise.progress"
 
 
 @pytest.mark.only_on("server")
-@pytest.mark.parametrize("address", pages.addresses())
-def test_a_page_fits_a_phone_and_is_accessible(visit, axe, address):
-    """axe-core is slow, so it reads each page once, and its figure again in the dark."""
-    lang, slug, *_ = address.split("/")
-    tab = visit(address, width=375, color_scheme="dark" if lang == "ru" else "light")
-    assert tab.page.evaluate("document.documentElement.scrollWidth") <= 375
-    if lang == "en" or not slug:
-        assert axe(tab) == []
-    elif lang == "ru":
-        assert axe(tab, "html" if slug == LESSONS[0] else "#figure") == []
+@pytest.mark.parametrize("address", [each for each in pages.addresses() if each[:3] != "ru/"])
+def test_a_page_fits_a_phone(visit, address):
+    assert visit(address, width=375).page.evaluate(WIDTH) <= 375
 
 
 @pytest.mark.only_on("server")
-@pytest.mark.parametrize("lesson", LESSONS)
-def test_an_embedded_figure_stands_alone_and_fits_a_laptop(visit, lesson):
-    tab = visit(f"ru/{lesson}/?embed=1")
+@pytest.mark.parametrize("slug", ["", *course("en")])
+def test_a_russian_page_is_accessible_and_fits_a_phone_and_a_slide(visit, axe, slug):
+    """One visit serves the slow checks, in the language whose text is longest."""
+    tab = visit(f"ru/{slug}/" if slug else "ru/", width=375)
+    assert tab.page.evaluate(WIDTH) <= 375
+    assert axe(tab) == []
+    tab.page.emulate_media(color_scheme="dark", reduced_motion="reduce")
+    is_first = slug in ("", LESSONS[0])  # Outside their figures, lessons share their colours.
+    assert axe(tab, "html" if is_first else "#figure", runOnly=["color-contrast"]) == []
+    if slug in LESSONS:
+        tab.page.set_viewport_size({"width": 1366, "height": 768})
+        tab.page.evaluate("document.body.classList.add('embedded')")
+        box = tab.settle().page.locator("#figure").bounding_box()
+        assert box["y"] + box["height"] <= 768
+
+
+def test_an_embedded_figure_stands_alone(visit):
+    tab = visit("en/gradient-descent/?embed=1&step=1")
     tab.expect(tab.page.get_by_role("heading")).to_have_count(0)
-    box = tab.page.locator("#figure").bounding_box()
-    assert box["y"] + box["height"] <= 768
+    assert tab.value("loss") == pytest.approx(2.825)
 
 
 @pytest.mark.only_on("site")

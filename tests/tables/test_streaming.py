@@ -24,6 +24,7 @@ from slopewise import cli
 from slopewise.engine import parted, progress
 from slopewise.errors import InputError
 from slopewise.tables import source, stream, text, workbooks
+from slopewise.words import say
 
 ROWS = 1500
 
@@ -337,4 +338,4 @@ def test_ctrl_c_leaves_nothing_behind(process):
     fit.send_signal(signal.SIGINT)
     out, message = fit.communicate()
     assert (fit.returncode, out) == (130, b"")
-    assert b"Traceback" not in message
+    assert message.decode().strip() == say("large.interrupted")

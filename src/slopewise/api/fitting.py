@@ -8,24 +8,18 @@ from numpy.typing import ArrayLike
 
 from slopewise.api.inputs import Names, Reading, Source, gather, starting_point
 from slopewise.api.landscape import Landscape
-from slopewise.api.options import loss_from, optimizer_from, scale_from, schedule_from
+from slopewise.api.method import Method
+from slopewise.api.options import loss_from, optimizer_from, scale_from
 from slopewise.api.run import Run
-from slopewise.engine import automatic
-from slopewise.engine.arrays import count, positive
-from slopewise.engine.descent import follow
+from slopewise.engine.arrays import positive
 from slopewise.engine.drivers import own_threads
 from slopewise.engine.loss import Loss
 from slopewise.engine.optimizers import GradientDescent, Optimizer
 from slopewise.engine.outcome import Outcome
-from slopewise.engine.plan import Plan
 from slopewise.engine.problem import Problem
 from slopewise.engine.scaling import Scale
 from slopewise.engine.schedules import Schedule
 from slopewise.engine.terrain import Terrain
-from slopewise.errors import InputError
-
-DEFAULT_STEPS = 1000
-DEFAULT_EPOCHS = 100
 
 
 class ConvergenceWarning(UserWarning):
@@ -63,44 +57,14 @@ def fit(
     array([5.   , 2.825])
     """
     asked = {name: value for name, value in locals().items() if name not in ("X", "y", "reading")}
-    loss, optimizer, scale = loss_from(loss), optimizer_from(optimizer), scale_from(scale)
-    schedule, l2 = schedule_from(schedule), positive(l2, "l2", or_zero=True)
-    lr = None if lr is None else positive(lr, "lr")
-    steps = None if steps is None else count(steps, "steps", least=0)
-    epochs = None if epochs is None else count(epochs, "epochs", least=0)
-    batch_size = None if batch_size is None else count(batch_size, "batch_size")
-    if steps is not None and epochs is not None:
-        raise InputError("api.steps_and_epochs")
-
+    loss, l2 = loss_from(loss), positive(l2, "l2", or_zero=True)
+    method = Method(lr, steps, optimizer, scale, schedule, batch_size, epochs, seed)
     source = gather(X, y, target, features, drop, weights, loss, reading)
-    rows, every = source.data.rows, 1
-    batch_size = batch_size if batch_size and batch_size < rows else None
-    if batch_size:  # Each batch is drawn from all the rows.
+    if method.plan(source.data.rows).batch_size:  # Each batch is drawn from all the rows.
         source = replace(source, data=source.data.whole)
-    if batch_size and steps is None:
-        every, epochs = -(-rows // batch_size), DEFAULT_EPOCHS if epochs is None else epochs
-    if epochs is not None:
-        steps = epochs * every
-    plan = Plan(
-        scale or (Scale.NONE if lr else Scale.WHITEN),
-        optimizer or GradientDescent(),
-        lr,
-        DEFAULT_STEPS if steps is None else steps,
-        schedule,
-        batch_size,
-        every,
-        count(seed, "seed", least=0),
-    )
-
     with own_threads(source.data.size):
         problem = _problem(source, loss, intercept, l2, start)
-        if lr:
-            trace = follow(problem, plan)
-        elif batch_size or schedule:
-            trace = follow(problem, automatic.calm_plan(problem, plan))
-        else:
-            trace = automatic.solve(problem, scale, optimizer, steps)
-        run = Run(source, problem, trace, automatic=lr is None)
+        run = Run(source, problem, method.descend(problem), automatic=lr is None)
     run.remember(X, y, asked | reading)
     if run.automatic and run.outcome is not Outcome.CONVERGED:
         warnings.warn(run.account().brief(), ConvergenceWarning, stacklevel=2)

@@ -1,5 +1,6 @@
 """The `slopewise` command: arguments in, output and exit status out."""
 
+import gc
 import sys
 
 import typer
@@ -10,6 +11,9 @@ from slopewise.cli.options import chosen_language
 from slopewise.engine import drivers, progress
 from slopewise.errors import InputError
 from slopewise.explain.account import printable
+from slopewise.words import say
+
+INTERRUPTED = 130  # The status that Typer gives to Ctrl-C.
 
 app = typer.Typer(
     name="slopewise",
@@ -33,6 +37,7 @@ for command in (
 def main() -> None:
     """Run the command. Bad input ends it with one message and status 2."""
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # Not all terminals have ².
+    gc.freeze()  # What is imported lives to the end, so collecting it would only delay the exit.
     try:
         with drivers.one_off(), progress.watching(delayed_bar):
             app()
@@ -40,3 +45,7 @@ def main() -> None:
         message = error.explain(chosen_language.get())
         print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
         sys.exit(2)
+    except SystemExit as ended:
+        if ended.code == INTERRUPTED:
+            print(say("large.interrupted", chosen_language.get()), file=sys.stderr)
+        raise

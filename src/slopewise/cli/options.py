@@ -36,7 +36,7 @@ def _reading(text: str, metavar: str, *flags: str) -> object:
 
 
 Text = str | None
-File = Annotated[str, Argument(help="CSV, TSV, their gzips, xlsx or Parquet; - for stdin.")]
+File = Annotated[str, Argument(help="CSV, TSV, gzip, xlsx, Parquet, a folder; - for stdin.")]
 
 Target = Annotated[Text, _data("The column to predict; by default the last.", "COL")]
 Features = Annotated[list[str] | None, _data("The columns to use; by default all.", "A,B")]

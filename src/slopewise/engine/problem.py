@@ -26,6 +26,7 @@ from slopewise.errors import InputError
 TOLERANCE = 1e-10
 #: At a corner the excess grows with the distance, not with its square.
 CORNER_TOLERANCE = 1e-7
+WIDEST_RATIO = 1e120
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +69,7 @@ class Problem:
         self.spread, self.baseline = self.typical.miss, self.typical.loss
         self.curvature = loss.curvature or 2 * self.baseline / self.spread**2
         self.geometry = Geometry(self.summary, intercept, 2 * l2 / self.curvature)
+        self._check_sizes()
         if not (intercept or self.geometry.spread.any()):
             raise InputError("engine.nothing_to_fit")
         self._objectives: dict[Scale, Bowl | Rows] = {}
@@ -168,6 +170,16 @@ class Problem:
         rows = self.objective(Scale.WHITEN)
         assert isinstance(rows, Rows)
         return rows
+
+    def _check_sizes(self) -> None:
+        """Curvatures go as the squares of ratios between sizes, which must stay within float64."""
+        geometry, names = self.geometry, (*self.data.names, "y", "l2", "intercept")
+        others = [self.spread, math.sqrt(geometry.penalty) or 1e-300 * bool(self.l2), geometry.unit]
+        sizes = np.append(np.maximum(geometry.spread, np.abs(geometry.centre)), others)
+        large, small = sizes.argmax(), np.where(sizes > 0, sizes, np.inf).argmin()
+        if sizes[large] / WIDEST_RATIO > sizes[small]:
+            where = {"large": names[large], "small": names[small], "ratio": WIDEST_RATIO}
+            raise InputError("engine.sizes_apart", **where)
 
     def _yardstick(self, mean: float) -> adaptive.Yardstick:
         if not self.loss.measures_misses:

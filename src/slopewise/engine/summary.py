@@ -14,6 +14,7 @@ from slopewise.errors import InputError
 BLOCK_NUMBERS = 1 << 16  # A block fits in cache.
 SMALL = 10_000  # Up to this many numbers, QR costs no more than a Gram matrix.
 HARMLESS = 1e-7  # A Gram matrix whose eigenvalues span less than this keeps nine digits.
+LARGEST_SIDE = 10_000  # The work grows with the cube of the table's shorter side.
 SMALLEST = 1e-145  # The squares of smaller numbers lose digits to underflow.
 
 
@@ -41,6 +42,7 @@ class Summary:
         gap = (other.origin - self.origin) + (other.offset - self.offset)
         parts = self.root * mine**0.5, other.root * theirs**0.5, gap * (mine * theirs) ** 0.5
         root = np.vstack(parts)
+        _check_size(len(root), len(gap) - 1)
         root = _qr(root) if len(root) > len(gap) else root
         return Summary(self.origin, self.offset + theirs * gap, root, mass)
 
@@ -67,6 +69,7 @@ class Summary:
 def summarize(data: Data) -> Summary:
     """Factor [1, X, y] in one pass. The factor's first row holds the means."""
     rows, columns = len(data.y), data.X.shape[1] + 2
+    _check_size(rows, columns - 2)
     # Measuring from a typical row makes a constant column exactly zero, and keeps the digits
     # of a column that lies far from zero.
     sample = slice(None, None, max(1, rows // 15))
@@ -109,6 +112,11 @@ def summarize(data: Data) -> Summary:
         if not summary.sizes.max() < 1 / SMALLEST:
             raise data.fault()
     return summary
+
+
+def _check_size(rows: int, features: int) -> None:
+    if min(rows, features) > LARGEST_SIDE:
+        raise InputError("engine.too_square", features=features, limit=LARGEST_SIDE)
 
 
 def _qr(matrix: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Every bound on what a spec may ask for. docs/specs.md states them."""
+"""Every bound on what a spec may ask for. docs/limits.md states them."""
 
 FILE_BYTES = 1_000_000
 IMPORTS = 64  # in one file

@@ -1,4 +1,4 @@
-"""The most that a table may hold. docs/tables.md states the same figures."""
+"""The most that a table may hold. docs/limits.md states the same figures."""
 
 from slopewise.errors import InputError
 

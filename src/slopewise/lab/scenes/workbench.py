@@ -11,7 +11,7 @@ from typing import Any
 
 from slopewise.api import Landscape, Run
 from slopewise.api.export import predictions_csv
-from slopewise.api.fitting import DEFAULT_STEPS
+from slopewise.api.method import DEFAULT_STEPS
 from slopewise.api.options import optimizer_from
 from slopewise.api.result import strict
 from slopewise.engine.drivers import own_threads

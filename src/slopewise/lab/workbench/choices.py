@@ -4,13 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from slopewise.api import Landscape, Run
-from slopewise.api.fitting import DEFAULT_EPOCHS, DEFAULT_STEPS
-from slopewise.api.options import optimizer_from, scale_from, schedule_from
-from slopewise.engine import automatic
-from slopewise.engine.descent import follow
+from slopewise.api.method import Method
 from slopewise.engine.losses import LOSSES
-from slopewise.engine.optimizers import OPTIMIZERS, GradientDescent
-from slopewise.engine.plan import Plan
+from slopewise.engine.optimizers import OPTIMIZERS
 from slopewise.engine.scaling import Scale
 from slopewise.engine.schedules import SCHEDULES
 from slopewise.errors import InputError
@@ -90,27 +86,9 @@ def _read_columns(fields: Fields, bench: Bench) -> tuple[Column, list[str]]:
 
 def descend(land: Landscape, options: Options) -> Run:
     """The run that `fit` makes with these options, without its pass over the rows."""
-    problem, rows = land.terrain.problem, land.source.data.rows
-    lr, steps, batch_size = options["lr"], options["steps"], options["batch_size"]
-    scale, optimizer = scale_from(options["scale"]), optimizer_from(options["optimizer"])
-    batch_size = batch_size if batch_size and batch_size < rows else None
-    every = -(-rows // batch_size) if batch_size and steps is None else 1
-    usual = DEFAULT_EPOCHS * every if batch_size else DEFAULT_STEPS
-    plan = Plan(
-        scale or (Scale.NONE if lr else Scale.WHITEN),
-        optimizer or GradientDescent(),
-        lr,
-        usual if steps is None else steps,
-        schedule_from(options["schedule"]),
-        batch_size,
-        every,
-        options.get("seed", 0),
-    )
-    enforce("path", plan.steps // every * len(problem.start))
-    if lr:
-        trace = follow(problem, plan)
-    elif plan.batch_size or plan.schedule:
-        trace = follow(problem, automatic.calm_plan(problem, plan))
-    else:
-        trace = automatic.solve(problem, scale, optimizer, steps)
-    return Run(land.source, problem, trace, automatic=lr is None)
+    names = ("lr", "steps", "optimizer", "scale", "schedule", "batch_size", "seed")
+    method = Method(**{name: options[name] for name in names if name in options})
+    problem = land.terrain.problem
+    plan = method.plan(problem.data.rows)
+    enforce("path", plan.steps // plan.every * len(problem.start))
+    return Run(land.source, problem, method.descend(problem), automatic=method.lr is None)

@@ -1,4 +1,4 @@
-"""The most that the workbench takes on. docs/workbench.md states the same figures."""
+"""The most that the workbench takes on. docs/limits.md states the same figures."""
 
 import time
 from contextlib import AbstractContextManager, nullcontext
