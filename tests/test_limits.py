@@ -1,9 +1,16 @@
 """Past a limit the refusal names it, and comes before memory or time runs out."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+from slopewise.engine import plan, summary
+from slopewise.lab import scenes
+from slopewise.lab.workbench import limits as lab_limits
+from slopewise.tables import limits as table_limits
 
 CAPPED = """
 import io, resource, zipfile
@@ -62,3 +69,17 @@ def test_the_refusal_names_the_limit(case):
     result = subprocess.run(command, capture_output=True, encoding="utf-8")
     assert (result.returncode, result.stderr) == (0, "")
     assert limit in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("section", "limits"),
+    [
+        ("Fits", [plan.MOST_KEPT, plan.MOST_ENTRIES, plan.MOST_STEPS, summary.LARGEST_SIDE]),
+        ("Tables", table_limits.LIMITS.values()),
+        ("The lab", [*lab_limits.LIMITS.values(), scenes.LARGEST_REQUEST]),
+    ],
+)
+def test_the_manual_states_the_limits(section, limits):
+    manual = (Path(__file__).parents[1] / "docs/limits.md").read_text("utf-8")
+    text = manual.split(f"## {section}\n")[1].split("## ")[0]
+    assert {f"{limit:,}" for limit in limits} <= set(re.findall(r"\d(?:[\d,]*\d)?", text))

@@ -172,7 +172,7 @@ def test_contours_join_models_of_equal_loss():
         (gzip.compress(b"x,y\n" + b"1,2\n" * 2500), "more than 10,000 bytes"),
         (b"x,y\n" + b"1,2\n" * 1001, "more than 2000 cells"),
         (b"1," * 1000 + b"1\n", "more than 1000 columns"),
-        (b"x,y\n1e120,1e-120\n-2e120,3e-120\n", "more than 1e130 times"),
+        (b"x,y\n1e120,1e-120\n-2e120,3e-120\n", "“x” and “y” differ by a factor of over 1e120"),
     ],
     ids=range(9),
 )
@@ -206,13 +206,6 @@ def test_a_table_that_is_replaced_is_forgotten():
 def test_a_run_that_takes_too_long_is_stopped(monkeypatch):
     monkeypatch.setitem(LIMITS, "seconds", 0)
     assert "stopped after 0 seconds" in call({}, optimizer="adam", lr=1)["error"]["message"]
-
-
-def test_the_manual_states_the_limits():
-    manual = (Path(__file__).parents[2] / "docs" / "workbench.md").read_text("utf-8")
-    assert all(
-        f"| {n:,} |".replace("+", "") in manual for n in [*LIMITS.values(), scenes.LARGEST_REQUEST]
-    )
 
 
 def test_a_column_with_a_stray_word_is_left_out_and_explained():

@@ -2,7 +2,7 @@
 
 from slopewise import api
 from slopewise.cli import options as o
-from slopewise.cli.choices import tuned_loss, tuned_optimizer
+from slopewise.cli.choices import arguments
 from slopewise.cli.terminal import show, show_json
 
 
@@ -29,24 +29,7 @@ def analyze(
     as_json: o.Json = False,
 ) -> None:
     """Say which learning rates work on a table, and where they lead, without running them."""
-    landscape = api.analyze(
-        file,
-        target=target,
-        features=o.names(features),
-        drop=o.names(drop),
-        weights=weights,
-        loss=tuned_loss(loss, delta),
-        l2=l2,
-        intercept=intercept,
-        start=None if start is None else o.numbers(start, "--start"),
-        optimizer=tuned_optimizer(optimizer, momentum),
-        scale=scale,
-        sep=sep,
-        decimal=decimal,
-        header=header,
-        encoding=encoding,
-        sheet=sheet,
-    )
+    landscape = api.analyze(file, **arguments(locals()))
     if as_json:
         show_json(landscape.to_dict())
     else:

@@ -1,12 +1,27 @@
-"""Losses and optimisers from the options that name and tune them."""
+"""From a command's options to the arguments of `fit` or `analyze`."""
 
 from dataclasses import replace
+from typing import Any
 
 from slopewise.api.options import loss_from, optimizer_from
+from slopewise.cli.options import names, numbers
 from slopewise.engine.loss import Loss
 from slopewise.engine.losses import Huber
 from slopewise.engine.optimizers import Momentum, Nesterov, Optimizer
 from slopewise.errors import InputError
+
+NOT_FOR_THE_LIBRARY = {"file", "delta", "momentum", "save", "plot", "report", "lang", "as_json"}
+
+
+def arguments(given: dict[str, Any]) -> dict[str, Any]:
+    """Most options are the library's own, under the same name."""
+    return {name: value for name, value in given.items() if name not in NOT_FOR_THE_LIBRARY} | {
+        "features": names(given["features"]),
+        "drop": names(given["drop"]),
+        "start": given["start"] and numbers(given["start"], "--start"),
+        "loss": tuned_loss(given["loss"], given["delta"]),
+        "optimizer": tuned_optimizer(given["optimizer"], given["momentum"]),
+    }
 
 
 def tuned_loss(name: str, delta: float | None) -> str | Loss:

@@ -10,7 +10,7 @@ from typer import Exit, Option
 from slopewise import api
 from slopewise.api.files import picture_format
 from slopewise.cli import options as o
-from slopewise.cli.choices import tuned_loss, tuned_optimizer
+from slopewise.cli.choices import arguments
 from slopewise.cli.terminal import loss_curve, show, show_json
 from slopewise.engine.outcome import Outcome
 from slopewise.errors import InputError
@@ -55,30 +55,7 @@ def fit(
     """Fit a linear model to a table by gradient descent, and explain the run."""
     _check_outputs(file, save, plot, report)
     with warnings.catch_warnings(action="ignore", category=api.ConvergenceWarning):
-        run = api.fit(
-            file,
-            target=target,
-            features=o.names(features),
-            drop=o.names(drop),
-            weights=weights,
-            loss=tuned_loss(loss, delta),
-            l2=l2,
-            intercept=intercept,
-            start=None if start is None else o.numbers(start, "--start"),
-            optimizer=tuned_optimizer(optimizer, momentum),
-            scale=scale,
-            lr=lr,
-            steps=steps,
-            schedule=schedule,
-            batch_size=batch_size,
-            epochs=epochs,
-            seed=seed,
-            sep=sep,
-            decimal=decimal,
-            header=header,
-            encoding=encoding,
-            sheet=sheet,
-        )
+        run = api.fit(file, **arguments(locals()))
     diverged = run.outcome is Outcome.DIVERGED
     if plot:
         run.plot(plot, lang)

@@ -141,9 +141,7 @@ class Bench:
 
 
 def _study(land: Landscape) -> Study:
-    data, problem = land.source.data, land.terrain.problem
-    spreads = [each for each in (*problem.geometry.spread.tolist(), problem.spread, 1.0) if each]
-    enforce("ratio", max(spreads) / min(spreads))
+    data = land.source.data
     # Every so-manyth row could fall in step with a table that is sorted or seasonal.
     rows = np.random.default_rng(0).choice(data.rows, min(data.rows, ROWS_PLOTTED), replace=False)
     return Study(land, *data.take(np.sort(rows)))

@@ -11,7 +11,6 @@ LIMITS: dict[str, Any] = {
     "upload": 50_000_000,  # Bytes of a file, and of what a gzip file unpacks to.
     "features": 1_000,  # Columns, with one for each category of a text column but the first.
     "cells": 20_000_000,  # Rows times those columns.
-    "ratio": 1e130,  # Of one column's spread to another's. A curvature is about its square.
     "steps": 100_000,
     "path": 10_000_000,  # Steps times parameters.
     "seconds": 30,  # For one run.
