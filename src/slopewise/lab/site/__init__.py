@@ -1,6 +1,5 @@
 """The carrier for a plain web host: the lab as static files, with the engine in the browser."""
 
-import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,9 +20,15 @@ def build(destination: Path, pyodide: Path | None = None) -> None:
 
 
 def _write_pages(root: Path) -> None:
-    shutil.copytree(pages.WEB, root / "web")
-    html = {address: pages.render(address, CARRIER) for address in pages.addresses()}
-    for address, page in {"": pages.render_entrance(CARRIER), **html}.items():
-        (root / address).mkdir(parents=True, exist_ok=True)
-        (root / address / "index.html").write_text(page, encoding="utf-8")
-    (root / ".nojekyll").touch()  # GitHub Pages then serves the files as they are.
+    """Contents are copied without their permissions, for an installed package may be read-only."""
+    files = {
+        ".nojekyll": b"",  # GitHub Pages then serves the files as they are.
+        "index.html": pages.render_entrance(CARRIER).encode(),
+    }
+    for address in pages.addresses():
+        files[f"{address}index.html"] = pages.render(address, CARRIER).encode()
+    for path in filter(Path.is_file, pages.WEB.rglob("*")):
+        files[f"web/{path.relative_to(pages.WEB)}"] = path.read_bytes()
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content)

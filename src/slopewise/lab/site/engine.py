@@ -66,8 +66,10 @@ def _download_runtime(scratch: Path) -> Path:
     options = ["--loglevel=error", "--fetch-retries=1", f"--pack-destination={scratch}"]
     _run([npm, "pack", PYODIDE, *options], "site.npm_failed")
     with tarfile.open(next(scratch.glob("*.tgz"))) as archive:
-        archive.extractall(scratch, filter="data")
-    return scratch / "package"
+        for name in RUNTIME:
+            if file := archive.extractfile(f"package/{name}"):
+                (scratch / name).write_bytes(file.read())
+    return scratch
 
 
 def _download_wheels(target: list[str], folder: Path) -> list[Path]:

@@ -4,11 +4,12 @@
  * @typedef {Record<string, {size: number, version: string}>} Files What `engine/` holds.
  * @typedef {{percent?: number, ready?: true, failure?: string}} News How the engine is doing.
  * @typedef {{id: number, reply?: string, error?: string}} Answer
+ * @typedef {{request: object, resolve: (reply: any) => void, reject: (e: Error) => void}} Pending
  */
 
 /** @type {typeof import("./http.js").connect} */
 export function connect({ lang, words, report }) {
-  /** @type {Map<number, {resolve: (reply: any) => void, reject: (error: Error) => void}>} */
+  /** @type {Map<number, Pending>} */
   const waiting = new Map();
   let calls = 0;
   /** @type {Promise<Worker | MessagePort | void> | null} */
@@ -36,15 +37,23 @@ export function connect({ lang, words, report }) {
 
   // While a page waits in the browser's history, a shared worker may end without telling it.
   addEventListener("pageshow", ({ persisted }) => {
-    if (persisted && "SharedWorker" in globalThis) engine = start();
+    if (persisted && engine) {
+      engine = engine.then((port) => (port instanceof Worker ? port : start()));
+      for (const { request } of waiting.values()) send(request);
+    }
   });
+
+  /** @param {object} request */
+  function send(request) {
+    engine ??= start();
+    engine.then((port) => port?.postMessage(request));
+  }
 
   return (name, state) =>
     new Promise((resolve, reject) => {
       const request = { id: ++calls, name, state: JSON.stringify(state), lang };
-      waiting.set(request.id, { resolve, reject });
-      engine ??= start();
-      engine.then((port) => port?.postMessage(request));
+      waiting.set(request.id, { request, resolve, reject });
+      send(request);
     });
 }
 
@@ -60,11 +69,18 @@ async function open(hear) {
   // Named for what it runs, so that a newly published site does not join an older engine.
   const name = Object.values(files).reduce((all, { version }) => all + version, "");
   const options = { name, type: /** @type {const} */ ("module"), extendedLifetime: true };
-  const worker =
-    "SharedWorker" in globalThis ? new SharedWorker(script, options) : new Worker(script, options);
-  const port = "port" in worker ? worker.port : worker;
-  worker.onerror = () => hear({ failure: "pyodide-worker.js" });
-  port.onmessage = (/** @type {MessageEvent} */ { data }) => hear(data);
-  port.postMessage({ files });
-  return port;
+  /** @param {typeof Worker | typeof SharedWorker} Kind @returns {Promise<Worker | MessagePort>} */
+  const join = (Kind) =>
+    new Promise((resolve, reject) => {
+      const worker = new Kind(script, options);
+      const port = "port" in worker ? worker.port : worker;
+      worker.onerror = () => reject(new Error("pyodide-worker.js"));
+      port.onmessage = (/** @type {MessageEvent} */ { data }) => {
+        resolve(port);
+        hear(data);
+      };
+      port.postMessage({ files });
+    });
+  // Some browsers have no shared workers, and some deny them to a frame in another site's page.
+  return join(globalThis.SharedWorker).catch(() => join(Worker));
 }
