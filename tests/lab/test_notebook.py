@@ -130,11 +130,14 @@ def test_widgets_in_jupyterlab(jupyterlab, tmp_path):
     expect(second.locator("[data-readout=loss]")).to_have_text("5.8")
     expect(first.locator("[data-readout=loss]")).to_have_text("2.825")
 
-    # To JupyterLab, 2 means "make this cell a heading".
+    # To JupyterLab, 2 means "make this cell a heading", and an arrow "go to the next cell".
     first.get_by_label("Learning rate").clear()
     first.get_by_label("Learning rate").press_sequentially("0.2")
     expect(first.locator("[data-readout=loss]")).to_have_text("1.3")
     expect(cells).to_have_count(len(CELLS))
+    second.locator("[type=range]").press("ArrowDown")
+    expect(second.locator("[data-readout=loss]")).not_to_have_text("5.8")
+    expect(second.locator("[type=range]")).to_be_focused()
 
     first.locator("[data-handle=start]").drag_to(
         first.get_by_text("optimum", exact=True), force=True

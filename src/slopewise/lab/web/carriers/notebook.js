@@ -26,7 +26,7 @@ export default {
       `views/${setup.name}.js`,
     ]);
     const host = el.appendChild(make("div", { lang }));
-    // From outside a shadow root, a digit typed in a field would look like a notebook's shortcut.
+    // Keys pressed in the figure are not the notebook's shortcuts: an arrow moves a slider.
     host.dataset.lmSuppressShortcuts = "true";
     host.addEventListener("keydown", (event) => event.stopPropagation());
     const [root, status] = [make("div"), make("p", { className: "kernel", role: "status" })];
