@@ -134,3 +134,10 @@ def test_scenes_need_nothing_that_a_browser_lacks():
         from slopewise.lab import scenes
         assert all("scene" in scenes.call(name, {{}}) for name in {NAMES})"""
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_sentences_have_true_minus_signs_and_code_keeps_its_own(lang):
+    assert "−2.6" in scenes.call("gradients", {}, lang)["scene"]["nudgeCaption"]
+    assert "e−5" in scenes.call("learning-rate", {}, lang)["scene"]["curveCaption"]
+    state = {"spec": "line_step", "call": "step", "args": "ys=[-1, -3]", "step": 10**6}
+    assert "-0.3" in scenes.call("player", state, lang)["scene"]["call"]["now"]["where"]

@@ -53,6 +53,10 @@ class Fields:
             raise FieldError("lab.errors.not_whole", name, value=number)
         return self._keep(name, int(number))
 
+    def step(self, default: int, last: int) -> int:
+        """The step on show. Asking for one past the end is no error: it shows the last."""
+        return self._keep("step", min(self.whole("step", default, 0, 10**9), last))
+
     def numbers(
         self, name: str, default: Sequence[float], low: float, high: float, sizes: Sequence[int]
     ) -> tuple[float, ...]:

@@ -4,7 +4,7 @@ import math
 
 from slopewise.api import Landscape
 from slopewise.engine.optimizers import GradientDescent
-from slopewise.words import say
+from slopewise.lab.telling import Teller
 
 
 def marks(land: Landscape) -> dict[str, float]:
@@ -29,4 +29,4 @@ def describe(land: Landscape, lr: float, lang: str) -> str:
         pace = "zigzag" if lr > rates["overshoot"] * (1 + 1e-12) else "steady"
     count = int(steps) if steps < 1e6 else float(steps)
     values = {"across": across, "gain": 100 * (1 - along), "limit": rates["limit"], "steps": count}
-    return say(f"lab.pace.{pace}", lang, **values)
+    return Teller("lab", lang)(f"pace.{pace}", **values)

@@ -1,5 +1,6 @@
 """A scene's own sentences, in one language."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -14,7 +15,8 @@ class Teller:
     lang: str
 
     def __call__(self, key: str, **values: object) -> str:
-        return say(f"{self.topic}.{key}", self.lang, **values)
+        """A sentence with true minus signs, like the plots'. Code and users' text need `say`."""
+        return re.sub(r"-(?=\d)", "−", say(f"{self.topic}.{key}", self.lang, **values))
 
     def outcome(self, outcome: Outcome) -> Json:
         return {"id": outcome.value, "text": say(f"lab.outcomes.{outcome}", self.lang)}

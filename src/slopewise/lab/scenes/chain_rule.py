@@ -68,9 +68,9 @@ def scene(fields: Fields, lang: str) -> Json:
             "intercept": _chain("b", [1, *slopes[1:]], for_p),
         },
         "captions": [
-            tell("stretch" if x else "blocked", **values).replace("-", "−"),
+            tell("stretch" if x else "blocked", **values),
             tell("passed", **values),
-            tell("curved" if for_p else "flat", **values).replace("-", "−"),
+            tell("curved" if for_p else "flat", **values),
         ],
         "tasks": tell.tasks(is_done, **values),
         "announcement": tell("announcement", **values),

@@ -24,7 +24,7 @@ def scene(fields: Fields, lang: str) -> Json:
     y = fields.numbers("y", (1, 3), -LARGEST, LARGEST, [2])
     start = fields.numbers("start", (0, 0), -LARGEST, LARGEST, [2])
     lr = fields.number("lr", 0.1, *RATES)
-    step = fields.whole("step", 0, 0, 10**9)
+    step = fields.step(0, MOST_STEPS)
     kept_rates = fields.numbers("kept_lr", (), *RATES, range(MOST_KEPT + 1))
     kept_steps = fields.numbers("kept_steps", (), 0, MOST_STEPS, [len(kept_rates)])
     is_log = fields.choice("axis", ["linear", "log"]) == "log"

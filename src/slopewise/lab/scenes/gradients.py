@@ -67,7 +67,7 @@ def scene(fields: Fields, lang: str) -> Json:
         "leastError": LEAST_ERROR,
         "formulas": _formulas(measured),
         "aimCaption": tell("aim" if slopes.any() else "bottom", **values),
-        "nudgeCaption": tell(f"nudge.{cause}", **values).replace("-", "−"),
+        "nudgeCaption": tell(f"nudge.{cause}", **values),
         "sliceCaptions": [_slice_caption(at, axis, slopes[axis], tell) for axis in range(len(at))],
         "tasks": tell.tasks(is_done, **values),
         "announcement": tell("announcement", **values),
@@ -98,7 +98,7 @@ def _slice(at: Array, axis: int, loss: float, slope: float) -> Json:
 def _slice_caption(at: Array, axis: int, slope: float, tell: Teller) -> str:
     way = "rises" if slope > 0 else "falls" if slope < 0 else "flat"
     names = {"name": "wb"[axis], "other": "bw"[axis]}
-    return tell(f"slice.{way}", held=at[1 - axis], slope=slope, **names).replace("-", "−")
+    return tell(f"slice.{way}", held=at[1 - axis], slope=slope, **names)
 
 
 def _formulas(measured: float) -> list[m.Node]:

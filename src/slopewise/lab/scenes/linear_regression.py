@@ -29,10 +29,7 @@ GOOD = 7  # A held-out loss worth reaching.
 def scene(fields: Fields, lang: str) -> Json:
     rows = int(fields.choice("rows", ROWS))
     l2 = fields.number("l2", 0, 0, PENALTIES[-1])
-    step = fields.whole("step", 4, 0, 10**9)
-    if step > STEPS:
-        fields.given = {**fields.given, "step": STEPS}
-        return scene(fields, lang)
+    step = fields.step(4, STEPS)
 
     ahead, tell = _walk(rows, l2), Teller("lab_linear_regression", lang)
     now, land, steps = ahead.until(step), ahead.land, np.union1d(DRAWN_STEPS, [step])

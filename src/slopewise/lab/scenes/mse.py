@@ -28,7 +28,7 @@ def scene(fields: Fields, lang: str) -> Json:
     reduction = fields.choice("reduction", REDUCTIONS)
     chosen = fields.whole("chosen", len(t) - 1, 0, len(t) - 1)
     moved = fields.choice("moved", ["", "point", "bowl"])
-    step = fields.whole("step", 0, 0, MOST_STEPS)
+    step = fields.step(0, MOST_STEPS)
 
     # Unreduced, each square is a loss of its own, and together they move as their sum does.
     total = partial(mse.value_and_grad, targets=t, reduction=reduction.replace("none", "sum"))

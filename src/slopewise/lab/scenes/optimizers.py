@@ -38,10 +38,7 @@ def scene(fields: Fields, lang: str) -> Json:
     start = fields.numbers("start", (), -20, 20, [0, 2]) or surface.start
     decay = fields.number("decay", 0.8, 0, 0.99)
     chosen_batch = BATCHES[fields.choice("batch", list(BATCHES))]
-    step = fields.whole("step", 10, 0, 10**9)
-    if step > SHOWN:
-        fields.given = {**fields.given, "step": SHOWN}
-        return scene(fields, lang)
+    step = fields.step(10, SHOWN)
 
     batch, tell = chosen_batch if name == "noise" else None, Teller("lab_optimizers", lang)
     methods = GradientDescent(), Momentum(decay), Adam()

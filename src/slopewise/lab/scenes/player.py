@@ -111,12 +111,12 @@ def _call(
         "written": list(run.written.items()),
         "fault": run.error and _fault(run.error, lang),
         "last": last,
-        "now": _moment(run, min(step, last), Teller("lab_player", lang)) if run.steps else None,
+        "now": _moment(run, min(step, last), lang) if run.steps else None,
         "hasReturned": not (run.error or run.truncated),
     }
 
 
-def _moment(run: t27.Evaluation, step: int, tell: Teller) -> Json:
+def _moment(run: t27.Evaluation, step: int, lang: str) -> Json:
     """Where a call stands at one step, and which variables have just changed."""
     now = run.steps[step]
     # The step before in this same call; a shallower one would mean that the call has just begun.
@@ -134,7 +134,7 @@ def _moment(run: t27.Evaluation, step: int, tell: Teller) -> Json:
     values = {"function": now.function, "line": str(now.line), "value": now.returned}
     return {
         "line": now.line if now.path == FILE else None,
-        "where": tell(f"where.{place}", n=len(run.steps), **values),
+        "where": say(f"lab_player.where.{place}", lang, n=len(run.steps), **values),
         "variables": [
             {"name": name, "value": value, "isFresh": earlier.get(name) != value}
             for name, value in now.variables.items()
