@@ -72,3 +72,13 @@ def test_a_prediction_sets_the_figure(visit):
     assert tab.value("steep") < 0
     zigzag = tab.page.get_by_role("group", name="Contours").locator("polyline.accent")
     assert len(zigzag.get_attribute("points").split()) == 101  # None has left the plot.
+
+
+@pytest.mark.only_on("server")
+@pytest.mark.parametrize("address", ["learning-rate/?unit=ft&lr=0.01", "likelihood/?ends=0,1"])
+def test_reset_leads_back_to_the_starting_figure(visit, address):
+    tab = visit(f"en/{address.partition('?')[0]}")
+    first = tab.value("loss")
+    assert tab.go(f"en/{address}").value("loss") != first
+    tab.button("lab.figure.reset").click()
+    assert tab.value("loss") == first

@@ -191,12 +191,6 @@ def test_a_small_file_of_very_many_cells_is_refused(monkeypatch):
     assert "more than 2000 cells" in upload(content)["error"]["message"]
 
 
-def test_values_far_from_zero_are_plotted_from_a_round_number():
-    scene = upload(b"x,year\n0,2007\n1,2008\n2,2009\n")["scene"]
-    assert scene["sample"].endswith("count from 2000.")
-    assert np.array(scene["fit"]["points"]) == pytest.approx(np.array([[7, 8, 9]] * 2).T)
-
-
 def test_a_table_that_is_replaced_is_forgotten():
     state = upload(FLATS)["state"]
     upload(b"x,y\n1,2\n2,5\n", state=state)

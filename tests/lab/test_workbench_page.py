@@ -63,6 +63,21 @@ def test_a_textbook_run_on_penguins_diverges_and_one_click_cures_it(visit, share
     assert (outcome(tab), tab.value("r2")) == ("converged", pytest.approx(0.8768, abs=1e-4))
 
 
+@pytest.mark.only_on("server")
+def test_ticks_far_from_zero_keep_their_digits_and_their_room(visit):
+    tab = visit("en/workbench/")
+    ticks = tab.page.locator(".plot").first.locator(".tick")
+    for low in (2007, -1_700_000_000):
+        choose(tab, f"x,y\n0,{low}\n1,{low + 1}\n2,{low + 2}\n")
+        for anchor in ("middle", "end"):
+            axis = ticks.and_(tab.page.locator(f"[text-anchor={anchor}]"))
+            values = [float(text.replace("−", "-")) for text in axis.all_text_contents()]
+            assert values == sorted(set(values))
+            assert low <= values[0] <= values[-1] <= low + 2
+        edge = tab.page.locator(".plot").first.bounding_box()["x"]
+        assert min(tick.bounding_box()["x"] for tick in ticks.all()) >= edge
+
+
 def test_a_table_is_dropped_or_pasted_and_a_bad_one_replaces_nothing(visit):
     tab = visit("en/workbench/")
     send = """([kind, text]) => {

@@ -22,6 +22,7 @@ from slopewise.explain import repeat
 from slopewise.lab import pace
 from slopewise.lab.fields import FieldError, Fields
 from slopewise.lab.scenes import Json
+from slopewise.lab.telling import Teller
 from slopewise.lab.workbench import choices, pictures
 from slopewise.lab.workbench.bench import Bench, Options, Study
 from slopewise.lab.workbench.examples import EXAMPLES, example, example_csv
@@ -100,7 +101,7 @@ def _about_table(bench: Bench, options: Options, lang: str) -> Json:
 
 
 def _about_run(run: Run, bench: Bench, options: Options, lang: str) -> Json:
-    account, outcome = run.account(lang), run.outcome.value
+    account = run.account(lang)
     findings: list[Json] = [
         {
             "code": finding.code.value,
@@ -116,7 +117,7 @@ def _about_run(run: Run, bench: Bench, options: Options, lang: str) -> Json:
         land = Landscape(run.source, replace(land.terrain, optimizer=optimizer))
     scores: dict[str, Any] = {"r2": run.r2} if run.accuracy is None else {"accuracy": run.accuracy}
     return {
-        "outcome": {"id": outcome, "text": say(f"lab.outcomes.{outcome}", lang)},
+        "outcome": Teller("lab_workbench", lang).outcome(run.outcome),
         "steps": run.steps,
         "usualSteps": DEFAULT_STEPS,
         "loss": run.loss,
@@ -155,12 +156,9 @@ def _plots(fields: Fields, run: Run, study: Study, lang: str) -> Json:
         across = up = fields.state["across"] = fields.state["up"] = 0
     counts = {"shown": len(study.y), "rows": run.source.data.rows}
     key = "all_rows" if counts["shown"] == counts["rows"] else "some_rows"
-    rows, sentences = pictures.rows(run, study), [say(f"lab_workbench.{key}", lang, **counts)]
-    if offset := rows.pop("offset"):
-        sentences.append(say("lab_workbench.offset", lang, offset=offset))
     return {
-        **rows,
-        "sample": say("language.space", lang).join(sentences),
+        **pictures.rows(run, study),
+        "sample": say(f"lab_workbench.{key}", lang, **counts),
         "curve": pictures.curve(run),
         "path": pictures.path(run, (across - 1, up - 1) if across else None, lang),
         "parameters": names,

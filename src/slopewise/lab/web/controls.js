@@ -66,12 +66,24 @@ export function button(name, act, { icon = "", kind = "", disabled = false } = {
   ];
 }
 
+/** Make this when the view starts: it leads back to the state that the figure has then.
+ * @param {Figure} figure */
+export function resetButton(figure) {
+  const first = figure.shown;
+  return button(figure.words.reset, () => figure.set(first), { icon: "reset" });
+}
+
 /** A value, with all its digits in `data-value`.
  * @param {string} id @param {Node} name @param {number | string | number[]} value @param {Node} [text] */
 export function readout(id, name, value, text) {
   const shown = text ?? (Array.isArray(value) ? value.map((v) => format(v)).join(", ") : value);
   const output = ["b", { "data-readout": id, "data-value": String(value) }, shown];
   return box(`readout ${id}`, ["span", {}, name], output);
+}
+
+/** How the scene's run has ended, if it has. @param {Figure} figure */
+export function outcome({ words, scene }) {
+  return readout("outcome", words.outcome, scene.outcome.id, scene.outcome.text);
 }
 
 /** The message for a field that is at fault. @param {string | null} message */
@@ -125,6 +137,24 @@ export function choice(name, options, chosen, choose) {
   ];
 }
 
+/** One of many options.
+ * @param {Figure} figure @param {string} name @param {any[][]} options Values and their texts.
+ * @param {unknown} chosen @param {(value: string) => void} choose */
+export function menu({ root }, name, options, chosen, choose) {
+  // A menu can show its choice only once its options are drawn and no change is on its way.
+  queueMicrotask(() => {
+    if (root.ariaBusy) return;
+    for (const each of root.querySelectorAll("select")) each.value = each.dataset.chosen ?? "";
+  });
+  const items = options.map(([value, text]) => [
+    "option",
+    { value, selected: String(value) === String(chosen) },
+    text,
+  ]);
+  const onchange = (/** @type {InputEvent} */ { target }) => choose(target.value);
+  return ["select", { "aria-label": name, "data-chosen": chosen, onchange }, ...items];
+}
+
 /** A choice that sets one field of the state. Its name is the word `field`, and the names of its
  * options are the table `{field}_options`. @param {Figure} figure @param {string} field */
 export function setting(figure, field, also = {}) {
@@ -141,10 +171,7 @@ export function rateControl(figure, lr, marks) {
   const power = 10 ** Math.floor(Math.log10(marks.limit * 1.25));
   const max = power * ([1.5, 2, 3, 5, 7.5].find((n) => n * power >= marks.limit * 1.25) ?? 10);
   const step = snap(power / 20, power / 100) / (max < 5 * power ? 5 : 1);
-  const share = (/** @type {number} */ rate) => `${(100 * rate) / max}%`;
   const slider = {
-    type: "range",
-    "aria-label": figure.say("rate_slider"),
     min: 0,
     max,
     step,
@@ -152,7 +179,26 @@ export function rateControl(figure, lr, marks) {
     oninput: (/** @type {InputEvent} */ { target }) =>
       figure.set({ lr: Number(target.value) || step }),
   };
-  const digits = [3, 4].find((n) => format(marks.fastest, n) !== format(marks.limit, n)) ?? 5;
+  return box(
+    "rate",
+    numberField(figure, { field: "lr", name: figure.say("rate"), value: lr, step: 2 * step }),
+    rateTrack(
+      figure,
+      slider,
+      marks,
+      (rate) => rate / max,
+      (rate) => figure.set({ lr: rate }),
+    ),
+  );
+}
+
+/** A rate's slider, coloured by the marks that are known, each of which can be clicked.
+ * @param {Figure} figure @param {object} slider Its attributes. @param {Record<string, number>} marks
+ * @param {(rate: number) => number} place From 0 to 1. @param {(rate: number) => void} move */
+export function rateTrack({ words }, slider, marks, place, move) {
+  const { overshoot, fastest = 0, limit = 0 } = marks;
+  const share = (/** @type {number} */ rate) => `${rate ? 100 * Math.max(place(rate), 0) : 100}%`;
+  const digits = [3, 4].find((n) => format(fastest, n) !== format(limit, n)) ?? 5;
   const flags = Object.entries(marks).map(([id, rate]) => [
     "button",
     {
@@ -161,17 +207,14 @@ export function rateControl(figure, lr, marks) {
       style: `left: ${share(rate)}`,
       "data-mark": id,
       "data-value": rate,
-      onclick: () => figure.set({ lr: rate }),
+      onclick: () => move(rate),
     },
-    `${figure.say(id)} `,
+    `${words[id]} `,
     ["b", {}, format(rate, digits)],
   ]);
-  const style = `--overshoot: ${share(marks.overshoot)}; --limit: ${share(marks.limit)}`;
-  return box(
-    "rate",
-    numberField(figure, { field: "lr", name: figure.say("rate"), value: lr, step: 2 * step }),
-    ["div", { class: "track", style }, ["input", slider], ...flags],
-  );
+  const style = `--overshoot: ${share(Math.min(overshoot, limit))}; --limit: ${share(limit)}`;
+  const input = ["input", { type: "range", "aria-label": words.rate_slider, ...slider }];
+  return ["div", { class: "track", style }, input, ...flags];
 }
 
 /** The scene's guided tasks. One that has been done stays ticked. @param {Figure} figure */

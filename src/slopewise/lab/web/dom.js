@@ -23,6 +23,11 @@ export function format(value, digits = 4) {
   } else if (size >= 0.01 && size < 1 && digits > 3) {
     text = String(Number(value.toFixed(digits)));
   }
+  return typeset(text);
+}
+
+/** A written number, with true minus signs and no plus. @param {string} text */
+export function typeset(text) {
   return text.replace("+", "").replaceAll("-", "−");
 }
 

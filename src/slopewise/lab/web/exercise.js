@@ -3,7 +3,10 @@ import { box, button, fault } from "./controls.js";
 
 /** @type {import("./figure.js").View} */
 export default function view(figure) {
-  const input = Object.assign(document.createElement("input"), { autocomplete: "off" });
+  const input = Object.assign(document.createElement("input"), {
+    type: "text",
+    autocomplete: "off",
+  });
   let showsSolution = false;
 
   /** @param {SubmitEvent} event */

@@ -1,5 +1,5 @@
 /** A plot: axes around whatever a view draws with a `Pen`, and handles that can be moved. */
-import { format, patch } from "./dom.js";
+import { format, patch, typeset } from "./dom.js";
 import { placeLabels, textWidth } from "./labels.js";
 import { Pen } from "./pen.js";
 import { around, clamp, Scale, snap } from "./scales.js";
@@ -23,6 +23,7 @@ import { around, clamp, Scale, snap } from "./scales.js";
  */
 
 const MARGIN = { left: 42, right: 10, top: 22, bottom: 24 };
+const GAP = { x: 44, y: 34 }; // The fewest pixels between ticks.
 const LOG_NUDGE = 1.1; // What a key press multiplies by, on a log axis.
 /** @type {Record<string, Point>} */
 const KEYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] };
@@ -56,9 +57,11 @@ export class Plot {
     const { width, height } = this.#size;
     if (!this.#picture || width < 80 || height < 80) return;
     const { frame, paint } = this.#picture;
-    const { left, top } = MARGIN;
-    const box = { left, top, right: width - MARGIN.right, bottom: height - MARGIN.bottom };
-    const { x, y } = this.#drag?.pen ?? scalesFor(frame, box);
+    const { top } = MARGIN;
+    const usual = { ...MARGIN, right: width - MARGIN.right, bottom: height - MARGIN.bottom };
+    const { x, y } = this.#drag?.pen ?? scalesFor(frame, withRoomForTicks(frame, usual));
+    const [left] = x.pixels;
+    const box = { ...usual, left };
     const pen = new Pen(x, y);
     paint(pen);
     const inner = { x: left, y: top, width: box.right - left, height: box.bottom - top };
@@ -167,15 +170,35 @@ function scalesFor({ x, y, equal, xLog, yLog }, { left, right, top, bottom }) {
   return { x: new Scale(x, [left, right], xLog), y: new Scale(y, [bottom, top], yLog) };
 }
 
+/** @param {Frame} frame @param {import("./labels.js").Box} box */
+function withRoomForTicks(frame, box) {
+  const needed = widest(frame.yTicks ?? scalesFor(frame, box).y.ticks(GAP.y)) + 4;
+  return { ...box, left: clamp(needed, [box.left, box.right / 2]) };
+}
+
+/** A tick is a round number, and needs every digit to be told from the next. @param {number} value */
+function tickText(value) {
+  const exact = Number(value.toPrecision(12));
+  const usual = format(exact);
+  if (Number(usual.replaceAll("−", "-")) === exact) return usual;
+  const [plain, powered] = [String(exact), exact.toExponential()].map(typeset);
+  return plain.length <= powered.length ? plain : powered;
+}
+
+/** @param {number[]} ticks */
+function widest(ticks) {
+  return Math.max(0, ...ticks.map((value) => textWidth(tickText(value))));
+}
+
 /** @param {Frame} frame @param {Pen} pen @param {import("./labels.js").Box} box */
 function axes(
   { xTitle = "", yTitle = "", xTicks, yTicks, equal },
   { x, y },
   { left, right, top, bottom },
 ) {
-  const rows = yTicks ?? y.ticks(34);
-  const columns =
-    xTicks ?? x.ticks(44).map((value) => /** @type {const} */ ([value, format(value)]));
+  const rows = yTicks ?? y.ticks(GAP.y);
+  const spaced = x.ticks(Math.max(GAP.x, widest(x.ticks(GAP.x)) + 5));
+  const columns = xTicks ?? spaced.map((value) => /** @type {const} */ ([value, tickText(value)]));
   const rules = rows.map((value) => `M${left} ${Math.round(y.place(value)) + 0.5}H${right}`);
   const notches = columns.map(([value]) => `M${x.place(value)} ${bottom}v4`);
   const clearOfTitle = right - (xTitle ? 16 + textWidth(xTitle) : -10);
@@ -195,9 +218,11 @@ function axes(
     ["path", { class: "axis", d: `M${left} ${bottom}H${right}${notches.join("")}` }],
     write(titleKind(xTitle), right, bottom + 18, "end", xTitle),
     write(titleKind(yTitle), left, top - 9, "start", yTitle),
-    ...rows.map((value) => write("tick", left - 7, y.place(value) + 4, "end", format(value))),
+    ...rows.map((value) => write("tick", left - 7, y.place(value) + 4, "end", tickText(value))),
     ...columns
-      .filter(([value]) => x.place(value) < clearOfTitle)
+      .filter(
+        ([value, text]) => x.place(value) + Math.max(textWidth(text) / 2 - 12, 0) < clearOfTitle,
+      )
       .map(([value, text]) => write("tick", x.place(value), bottom + 18, "middle", text)),
   ];
 }

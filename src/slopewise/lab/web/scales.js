@@ -10,7 +10,7 @@ export function around(values, margin = 0.1, shortest = 1) {
 
 /** The smallest of 1, 2, 5, 10, 20… (or 0.5, 0.2…) that is no less than `size`.
  * @param {number} size */
-export function roundStep(size) {
+function roundStep(size) {
   const power = 10 ** Math.floor(Math.log10(size));
   return power * ([1, 2, 5].find((lead) => lead * power >= size) ?? 10);
 }

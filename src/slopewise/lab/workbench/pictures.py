@@ -26,27 +26,25 @@ ROOM = [2.1, 1.2]  # Contours reach this far past the window, which a plot widen
 def rows(run: Run, study: Study) -> Json:
     """Predictions against the truth, and the residuals, for the sample of rows."""
     scores = np.clip(np.nan_to_num(study.X @ run.coef + run.intercept), -HUGE, HUGE)
-    offset = 0.0
     if run.landscape.terrain.problem.loss.classifies:
         predicted, across, span = probability(scores), [-0.06, 1.06], _span(scores)
         ends = np.linspace(span[0], span[1], 60)
         fit = _plot(scores, study.y, span, across, np.column_stack([ends, probability(ends)]))
     else:
-        offset = _offset(study.y)
-        actual, predicted = study.y - offset, scores - offset
+        actual, predicted = study.y, scores
         low, high = _span(actual)
         reach = high - low  # Predictions that are further off would squash the data.
         near = predicted[(low - reach < predicted) & (predicted < high + reach)]
         across = _span(np.append(actual, near))
         fit = _plot(actual, predicted, across, across, np.column_stack([across, across]))
-    residuals = study.y - offset - predicted
+    residuals = study.y - predicted
     sizes = np.abs(residuals)[(across[0] <= predicted) & (predicted <= across[1])]
     # Without a floor, the rounding errors of a perfect fit would look like a pattern.
     length = across[1] - across[0]
     largest = 1.1 * max(float(sizes.max()), 1e-6 * length) if len(sizes) else length
     zero = np.column_stack([across, [0, 0]])
     misses = _plot(predicted, residuals, across, [-largest, largest], zero)
-    return {"fit": fit, "residuals": misses, "offset": offset}
+    return {"fit": fit, "residuals": misses}
 
 
 def curve(run: Run) -> Json:
@@ -134,15 +132,6 @@ def _plot(x: Array, y: Array, across: list[float], up: list[float], guide: Array
     lengths = np.ptp([across, up], axis=1)
     points = _listed(np.column_stack([x, y]), lengths)
     return {"points": points, "guide": guide.tolist(), "x": across, "y": up}
-
-
-def _offset(values: Array) -> float:
-    """A round number to count from, if the values are too alike for short labels to tell apart."""
-    low, length = float(values.min()), float(np.ptp(values))
-    if not 0 < length < abs(low) / 20:
-        return 0.0
-    unit = 10.0 ** math.ceil(math.log10(length))
-    return math.floor(low / unit) * unit
 
 
 def _span(values: Array) -> list[float]:

@@ -1,11 +1,11 @@
 /** `Xw + b` as a sum of tables, its predictions beside their targets, and the table of misses. */
 import {
   box,
-  button,
   caption,
   numberField,
   panel,
   readout,
+  resetButton,
   setting,
   symbol,
   tasks,
@@ -24,7 +24,8 @@ import { around, snap } from "../scales.js";
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
   const plot = new Plot();
-  const { words, shown: first } = figure;
+  const { words } = figure;
+  const reset = resetButton(figure);
   /** What makes an element light a row when pointed at. @param {number} row */
   const lights = (row) => {
     const light = () => row === figure.state.row || figure.set({ row });
@@ -147,7 +148,7 @@ export default function view(figure) {
       box(
         "toolbar",
         box("named", words.shape, setting(figure, "shape")),
-        button(words.reset, () => figure.set(first), { icon: "reset" }),
+        reset,
         box(
           `readouts ${state.shape}`,
           readout("computed", words.computed, scene.computed),

@@ -1,5 +1,15 @@
 /** Three links of a chain. What rises in one plot is what runs in the next, in the same colour. */
-import { box, button, caption, numberField, panel, readout, symbol, tasks } from "../controls.js";
+import {
+  box,
+  caption,
+  numberField,
+  panel,
+  readout,
+  resetButton,
+  stages,
+  symbol,
+  tasks,
+} from "../controls.js";
 import { format } from "../dom.js";
 import { Plot } from "../plot.js";
 import { around, clamp, snap } from "../scales.js";
@@ -17,7 +27,8 @@ const FIELDS = ["w", "nudge", "x", "b", "y"];
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
   const plots = [new Plot(), new Plot(), new Plot()];
-  const { words, shown: first } = figure;
+  const { words } = figure;
+  const reset = resetButton(figure);
 
   /** @param {Pen} pen @param {any} scene @param {number} i */
   function drawLink(pen, { links, changes, parabola }, i) {
@@ -105,14 +116,11 @@ export default function view(figure) {
         caption(scene.captions[i]),
       ),
     );
-    const stages = Object.entries(scene.formulas).map(([stage, formulas]) =>
-      box("stage", ["p", {}, words.stages[stage]], box("working flowing", ...formulas)),
-    );
     return [
       box(
         "toolbar chain",
         box("fields", ...FIELDS.map(entry)),
-        button(words.reset, () => figure.set(first), { icon: "reset" }),
+        reset,
         box(
           "readouts",
           readout("dp", "∂L/∂p", scene.forPrediction),
@@ -121,7 +129,7 @@ export default function view(figure) {
         ),
       ),
       box("panels chain", ...panels),
-      box("ledger", panel(words.product, box("stages chain", ...stages))),
+      box("ledger", panel(words.product, stages("chain", words.stages, scene.formulas))),
       box("ledger", tasks(figure)),
     ];
   };

@@ -1,14 +1,16 @@
 /** A line, its path on the contours and its loss curve, with each update written out. */
-import { byStep, drawContours, drawMisses, drawRun } from "../charts.js";
+import { byStep, drawContours, drawMisses, drawOptimum, drawRun } from "../charts.js";
 import {
   box,
   caption,
   choice,
   fault,
   numberField,
+  outcome,
   panel,
   rateControl,
   readout,
+  stages,
   symbol,
   tasks,
 } from "../controls.js";
@@ -94,8 +96,7 @@ export default function view(figure) {
   function drawPath(pen, scene, { start, step }) {
     const { contours, run, next } = scene;
     drawContours(pen, contours);
-    pen.dots([contours.centre], "optimum", 4.5);
-    pen.label(contours.centre, words.optimum, "", "belowRight", 10);
+    drawOptimum(pen, contours.centre, words.optimum);
     pen.handle({
       id: "start",
       name: words.start_handle,
@@ -147,14 +148,11 @@ export default function view(figure) {
 
   return (scene, state) => {
     const { x, y, start, step } = state;
-    const { run, contours, mirror, outcome } = scene;
+    const { run, contours, mirror } = scene;
     const [w, b] = run.path[step];
     /** @param {number} axis */
     const paths = (axis) => around([start[axis], contours.centre[axis], mirror[axis]], 0.22);
     const [left, right] = around(x, 0.3); // With room added for the squares.
-    const stages = Object.entries(scene.update).map(([stage, formulas]) =>
-      box("stage", ["p", {}, words.stages[stage]], box("working", ...formulas)),
-    );
     return [
       box(
         "toolbar",
@@ -165,7 +163,7 @@ export default function view(figure) {
           readout("w", symbol("w"), w),
           readout("b", symbol("b"), b),
           readout("loss", words.loss, scene.loss),
-          readout("outcome", words.outcome, outcome.id, outcome.text),
+          outcome(figure),
         ),
       ),
       box("pace", rateControl(figure, state.lr, scene.marks), [
@@ -227,7 +225,10 @@ export default function view(figure) {
       ),
       box(
         "ledger",
-        panel(figure.say("update", { from: step, to: step + 1 }), box("stages update", ...stages)),
+        panel(
+          figure.say("update", { from: step, to: step + 1 }),
+          stages("update", words.stages, scene.update),
+        ),
       ),
       box("ledger", tasks(figure)),
     ];

@@ -1,6 +1,15 @@
 /** A point on the contours, the two slices through it, and the error of a measured slope. */
 import { drawContours, drawOptimum } from "../charts.js";
-import { box, button, caption, numberField, panel, readout, symbol, tasks } from "../controls.js";
+import {
+  box,
+  caption,
+  numberField,
+  panel,
+  readout,
+  resetButton,
+  symbol,
+  tasks,
+} from "../controls.js";
 import { format } from "../dom.js";
 import { Plot } from "../plot.js";
 import { clamp } from "../scales.js";
@@ -18,7 +27,8 @@ const POWERS = [-16, -12, -8, -4, 0];
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
   const [mapPlot, errorPlot, ...slicePlots] = [new Plot(), new Plot(), new Plot(), new Plot()];
-  const { words, shown: first } = figure;
+  const { words } = figure;
+  const reset = resetButton(figure);
   const { spans } = figure.scene;
   let finest = -3; // The curve of errors is uncovered as the learner goes, to keep its surprise.
 
@@ -126,7 +136,7 @@ export default function view(figure) {
       box(
         "toolbar slopes",
         box("fields", entry("w", "w"), entry("b", "b"), entry("nudge", "h")),
-        button(words.reset, () => figure.set(first), { icon: "reset" }),
+        reset,
         box(
           "readouts",
           readout("dw", "∂L/∂w", scene.slopes[0]),

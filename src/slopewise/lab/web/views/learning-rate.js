@@ -1,6 +1,17 @@
 /** One run seen four ways, and what each of its steps does along the two axes of the bowl. */
 import { byStep, drawContours, drawOptimum, drawRun } from "../charts.js";
-import { box, caption, panel, rateControl, readout, setting, symbol, tasks } from "../controls.js";
+import {
+  box,
+  caption,
+  outcome,
+  panel,
+  rateControl,
+  readout,
+  resetButton,
+  setting,
+  symbol,
+  tasks,
+} from "../controls.js";
 import { Plot } from "../plot.js";
 import { around, clamp } from "../scales.js";
 
@@ -16,6 +27,7 @@ export default function view(figure) {
   const [linePlot, bowlPlot, curvePlot, sweepPlot] = [0, 1, 2, 3].map(() => new Plot());
   const errorPlots = [new Plot(), new Plot()];
   const { words } = figure;
+  const reset = resetButton(figure);
 
   /** @param {any} scene @param {State} state */
   function line({ x, y, predictions, bestPredictions, lineCaption }, { unit }) {
@@ -123,12 +135,13 @@ export default function view(figure) {
       "toolbar",
       box("named", words.unit, setting(figure, "unit")),
       setting(figure, "scale"),
+      reset,
       box(
         "readouts",
         readout("w", symbol("w"), scene.params[0]),
         readout("b", symbol("b"), scene.params[1]),
         readout("loss", words.loss, scene.loss),
-        readout("outcome", words.outcome, scene.outcome.id, scene.outcome.text),
+        outcome(figure),
       ),
     ),
     box("pace", rateControl(figure, state.lr, scene.marks), ["p", {}, scene.pace]),

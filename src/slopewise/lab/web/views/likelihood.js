@@ -1,5 +1,15 @@
 /** Bells around a line, the cost of each miss under them, and three losses facing an outlier. */
-import { box, caption, numberField, panel, readout, setting, symbol, tasks } from "../controls.js";
+import {
+  box,
+  caption,
+  numberField,
+  panel,
+  readout,
+  resetButton,
+  setting,
+  symbol,
+  tasks,
+} from "../controls.js";
 import { Plot } from "../plot.js";
 import { around } from "../scales.js";
 
@@ -19,6 +29,7 @@ const paired = (xs, ys) => xs.map((x, i) => [x, ys[i]]);
 export default function view(figure) {
   const [bellsPlot, densityPlot, costPlot, fitsPlot] = [0, 1, 2, 3].map(() => new Plot());
   const { words } = figure;
+  const reset = resetButton(figure);
 
   /** @param {string} name @param {number[]} heights What must be in sight. @returns {Frame} */
   function dataFrame(name, heights) {
@@ -111,6 +122,7 @@ export default function view(figure) {
           sign: symbol("σ"),
           value: state.sigma,
         }),
+        reset,
         box(
           "readouts",
           readout("likelihood", words.likelihood, scene.likelihood),

@@ -5,6 +5,7 @@ import {
   button,
   caption,
   numberField,
+  outcome,
   panel,
   readout,
   setting,
@@ -149,7 +150,7 @@ export default function view(figure) {
           readout("step", words.step_count, step),
           readout("train", words.train, scene.losses.train),
           readout("held", words.held, scene.losses.held),
-          readout("outcome", words.outcome, scene.outcome.id, scene.outcome.text),
+          outcome(figure),
         ),
       ),
       box(

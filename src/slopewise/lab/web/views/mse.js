@@ -155,8 +155,12 @@ export default function view(figure) {
       box(
         "toolbar",
         playback.buttons(),
-        choice(words.reduction, words.reductions, state.reduction, (reduction) =>
-          edit({ reduction }),
+        box(
+          "named reduction",
+          ["span", {}, words.reduction],
+          choice(words.reduction, words.reductions, state.reduction, (reduction) =>
+            edit({ reduction }),
+          ),
         ),
         box("readouts", readout("loss", words.loss, scene.loss)),
       ),

@@ -1,5 +1,5 @@
 /** A spec to edit, one call to step through, and the verdicts of its checks. */
-import { box, button, caption, panel, readout, tasks } from "../controls.js";
+import { box, button, caption, menu, panel, readout, tasks } from "../controls.js";
 import { Editor } from "../editor.js";
 import { Playback } from "../playback.js";
 import { checkList, clauseList, problem } from "../verdicts.js";
@@ -100,12 +100,13 @@ export default function view(figure) {
   /** @param {any} scene @param {number} step */
   function caller({ functions, call }, step) {
     const { fault, now, last } = call;
-    const named = Object.fromEntries(functions.map((/** @type {string} */ name) => [name, name]));
+    const named = functions.map((/** @type {string} */ name) => [name, name]);
     const given = /** @type {{name: string, type: string, text: string}[]} */ (call.arguments);
     const isArgumentBad = given.some(({ name }) => name === fault?.argument);
     const results = /** @type {[string, string][]} */ (call.written).map(([name, value]) =>
       readout(`written-${name}`, figure.say("written", { name }), value),
     );
+    const choose = (/** @type {string} */ name) => figure.set({ call: name, step: 0 });
     const slider = {
       type: "range",
       "aria-label": words.position,
@@ -116,7 +117,7 @@ export default function view(figure) {
     };
     return box(
       "caller",
-      select(words.function, named, call.name, (name) => figure.set({ call: name, step: 0 })),
+      box("named", words.function, menu(figure, words.function, named, call.name, choose)),
       box("arguments", ...given.map((argument) => argumentField(argument, fault))),
       fault
         ? !isArgumentBad && problem(figure, fault, reveal)
@@ -172,7 +173,7 @@ export default function view(figure) {
       [
         "div",
         { class: "toolbar player", "aria-busy": timer > 0 },
-        select(words.example, Object.fromEntries(offered), spec, open),
+        box("named", words.example, menu(figure, words.example, offered, spec, open)),
         ["label", { class: "picker" }, ["input", picker], words.open],
         button(words.restore, restore, {
           kind: "quiet",
@@ -211,23 +212,6 @@ function variable({ name, value, isFresh }) {
   return [
     ["dt", {}, name],
     ["dd", { class: isFresh && "fresh", "data-variable": name }, value],
-  ];
-}
-
-/** @param {string} name @param {Record<string, string>} options @param {string} chosen
- * @param {(option: string) => void} choose */
-function select(name, options, chosen, choose) {
-  const items = Object.entries(options).map(([value, text]) => [
-    "option",
-    { value, selected: value === chosen },
-    text,
-  ]);
-  const onchange = (/** @type {InputEvent} */ { target }) => choose(target.value);
-  return [
-    "label",
-    { class: "select" },
-    ["span", {}, name],
-    ["select", { onchange, value: chosen }, ...items],
   ];
 }
 

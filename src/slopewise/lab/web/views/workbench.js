@@ -1,8 +1,8 @@
 /** The user's own table: how it was read, a run on it, and what to change. */
-import { box, button, readout } from "../controls.js";
+import { box, button, outcome, readout } from "../controls.js";
 import { plots } from "../workbench/plots.js";
 import { Runs } from "../workbench/runs.js";
-import { columns, method, rate, settleMenus } from "../workbench/settings.js";
+import { columns, method, rate } from "../workbench/settings.js";
 import { Source } from "../workbench/source.js";
 import { takeaway } from "../workbench/takeaway.js";
 
@@ -37,8 +37,6 @@ export default function view(figure) {
     if (table !== shownTable) runs.kept = [];
     source.follow(table !== shownTable);
     shownTable = table;
-    settleMenus(figure);
-    const { outcome } = scene;
     const scores = Object.entries(scene.scores).map(([id, score]) =>
       readout(id, words.scores[id], score ?? "", score ?? "–"),
     );
@@ -62,7 +60,7 @@ export default function view(figure) {
           readout("step", words.step_total, scene.steps, String(scene.steps)),
           readout("loss", words.loss, scene.loss),
           ...scores,
-          readout("outcome", words.outcome, outcome.id, outcome.text),
+          outcome(figure),
         ),
         source.readers(),
       ),

@@ -1,8 +1,7 @@
 /** A run's four plots: its predictions, its residuals, its loss curve and its path. */
 import { drawOptimum, drawRun } from "../charts.js";
-import { box, caption, choice, panel } from "../controls.js";
+import { box, caption, choice, menu, panel } from "../controls.js";
 import { Plot } from "../plot.js";
-import { menu } from "./settings.js";
 
 /**
  * @typedef {import("../figure.js").Figure} Figure
@@ -102,7 +101,7 @@ export function plots(figure) {
         figure.set({ [field]: index, [i ? "across" : "up"]: partner });
       };
       const arrow = ["span", { "aria-hidden": "true" }, "→↑"[i]];
-      return box("axis-menu", arrow, menu(words[field], options, own, choose));
+      return box("axis-menu", arrow, menu(figure, words[field], options, own, choose));
     };
     const yTitle = words.columns[path.scale];
     const frame = { name: words.path, x: path.x, y: path.y, equal: path.equal, yTitle };

@@ -1,5 +1,5 @@
 /** The controls that choose a run: its columns, its method and its rate. */
-import { box, button, fault } from "../controls.js";
+import { box, button, fault, menu, rateTrack } from "../controls.js";
 import { format } from "../dom.js";
 
 /**
@@ -16,27 +16,6 @@ const NOTCHES = 200;
 /** A control under its name. @param {Node[]} name @param {Node[]} control */
 export function labelled(name, ...control) {
   return box("setting", ["span", { "aria-hidden": "true" }, ...name], ...control);
-}
-
-/** @param {string} name @param {any[][]} options Values and their texts. @param {unknown} chosen
- * @param {(value: string) => void} choose */
-export function menu(name, options, chosen, choose) {
-  const items = options.map(([value, text]) => [
-    "option",
-    { value, selected: String(value) === String(chosen) },
-    text,
-  ]);
-  const onchange = (/** @type {InputEvent} */ { target }) => choose(target.value);
-  return ["select", { "aria-label": name, "data-chosen": chosen, onchange }, ...items];
-}
-
-/** Make each menu show its choice, once its options are drawn and no change is on its way.
- * @param {Figure} figure */
-export function settleMenus({ root }) {
-  queueMicrotask(() => {
-    if (root.ariaBusy) return;
-    for (const each of root.querySelectorAll("select")) each.value = each.dataset.chosen ?? "";
-  });
 }
 
 /** The target, and a box for each other column. @param {Figure} figure */
@@ -64,7 +43,7 @@ export function columns(figure) {
   const names = targets.map(({ number, name }) => [number, name]);
   return box(
     "settings columns",
-    labelled([words.target], menu(words.target, names, scene.target.number, chooseTarget)),
+    labelled([words.target], menu(figure, words.target, names, scene.target.number, chooseTarget)),
     labelled(
       [words.features],
       ["div", { class: "features", role: "group", "aria-label": words.features }, ...boxes],
@@ -84,7 +63,7 @@ export function method(figure) {
       names[id || "steady"] ?? (id || open),
     ]);
     const choose = (/** @type {string} */ id) => figure.set({ [field]: id });
-    return labelled([name], menu(name, options, shown[field], choose));
+    return labelled([name], menu(figure, name, options, shown[field], choose));
   };
   const typed = (/** @type {string} */ field, /** @type {string} */ blank) =>
     labelled([words[field]], ...optional(figure, field, words[field], blank));
@@ -108,14 +87,12 @@ export function rate(figure) {
   const marks = scene.marks;
   const [low, high] = marks.limit ? AROUND_LIMIT.map((times) => times * marks.limit) : ANYWHERE;
   const place = (/** @type {number} */ lr) => Math.log(lr / low) / Math.log(high / low);
-  const share = (/** @type {number} */ lr) => `${100 * Math.max(place(lr), 0)}%`;
   const lr = scene.used.lr;
   // From a run that Slopewise chose, the slider goes on in the scale that its marks are for.
   const move = (/** @type {unknown} */ lr) =>
     figure.set(shown.lr ? { lr } : { lr, scale: scene.used.scale });
   const slider = {
-    type: "range",
-    "aria-label": words.rate_slider,
+    class: !lr && "idle",
     "aria-valuetext": lr ? format(lr) : words.auto,
     min: 0,
     max: NOTCHES,
@@ -123,27 +100,12 @@ export function rate(figure) {
     oninput: (/** @type {InputEvent} */ { target }) =>
       move((low * (high / low) ** (Number(target.value) / NOTCHES)).toPrecision(3)),
   };
-  const flags = Object.entries(marks).map(([id, lr]) => [
-    "button",
-    {
-      type: "button",
-      class: "mark",
-      style: `left: ${share(lr)}`,
-      "data-mark": id,
-      onclick: () => move(lr),
-    },
-    `${words[id]} `,
-    ["b", {}, format(lr, 3)],
-  ]);
-  const style = marks.limit
-    ? `--overshoot: ${share(Math.min(marks.overshoot, marks.limit))}; --limit: ${share(marks.limit)}`
-    : "--overshoot: 100%; --limit: 100%";
   const open = { lr: "", steps: "", optimizer: "", scale: "", schedule: "", batch_size: "" };
   const isOpen = Object.keys(open).every((field) => shown[field] === "");
   return box(
     "rate",
     labelled([words.rate], ...optional(figure, "lr", words.rate, words.auto)),
-    ["div", { class: `track ${lr ? "" : "idle"}`, style }, ["input", slider], ...flags],
+    rateTrack(figure, slider, marks, place, move),
     button(words.automatic, () => figure.set(open), { disabled: isOpen }),
   );
 }

@@ -1,6 +1,6 @@
 /** Getting a table onto the workbench: chosen, dropped, pasted, or one of the examples. */
-import { box } from "../controls.js";
-import { labelled, menu } from "./settings.js";
+import { box, menu } from "../controls.js";
+import { labelled } from "./settings.js";
 
 /**
  * @typedef {import("../figure.js").Figure} Figure
@@ -117,7 +117,7 @@ export class Source {
       const choices = { header: words.headers, decimal: { ".": "1.5", ",": "1,5" } }[option];
       const onchange = (/** @type {any} */ { target }) => change(target.value);
       const control = choices
-        ? menu(name, [["", words.auto], ...Object.entries(choices)], value, change)
+        ? menu(this.#figure, name, [["", words.auto], ...Object.entries(choices)], value, change)
         : ["input", { type: "text", "aria-label": name, placeholder: words.auto, value, onchange }];
       return labelled([name, " ", ["code", {}, `--${option}`]], control);
     });
