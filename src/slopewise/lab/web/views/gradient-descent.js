@@ -3,13 +3,13 @@ import { byStep, drawContours, drawMisses, drawOptimum, drawRun } from "../chart
 import {
   box,
   caption,
-  choice,
   fault,
   numberField,
   outcome,
   panel,
   rateControl,
   readout,
+  setting,
   stages,
   symbol,
   tasks,
@@ -216,10 +216,7 @@ export default function view(figure) {
           lossPlot.show(lossFrame(scene, state), (pen) =>
             drawRuns(pen, scene, step, (trace) => byStep(trace.heights)),
           ),
-          box(
-            "fields",
-            choice(words.axis, words.axes, state.axis, (axis) => figure.set({ axis })),
-          ),
+          box("fields", setting(figure, "axis")),
           caption(scene.lossCaption),
         ),
       ),

@@ -1,6 +1,6 @@
 /** A run's four plots: its predictions, its residuals, its loss curve and its path. */
 import { drawOptimum, drawRun } from "../charts.js";
-import { box, caption, choice, menu, panel } from "../controls.js";
+import { box, caption, menu, panel, setting } from "../controls.js";
 import { Plot } from "../plot.js";
 
 /**
@@ -73,8 +73,7 @@ export function plots(figure) {
       pen.line(level, "guide");
       pen.label(level[0], words.converged, "quiet", "aboveRight", 4);
     };
-    const choose = (/** @type {string} */ axis) => figure.set({ axis });
-    const controls = box("fields", choice(words.axis, words.axes, axis, choose));
+    const controls = box("fields", setting(figure, "axis"));
     return panel(words.curve, curvePlot.show(frame, paint), controls);
   }
 
