@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 Work = Callable[[], Any]
+LONG = 10  # Seconds after which a contender has been timed enough.
 ROUNDS = 3
 SECONDS_A_ROUND = 0.15
 
@@ -24,16 +25,20 @@ def race(work: str, ours: Work, peers: dict[str, Work], goal: float, rtol: float
     answer = ours()
     first = time.perf_counter() - started
     expected = _parts(answer)
+    contenders = {"Slopewise": ours, **peers}
+    times: dict[str, list[float]] = {name: [] for name in contenders}
     for name, peer in peers.items():
-        for mine, theirs in zip(expected, _parts(peer()), strict=True):
+        started = time.perf_counter()
+        parts = _parts(peer())
+        if (seconds := time.perf_counter() - started) > LONG:  # Warming up is then negligible.
+            times[name].append(seconds)
+        for mine, theirs in zip(expected, parts, strict=True):
             if not np.abs(mine - theirs).max() <= rtol * np.abs(mine).max():
                 raise AssertionError(f"{work}: {name} gives {theirs}, and Slopewise {mine}")
 
-    contenders = {"Slopewise": ours, **peers}
-    times: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(ROUNDS):  # Taking turns spreads the machine's moods evenly.
         for name, contender in contenders.items():
-            if sum(times[name]) < 10:
+            if sum(times[name]) < LONG:
                 time.sleep(0.15)  # The last library's idle threads spin for a while.
                 times[name] += _times(contender)
     medians = {name: statistics.median(each) for name, each in times.items()}

@@ -44,7 +44,15 @@ def test_numbers_can_be_typed_back_in(value, text):
 
 @pytest.mark.parametrize(
     ("n", "form"),
-    [(1, "шаг"), (2, "шага"), (5, "шагов"), (11, "шагов"), (21, "шаг"), (112, "шагов")],
+    [
+        (1, "шаг"),
+        (2, "шага"),
+        (5, "шагов"),
+        (11, "шагов"),
+        (21, "шаг"),
+        (112, "шагов"),
+        (245000000021.0, "шагов"),
+    ],
 )
 def test_russian_nouns_agree_with_their_number(n, form):
     assert words._Writer("ru").format("{n:шаг|шага|шагов}", n=n) == form

@@ -70,6 +70,16 @@ def test_a_limit_is_never_printed_as_equal_to_a_rate_above_it():
     assert "0.764 is above this data's limit of 0.7639," in sw.fit(**LESSON, lr=0.764).explain()
 
 
+def test_a_remedy_keeps_what_was_dropped_and_clears_only_what_was_given():
+    assert sw.fit(**columns(A, B, 0 * A), drop="x0").findings[0].remedy == {"drop": ["x0", "x2"]}
+    with pytest.warns(sw.ConvergenceWarning):
+        assert sw.fit(A + 2000, Y, scale="none").findings[0].remedy == {"scale": None}
+
+
+def test_a_long_run_says_when_it_arrived():
+    assert "arrived by step 279," in sw.fit(**LESSON, lr=0.1, steps=1000).explain()
+
+
 def test_batches_can_diverge_below_the_full_limit():
     options = columns(A, B**3) | {"batch_size": 1, "epochs": 30}
     options["lr"] = 0.9 * sw.analyze(options["X"], Y, scale="standard").lr_limit

@@ -10,7 +10,7 @@ import pytest
 from slopewise import t27
 from slopewise.t27 import limits
 
-DOCS = Path(__file__).parents[2] / "docs" / "specs.md"
+DOCS = Path(__file__).parents[2] / "docs" / "limits.md"
 DEEP = 5000
 WORDS = """( ) [ ] { } , ; : . .. ..= .? ? & ** as = += == < << - ! ~ % and or if else while for
 switch return break const var fn struct enum null undefined true 0 1 -1 1e999 0.5 255u8 "s" f32 u8

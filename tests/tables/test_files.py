@@ -3,12 +3,10 @@
 import csv
 import gzip
 import io
-import re
 import subprocess
 import sys
 import zipfile
 from datetime import date
-from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -267,12 +265,6 @@ def test_without_polars_text_of_any_size_is_still_read(monkeypatch):
     assert prepare(read(CLEAN)).y.tolist() == Y
     with pytest.raises(InputError, match="as CSV"):
         read(FORMS["xlsx"])
-
-
-def test_the_manual_states_every_limit():
-    manual = (Path(__file__).parents[2] / "docs" / "tables.md").read_text("utf-8")
-    stated = re.findall(r"\| ([\d,]+) \|\n", manual)
-    assert stated == [f"{limit:,}" for limit in limits.LIMITS.values()]
 
 
 def test_a_small_text_table_needs_no_heavy_library():

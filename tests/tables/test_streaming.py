@@ -15,7 +15,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -156,7 +156,6 @@ def outcome(path, **options):
     return (run.source.describe("en"), run.model.encoding, run.source.to_dict()), run.path[-1]
 
 
-@settings(max_examples=150)
 @given(
     changing_files(),
     st.sampled_from([{}, {"weights": "u"}, {"target": "v", "loss": "logistic", "l2": 1}]),

@@ -86,13 +86,13 @@ def gather(
         y, target = None, y
     if y is not None and target is not None:
         raise InputError("api.two_targets")
-    dropped, classifies = _listed(drop) or [], loss.classifies
+    dropped, classifies = listed(drop) or [], loss.classifies
     keep = not loss.quadratic  # Squared error needs the rows only once.
     if is_table(X):
         from slopewise.api.tabular import read_data
         from slopewise.tables.roles import Wishes
 
-        wishes = Wishes(target, _listed(features), None, classifies, dropped)
+        wishes = Wishes(target, listed(features), None, classifies, dropped)
         dataset, data, dropped = read_data(X, y, weights, wishes, reading, keep)
         source = Source(data, dataset.target, dataset.classes, dataset, data.names)
     elif y is None or features is not None:
@@ -123,7 +123,7 @@ def starting_point(start: Any, features: int, intercept: bool) -> Array:
     return params
 
 
-def _listed(names: Names) -> list[str] | None:
+def listed(names: Names) -> list[str] | None:
     return None if names is None else [names] if isinstance(names, str) else list(names)
 
 

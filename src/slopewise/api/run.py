@@ -1,6 +1,6 @@
 """The result of `fit`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from importlib import import_module
 from os import PathLike
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from slopewise.api.files import save_figure, write_atomically
-from slopewise.api.inputs import Reading, Source
+from slopewise.api.inputs import Reading, Source, listed
 from slopewise.api.landscape import Landscape
 from slopewise.api.model import Model
 from slopewise.api.result import Result, known_language, strict
@@ -52,10 +52,11 @@ class Run(Result):
         problem.release()
 
     def remember(self, X: Any, y: Any, options: dict[str, Any]) -> None:
-        """Note the call that made this run, so that a report can say how to repeat it."""
+        """Note the call that made this run, for a report to repeat and for remedies to amend."""
         # A report is made to be sent, and the folders above a file are the sender's own business.
         self.file = Path(X).name if isinstance(X, str | PathLike) else None
         self.options = options | ({"target": y} if isinstance(y, str) else {})
+        self.findings = [replace(f, remedy=_beside(f.remedy, options)) for f in self.findings]
 
     @cached_property
     def excess(self) -> Array:
@@ -141,3 +142,11 @@ class Run(Result):
             self.source.describe(lang),
             lang,
         )
+
+
+def _beside(remedy: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    """A remedy clears only options that were given, and keeps what was dropped already."""
+    changes = {k: v for k, v in remedy.items() if v is not None or options[k] is not None}
+    if "drop" in changes:
+        changes["drop"] = [*(listed(options["drop"]) or []), *changes["drop"]]
+    return changes

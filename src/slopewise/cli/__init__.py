@@ -38,6 +38,7 @@ def main() -> None:
     """Run the command. Bad input ends it with one message and status 2."""
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # Not all terminals have ².
     gc.freeze()  # What is imported lives to the end, so collecting it would only delay the exit.
+    chosen_language.set("en")
     try:
         with drivers.one_off(), progress.watching(delayed_bar):
             app()

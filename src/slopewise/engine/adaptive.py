@@ -38,14 +38,16 @@ class Yardstick:
 
 
 @np.errstate(all="ignore")
-def search(rows: Rows, start: Array, typical: Yardstick) -> Search:
-    """Minimise whitened rows."""
+def search(rows: Rows, start: Array, typical: Yardstick, first: Array | None) -> Search:
+    """Minimise whitened rows, going by way of `first` if that is a step down."""
     precision = rows.loss.precision
     floor = max(1e-14, (100 * precision) ** 2) * typical.loss
     # No corner can be sharper than the rounding of the predictions themselves.
     resolution = precision**0.75 * typical.prediction
     hessian = np.eye(len(start)) * (rows.loss.curvature or typical.loss / typical.miss**2)
     walk, width = _Walk(rows, start, hessian, typical), typical.miss / 4
+    if first is not None:
+        walk.try_point(first)
     with progress.task("search") as advance:
         while True:
             stage = rows.rounded(width)
@@ -69,17 +71,27 @@ class _Walk:
 
     def __init__(self, rows: Rows, start: Array, hessian: Array, typical: Yardstick) -> None:
         self.rows, self.hessian, self.typical = rows, hessian, typical
-        value, self.first_gradient = rows.value_and_grad(start)
+        value, self.gradient = rows.value_and_grad(start)
         self.points, self.losses = [start], [value]
+
+    def try_point(self, point: Array) -> None:
+        value, gradient = self.rows.value_and_grad(point)
+        if value < self.losses[-1]:
+            self._arrive(point, value, gradient)
+
+    def _arrive(self, point: Array, value: float, gradient: Array) -> None:
+        """Record a point, with the true loss's value and gradient there."""
+        self.points.append(point)
+        self.losses.append(value)
+        self.gradient = gradient
 
     def settle(
         self, stage: Rows, width: float, nudge: float, enough: float, advance: Advance
     ) -> bool:
         """Step until the next step promises no more than `enough`; False if it never does."""
         point, is_true = self.points[-1], stage.loss is self.rows.loss
-        is_known = is_true and len(self.points) == 1
         value, gradient = (
-            (self.losses[0], self.first_gradient) if is_known else stage.value_and_grad(point)
+            (self.losses[-1], self.gradient) if is_true else stage.value_and_grad(point)
         )
         before, measured_at, stalls = math.inf, np.full_like(point, math.inf), 0
         for step in range(MOST_STEPS + 1 - len(self.points)):
@@ -97,8 +109,10 @@ class _Walk:
             stalls = stalls + 1 if np.linalg.norm(moved - point) <= blur else 0
             if stalls > 3 or (moved is point and (stalls > 1 or promise <= enough)):
                 return promise <= max(1e4 * enough, 100 * noise)
-            self.points.append(point := moved)
-            self.losses.append(value if is_true else self.rows.value_and_grad(point)[0])
+            point = moved
+            self._arrive(
+                point, *((value, gradient) if is_true else self.rows.value_and_grad(point))
+            )
             advance()
             if (before := promise) <= enough:
                 return True

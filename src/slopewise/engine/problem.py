@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -146,8 +146,11 @@ class Problem:
     @cached_property
     def search(self) -> adaptive.Search:
         """The way to the optimum of a loss that is not quadratic."""
-        start = self.geometry.whitening.point(self.start)
-        return adaptive.search(self._whitened_rows, start, self.typical)
+        whitening = self.geometry.whitening
+        start = whitening.point(self.start)
+        # A whitened step on squared error costs no pass, and is a good first step for its kin.
+        first = whitening.point(self.geometry.least_squares) if self.loss.measures_misses else None
+        return adaptive.search(self._whitened_rows, start, self.typical, first)
 
     @cached_property
     def escape(self) -> Array | None:
@@ -167,6 +170,15 @@ class Problem:
 
     @property
     def _whitened_rows(self) -> Rows:
+        """Rows already copied in another scale serve too, where turning them costs few digits."""
+        whitening = self.geometry.whitening
+        for scale, rows in self._objectives.items():
+            if isinstance(rows, Rows) and rows.compiled and not self.geometry.partial:
+                turn = self.geometry.scaling(scale).point(
+                    whitening.params(np.eye(self.geometry.rank + 1))
+                )
+                if scale is not Scale.WHITEN and np.linalg.cond(turn) < 100:
+                    return replace(rows, turn=turn.T, ridge=whitening.ridge(self.l2))
         rows = self.objective(Scale.WHITEN)
         assert isinstance(rows, Rows)
         return rows

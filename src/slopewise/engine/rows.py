@@ -10,6 +10,7 @@ import numpy as np
 from slopewise.engine.arrays import Array
 from slopewise.engine.data import Data
 from slopewise.engine.drivers import map_blocks, worth_compiling
+from slopewise.engine.linear import gram_of
 from slopewise.engine.loss import Loss
 from slopewise.engine.parted import Parted
 from slopewise.engine.pieces import Pieces
@@ -36,6 +37,8 @@ class Rows:
     ridge: Array
     compiled: bool
     height: float = 1.0
+    #: Takes a point to the coordinates in which the pieces were scaled, if those are others.
+    turn: Array | None = None
 
     @classmethod
     def of(
@@ -52,13 +55,18 @@ class Rows:
         return replace(self, loss=loss, height=height)
 
     def value_and_grad(self, point: Array) -> tuple[float, Array]:
-        sums = self.pieces.fold(partial(_totals, self.loss, self.compiled, point), add)
+        sums = self.pieces.fold(
+            partial(_totals, self.loss, self.compiled, self._turned(point)), add
+        )
+        gradient = sums[1:] if self.turn is None else sums[1:] @ self.turn
         share, pull = self.height / self.count, self.ridge * point
-        return share * sums[0] + pull @ point, share * sums[1:] + 2 * pull
+        return share * sums[0] + pull @ point, share * gradient + 2 * pull
 
     def values(self, points: Array) -> Array:
         """The loss at each point, in one pass over the pieces."""
-        costs = self.pieces.fold(partial(_costs, self.loss, self.compiled, points), add)
+        costs = self.pieces.fold(
+            partial(_costs, self.loss, self.compiled, self._turned(points)), add
+        )
         return np.asarray(self.height / self.count * costs + (self.ridge * points * points).sum(1))
 
     def hessian(self, point: Array, nudge: float, *, may_sample: bool) -> Array:
@@ -73,9 +81,13 @@ class Rows:
 
     def _hessian(self, point: Array, nudge: float, stride: int) -> Array:
         rows = self.count // stride
-        bends = partial(_bends, self.loss, point, nudge, stride, rows)
+        bends = partial(_bends, self.loss, self._turned(point), nudge, stride, rows)
         total: Array = self.pieces.fold(bends, add)
+        total = total if self.turn is None else self.turn.T @ total @ self.turn
         return total * (self.height / (2 * nudge * rows)) + 2 * np.diag(self.ridge)
+
+    def _turned(self, points: Array) -> Array:
+        return points if self.turn is None else points @ self.turn.T
 
 
 def _design(scaling: Scaling, data: Data) -> Design:
@@ -123,6 +135,6 @@ def _bends(loss: Loss, point: Array, nudge: float, stride: int, count: int, piec
         bends = np.maximum(above - below, 0) * (1 if piece.weights is None else piece.weights[rows])
         live = slice(None) if np.count_nonzero(bends) > len(y) / 3 else np.flatnonzero(bends)
         bent = columns[:, live] * np.sqrt(bends[live])
-        return bent @ bent.T
+        return gram_of(bent)
 
     return np.asarray(np.sum(map_blocks(block, end - first, 1), axis=0))

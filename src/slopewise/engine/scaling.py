@@ -59,7 +59,7 @@ class Scaling:
                 times(X[part] - self.centre, self.stretch, out=design[part, :-1])
             design[part, -1] = self.unit
 
-        map_blocks(fill, len(X), max(64, (1 << 15) // design.shape[1]))
+        map_blocks(fill, len(X), max(64, (1 << 18) // design.shape[1]))
         return design
 
 

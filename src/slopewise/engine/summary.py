@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from slopewise.engine.arrays import Array
 from slopewise.engine.data import Data
 from slopewise.engine.drivers import map_blocks
+from slopewise.engine.linear import gram_of, gram_rows
 from slopewise.errors import InputError
 
-BLOCK_NUMBERS = 1 << 16  # A block fits in cache.
 SMALL = 10_000  # Up to this many numbers, QR costs no more than a Gram matrix.
 HARMLESS = 1e-7  # A Gram matrix whose eigenvalues span less than this keeps nine digits.
 LARGEST_SIDE = 10_000  # The work grows with the cube of the table's shorter side.
@@ -79,20 +80,22 @@ def summarize(data: Data) -> Summary:
     @np.errstate(all="ignore")
     def shifted(part: slice) -> Array:
         """These rows, weighted, with one column of the table in each row of the result."""
-        block = np.empty((columns, part.stop - part.start))
-        block[0] = 1.0
-        np.subtract(data.X[part].T, origin[:-1, None], out=block[1:-1])
-        np.subtract(data.y[part], origin[-1], out=block[-1])
+        block = np.empty((columns, part.stop - part.start), order=layout)
+        block[0], block[1:-1], block[-1] = 1.0, data.X[part].T, data.y[part]
+        block -= origins[:, : block.shape[1]]
         if data.weights is not None:
             block *= np.sqrt(data.weights[part])
         return block
 
     @np.errstate(all="ignore")
     def gram(part: slice) -> Array:
-        block = shifted(part)
-        return block @ block.T
+        return gram_of(shifted(part))
 
-    size = max(BLOCK_NUMBERS // columns, 8 * columns)
+    # Following X's own layout spares a transposition, unless its rows are too short to stream.
+    layout: Any = "F" if columns > 14 and abs(data.X.strides[0]) > abs(data.X.strides[1]) else "C"
+    size, origins = gram_rows(rows, columns), np.append(0.0, origin)[:, None]
+    if layout == "F" and rows > size:  # NumPy is far quicker with no short rows to broadcast.
+        origins = np.tile(origins.T, (size, 1)).T
     with np.errstate(all="ignore"):
         if rows <= columns:  # The rows themselves are the smaller side.
             whole = shifted(slice(0, rows))

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from slopewise.engine.arrays import Array
 from slopewise.engine.diagnosis import Finding
 from slopewise.engine.differences import Mistake
@@ -39,7 +41,10 @@ def of_run(
         needed = terrain.steps_needed(plan.lr) or 0
         story.append(say("account.on_course", lang, needed=rough(needed)))
     if trace.overflowed:
-        story.append(say("account.overflowed", lang, steps=trace.steps + plan.every))
+        story.append(say("account.overflowed", lang))
+    if outcome is Outcome.CONVERGED and (arrival := _arrival(terrain, trace)) < trace.steps:
+        key = "account.arrived.polished" if automatic else "account.arrived.idle"
+        story.insert(0, say(key, lang, steps=arrival))
 
     figures = [(say("account.loss", lang, name=problem.loss.name), number(trace.losses[-1], 6))]
     if outcome is not Outcome.CONVERGED and problem.optimum.exists:
@@ -73,6 +78,8 @@ def of_terrain(
     if terrain.limit and terrain.best and terrain.overshoot:
         rates = {"overshoot": terrain.overshoot, "best": terrain.best, "limit": terrain.limit}
         rows += [(say(f"account.rate.{k}", lang), number(lr, 6)) for k, lr in rates.items()]
+        if rows[-2][1] == rows[-1][1]:
+            rows[-2] = rows[-2][0], say("account.rate.just_below", lang)
         needed = terrain.steps_needed(min(terrain.best, (1 - 1e-12) * terrain.limit)) or 0
         if needed < math.inf:
             rows.append((say("account.needed", lang), say("account.count", lang, n=rough(needed))))
@@ -98,7 +105,7 @@ def of_descent(trace: Trace, outcome: Outcome, around: Surroundings | None, lang
     if outcome is Outcome.CONVERGED:
         story.append(say("account.local.only", lang))
     elif trace.overflowed:
-        story.append(say("account.overflowed", lang, steps=trace.steps + 1))
+        story.append(say("account.overflowed", lang))
     elif around and around.is_saddle:
         story.append(say("account.local.saddle", lang))
     if around and 0 < around.steepest < math.inf and isinstance(plan.optimizer, LinearOptimizer):
@@ -158,6 +165,12 @@ def _setting(plan: Plan, lang: str) -> dict[str, object]:
 
 def _method(plan: Plan, who: str, lang: str) -> str:
     return say(f"account.method.{who}", lang, **_setting(plan, lang))
+
+
+def _arrival(terrain: Terrain, trace: Trace) -> int:
+    """The step from which a converged run stayed converged."""
+    is_short = terrain.problem.excess(trace.path, trace.losses) > terrain.problem.tolerance
+    return int(np.flatnonzero(is_short).max(initial=-1) + 1) * trace.plan.every
 
 
 def _limit(terrain: Terrain, plan: Plan, lang: str) -> str:

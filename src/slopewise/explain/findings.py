@@ -46,7 +46,7 @@ def _crawl(finding: Finding, lang: str) -> str:
 
 def _remedy(finding: Finding, lang: str) -> list[str]:
     changes, keys = finding.remedy, []
-    if changes.get("lr", 0) is None:
+    if all(value is None for value in changes.values()):
         keys.append("automatic")
     elif "lr" in changes:
         keys += ["all_rows"] * ("batch_size" in changes) + [changes.get("scale", "rate")]

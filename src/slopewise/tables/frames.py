@@ -62,9 +62,20 @@ def read_frame(native: Any, options: ReadOptions, decimals: Mapping[int, str] = 
         else:
             if dtype in (nw.Categorical, nw.Enum):
                 table.declared[i] = "category"
-            polars = frame.implementation.is_polars() and dtype != nw.Object
-            _fill_text(table, i, series.to_native() if polars else series.to_list(), options)
+            _fill_text(table, i, _cells_of(series), options)
     return table
+
+
+def _cells_of(series: Any) -> Any:
+    """A long column of text as a Polars series, where that needs no loop over its cells."""
+    import narwhals as nw
+
+    if series.implementation.is_polars():
+        return series.to_list() if series.dtype == nw.Object else series.to_native()
+    if len(series) >= POLARS_FROM and series.dtype in (nw.String, nw.Categorical):
+        with suppress(ImportError, TypeError, ValueError):  # No PyArrow, or not text after all.
+            return series.to_polars()
+    return series.to_list()
 
 
 def _as_array(name: object, values: Any) -> np.ndarray[Any, Any]:

@@ -78,6 +78,7 @@ def _agreeing(count: float | list[Any], forms: list[str]) -> str:
     n = len(count) if isinstance(count, list) else count
     if len(forms) == 2:
         return forms[n != 1]
-    if n % 100 in range(11, 15):
+    is_rounded = isinstance(n, float) and n >= 1e6  # Its last digits are not shown.
+    if is_rounded or n % 100 in range(11, 15):
         return forms[2]
     return forms[0] if n % 10 == 1 else forms[1] if n % 10 in (2, 3, 4) else forms[2]

@@ -45,7 +45,7 @@ def evaluate(
         pieces = [a if a is None else np.ascontiguousarray(a[rows], dtype) for a in arrays]
         return _run(loss, scale, pieces)
 
-    rows_a_piece = max(1, CHUNK * len(p) // p.size)
+    rows_a_piece = max(1, 2 * CHUNK * len(p) // p.size)
     return sum(map_blocks(convert_and_run, len(p), rows_a_piece)), costs, slopes
 
 

@@ -14,7 +14,7 @@ from numba.extending import intrinsic, register_jitable
 
 Kernel = Callable[..., Any]
 
-THREAD = 200_000  # Waking a thread for fewer numbers than this costs more than it saves.
+THREAD = 500_000  # Waking a thread for fewer numbers than this costs more than it saves.
 
 # Sums may be reordered, so that they vectorise. No flag here assumes that NaN is absent.
 REORDERED: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}

@@ -29,8 +29,6 @@ def _grammar() -> tuple[Lark, dict[str, str]]:
         lexer="basic",
         keep_all_tokens=True,
         transformer=Builder(),
-        # Lark's cache is a pickle, so it belongs with the bytecode and not in a shared /tmp.
-        cache=str(_FOLDER / "__pycache__" / "grammar.pickle"),
     )
     return lark, {terminal.pattern.value: terminal.name for terminal in lark.terminals}
 
