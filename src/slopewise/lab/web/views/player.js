@@ -19,8 +19,10 @@ export default function view(figure) {
   const editor = new Editor({ name: words.spec_text, hint: words.hint, longest, onEdit });
   const playback = new Playback(figure, () => figure.set({ step: 0 }));
   const reveal = (/** @type {number} */ line) => editor.reveal(line);
+  /** In a notebook, several players share a tab, and none may see another's drafts. */
+  const ownsPage = figure.root.id === "figure";
   /** The user's version of each spec. It outlasts a reload or a change of language. */
-  const drafts = loadDrafts();
+  const drafts = ownsPage ? loadDrafts() : {};
   let [openSpec, followed, chosenCheck, refusal, timer] = ["", "", "", "", 0];
 
   // By then the link has said which spec is wanted.
@@ -30,7 +32,7 @@ export default function view(figure) {
   function send(spec, changes = {}) {
     clearTimeout(timer);
     [chosenCheck, refusal, timer] = ["", "", 0];
-    saveDrafts(drafts);
+    if (ownsPage) saveDrafts(drafts);
     figure.set({ spec, _source: drafts[spec], ...changes });
   }
 
