@@ -1,6 +1,7 @@
 """Run the Lark grammar over one piece of a file."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ def _grammar() -> tuple[Lark, dict[str, str]]:
         lexer="basic",
         keep_all_tokens=True,
         transformer=Builder(),
+        # Lark's cache is a pickle, so it belongs with the bytecode and not in a shared /tmp.
+        cache=str(_FOLDER / "__pycache__" / "grammar.pickle"),
     )
     return lark, {terminal.pattern.value: terminal.name for terminal in lark.terminals}
 
@@ -48,14 +51,15 @@ def parse(tokens: list[Token], start: str) -> Any:
         could_end = names[";"] in error.expected and previous not in (";", "{", "}")
         forgotten = could_end and token.starts_line and start != "clause"
         key = "t27.syntax.semicolon" if forgotten else "t27.syntax.unexpected"
-        raise SpecError(key, token.at, text=token.text[:40]) from None
-    try:
-        return parser.feed_eof()
-    except UnexpectedToken:
-        for place, token in reversed(list(enumerate(tokens))):
-            if token.kind in OPENERS and place not in partners:
-                raise SpecError("t27.syntax.unclosed", token.at, text=token.text) from None
-        raise SpecError("t27.syntax.unfinished", tokens[-1].at) from None
+        problem = SpecError(key, token.at, text=token.text[:40])
+    else:
+        with suppress(UnexpectedToken):
+            return parser.feed_eof()
+        unclosed = [t for i, t in enumerate(tokens) if t.kind in OPENERS and i not in partners]
+        problem = SpecError("t27.syntax.unfinished", tokens[-1].at)
+        if unclosed:
+            problem = SpecError("t27.syntax.unclosed", unclosed[-1].at, text=unclosed[-1].text)
+    raise problem  # Raised out here, it does not drag Lark's error and the parser along.
 
 
 def _partners(tokens: list[Token]) -> dict[int, int]:
