@@ -105,8 +105,11 @@ def together(work: Callable[..., object], threads: int, *arguments: object) -> N
             other.result()
 
 
-def map_blocks(work: Callable[[slice], T], rows: int, size: int) -> list[T]:
-    """Apply `work` to fixed blocks of rows, so that results do not depend on the threads."""
+def map_blocks(work: Callable[[slice], T], rows: int, size: int, share: int = 8) -> list[T]:
+    """Apply `work` to fixed blocks of rows, so that results do not depend on the threads.
+
+    A thread is woken for every `share` blocks.
+    """
     blocks = -(-rows // size)
     results: dict[int, T] = {}
     tickets = count()
@@ -115,5 +118,5 @@ def map_blocks(work: Callable[[slice], T], rows: int, size: int) -> list[T]:
         while (block := next(tickets)) < blocks:
             results[block] = work(slice(block * size, min((block + 1) * size, rows)))
 
-    together(take_blocks, 1 if IN_BROWSER else blocks // 8)
+    together(take_blocks, 1 if IN_BROWSER else blocks // share)
     return [results[block] for block in range(blocks)]

@@ -10,7 +10,7 @@ import numpy as np
 from slopewise.engine.arrays import Array
 from slopewise.engine.data import Data
 from slopewise.engine.drivers import map_blocks
-from slopewise.engine.linear import gram_of, gram_rows
+from slopewise.engine.linear import NARROW, gram_of, gram_rows
 from slopewise.errors import InputError
 
 SMALL = 10_000  # Up to this many numbers, QR costs no more than a Gram matrix.
@@ -94,7 +94,10 @@ def summarize(data: Data) -> Summary:
     # Following X's own layout spares a transposition, unless its rows are too short to stream.
     layout: Any = "F" if columns > 14 and abs(data.X.strides[0]) > abs(data.X.strides[1]) else "C"
     size, origins = gram_rows(rows, columns), np.append(0.0, origin)[:, None]
-    if layout == "F" and rows > size:  # NumPy is far quicker with no short rows to broadcast.
+    share = 8 if columns <= NARROW else 1
+    if (
+        layout == "F" and rows > size and columns <= NARROW
+    ):  # NumPy is far quicker with no short rows to broadcast.
         origins = np.tile(origins.T, (size, 1)).T
     with np.errstate(all="ignore"):
         if rows <= columns:  # The rows themselves are the smaller side.
@@ -106,9 +109,11 @@ def summarize(data: Data) -> Summary:
             root = (whole[1:, 1:] - np.outer(shift, mirror[1:])).T / np.sqrt(rows)
         else:
             large = rows * columns > SMALL
-            factor = _cholesky(np.sum(map_blocks(gram, rows, size), axis=0)) if large else None
+            factor = (
+                _cholesky(np.sum(map_blocks(gram, rows, size, share), axis=0)) if large else None
+            )
             if factor is None:
-                factors = map_blocks(lambda part: _qr(shifted(part).T), rows, size)
+                factors = map_blocks(lambda part: _qr(shifted(part).T), rows, size, share)
                 factor = _qr(np.vstack(factors)) if len(factors) > 1 else factors[0]
             offset, root = factor[0, 1:] / factor[0, 0], factor[1:, 1:] / np.sqrt(rows)
         summary = Summary(origin, offset, root, data.mass)

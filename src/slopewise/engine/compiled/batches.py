@@ -7,7 +7,7 @@ import numpy as np
 from slopewise.engine.arrays import Array
 from slopewise.engine.compiled.jit import Kernel, kernel, prefetch
 
-AHEAD = 12  # Shuffled rows are scattered in memory, so each is asked for this many rows early.
+AHEAD = 32  # Shuffled rows are scattered in memory, so each is asked for this many rows early.
 
 
 @cache

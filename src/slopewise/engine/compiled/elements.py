@@ -37,7 +37,8 @@ def evaluate(
     if wants_slopes and slopes is None:
         slopes = np.empty(p.shape, dtype)
     arrays = (p, t, w, costs, slopes)
-    if _is_ready(p, dtype) and _is_ready(t, dtype) and (w is None or _is_ready(w, dtype)):
+    is_ready = p.dtype is dtype is t.dtype and p.flags.c_contiguous and t.flags.c_contiguous
+    if is_ready and (w is None or _is_ready(w, dtype)):
         return _run(loss, scale, arrays), costs, slopes
 
     def convert_and_run(rows: slice) -> float:
@@ -46,7 +47,7 @@ def evaluate(
         return _run(loss, scale, pieces)
 
     rows_a_piece = max(1, 2 * CHUNK * len(p) // p.size)
-    return sum(map_blocks(convert_and_run, len(p), rows_a_piece)), costs, slopes
+    return sum(map_blocks(convert_and_run, len(p), rows_a_piece, 3)), costs, slopes
 
 
 def _run(loss: Loss, scale: float, arrays: Sequence[Any]) -> float:
@@ -60,7 +61,7 @@ def _run(loss: Loss, scale: float, arrays: Sequence[Any]) -> float:
 
 
 def _is_ready(array: Array, dtype: np.dtype[Any]) -> bool:
-    return array.dtype == dtype and array.flags.c_contiguous
+    return array.dtype is dtype and array.flags.c_contiguous
 
 
 def _is_free(out: Array, dtype: np.dtype[Any], *inputs: Array | None) -> bool:
