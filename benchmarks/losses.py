@@ -1,10 +1,12 @@
 """Losses on arrays, beside NumPy, PyTorch and jitted JAX. Peers start from their own array type."""
 
+import timeit
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
-from race import heading, race
+from race import clock, heading, race
 
 import slopewise as sw
 
@@ -112,6 +114,13 @@ def value_alone(size):
     race(f"loss alone, {size:,}", lambda: sw.mse(p, t), peers, 2, 1e-3)
 
 
+def bandwidth():
+    """What reading two large arrays costs at the least, which bounds the loss alone."""
+    p, t = map(torch.from_numpy, sample(SIZES[-1]))
+    seconds = min(timeit.repeat(lambda: (p.sum(), t.sum()), number=1, repeat=30))
+    print(f"\nMerely summing two arrays of {SIZES[-1]:,} on both cores takes {clock(seconds)}.")
+
+
 def other_forms():
     p, t = sample((1500, 1400), np.float64)
     with_gradient("float64, 1500 × 1400", p, t, 2)
@@ -150,6 +159,7 @@ def main():
     other_forms()
     for name in ("mae", "huber", "logistic"):
         with_gradient(f"{name}, 3,000,000", *sample(3_000_000), 2, name)
+    bandwidth()
 
 
 if __name__ == "__main__":

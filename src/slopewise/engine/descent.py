@@ -62,7 +62,7 @@ def _leap(bowl: Bowl, start: Array, plan: Plan) -> Array | None:
         return None
     # The matrix is what the optimiser's own formula does to the rows of the identity.
     matrix = np.eye(2 * size + 1)
-    gradient = np.insert(bowl.affine_gradient(), [size] * size, 0.0, axis=0)
+    gradient = matrix[:, [*range(size), -1]] @ bowl.affine_gradient()
     velocity = matrix[:, size:-1]
     direction, velocity, _ = optimizer.formula(gradient, velocity, velocity, 1, *optimizer.settings)
     matrix[:, :size] -= plan.rates(0, 1) * direction

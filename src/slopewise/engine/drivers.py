@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
@@ -20,6 +21,7 @@ LOAD_SECONDS = 1.0  # What loading Numba and one cached kernel costs.
 IN_BROWSER = sys.platform == "emscripten"
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
+_alone_until = 0.0
 _one_off = ContextVar("one_off", default=False)
 
 
@@ -92,17 +94,22 @@ if hasattr(os, "register_at_fork"):  # A forked child inherits the pool but not 
 def together(work: Callable[..., object], threads: int, *arguments: object) -> None:
     """Call `work` on up to `threads` threads, each taking chunks until none is left.
 
-    The caller works too, and never waits for a thread that has not started, so a busy machine
-    costs no more than running alone.
+    The caller works too, and never waits for a thread that has not started. One that loses its
+    core in mid-chunk does hold it up, and then it works alone for a while.
     """
-    if threads < 2:
+    global _alone_until
+    if threads < 2 or (began := time.monotonic()) < _alone_until:
         work(*arguments)
         return
     others = [_pool().submit(work, *arguments) for _ in range(min(threads, CORES) - 1)]
+    submitted = time.monotonic()
     work(*arguments)
+    worked = time.monotonic() - submitted
     for other in others:
         if not other.cancel():
             other.result()
+    if (waited := time.monotonic() - began - worked) > max(worked, 1e-3):
+        _alone_until = time.monotonic() + min(10 * waited, 0.1)
 
 
 def map_blocks(work: Callable[[slice], T], rows: int, size: int, share: int = 8) -> list[T]:

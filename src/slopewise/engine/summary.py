@@ -81,8 +81,12 @@ def summarize(data: Data) -> Summary:
     def shifted(part: slice) -> Array:
         """These rows, weighted, with one column of the table in each row of the result."""
         block = np.empty((columns, part.stop - part.start), order=layout)
-        block[0], block[1:-1], block[-1] = 1.0, data.X[part].T, data.y[part]
-        block -= origins[:, : block.shape[1]]
+        if layout == "C":
+            block[0], block[-1] = 1.0, data.y[part] - origin[-1]
+            np.subtract(data.X[part].T, origins[1:-1], out=block[1:-1])
+        else:  # Copying first lets the subtraction run through the block in one stretch.
+            block[0], block[1:-1], block[-1] = 1.0, data.X[part].T, data.y[part]
+            block -= origins[:, : block.shape[1]]
         if data.weights is not None:
             block *= np.sqrt(data.weights[part])
         return block
