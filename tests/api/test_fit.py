@@ -174,3 +174,9 @@ def test_threads_and_forks_give_the_same_answers_and_leave_blas_as_it_was():
 def test_the_docstrings_examples(module):
     results = doctest.testmod(module)
     assert (results.attempted > 0, results.failed) == (True, 0)
+
+
+@pytest.mark.parametrize("slip", ["OSLO", "Oslo.", "Ｏｓｌｏ"])
+def test_a_slip_in_a_constant_text_column_is_no_second_category(slip):
+    run = sw.fit(COLUMNS | {"town": [slip, *["Oslo"] * 7]})
+    assert (run.names, run.to_dict()["columns_left_out"]) == (("area",), ["town"])

@@ -177,8 +177,9 @@ def categories_of(labels: Words | Counter[str]) -> tuple[list[str], list[str]]:
     counts = count_labels(labels) if isinstance(labels, Words) else labels
     spellings = [label for label, _ in counts.most_common()]
     chosen = {fold(label): label for label in reversed(spellings)}
-    # Where letter case is the only difference, as in AA, Aa and aa, it is the point.
-    categories = spellings if len(chosen) == 1 else list(chosen.values())
+    # Where letter case is all that tells short codes apart, as in AA, Aa and aa, it is the point.
+    are_codes = len(chosen) == 1 and all(len(label) <= 2 and label.isalpha() for label in spellings)
+    categories = spellings if are_codes else list(chosen.values())
     return sorted(categories, key=_order), sorted(set(spellings) - set(categories))
 
 
