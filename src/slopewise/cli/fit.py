@@ -16,9 +16,7 @@ from slopewise.engine.outcome import Outcome
 from slopewise.errors import InputError
 from slopewise.words import say
 
-
-def _descent(text: str, metavar: str) -> object:
-    return Option(help=text, metavar=metavar, rich_help_panel="Descent")
+_descent = o.panel("Descent")
 
 
 def fit(

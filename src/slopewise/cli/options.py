@@ -1,8 +1,9 @@
 """The arguments that several commands share."""
 
 import csv
+from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -23,17 +24,18 @@ def as_typed(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="replace")
 
 
-def _data(text: str, metavar: str) -> object:
-    return Option(help=text, metavar=metavar, parser=as_typed, rich_help_panel="Data")
+def panel(title: str, **settings: Any) -> Callable[..., object]:
+    """Return a maker of options that the help lists under this title."""
+
+    def option(text: str, metavar: str, *flags: str) -> object:
+        return Option(*flags, help=text, metavar=metavar, rich_help_panel=title, **settings)
+
+    return option
 
 
-def _model(text: str, metavar: str, *flags: str) -> object:
-    return Option(*flags, help=text, metavar=metavar, rich_help_panel="Model")
-
-
-def _reading(text: str, metavar: str, *flags: str) -> object:
-    return Option(*flags, help=text, metavar=metavar, rich_help_panel="If the file is ambiguous")
-
+_data = panel("Data", parser=as_typed)
+_model = panel("Model")
+_reading = panel("If the file is ambiguous")
 
 Text = str | None
 File = Annotated[str, Argument(help="CSV, TSV, gzip, xlsx, Parquet, a folder; - for stdin.")]
