@@ -38,9 +38,9 @@ def solve(
     is_free = optimizer in (None, GradientDescent()) and scales[-1] is Scale.WHITEN
     if is_free and not problem.loss.curvature:  # No fixed rate settles into a corner.
         return _whitened(problem, most)
-    for plan in quick_plans(problem, scales, optimizer, budget, goal):
-        if is_free and plan.scale is Scale.WHITEN and problem.loss.quadratic:
-            break
+    # Whitened squared error needs no proposal: `_whitened` knows its rate.
+    tried = scales[:-1] if is_free and problem.loss.quadratic else scales
+    for plan in quick_plans(problem, tried, optimizer, budget, goal):
         if has_arrived(problem, trace := follow(problem, plan)):
             return trace
     if is_free:
