@@ -26,7 +26,7 @@ def runtime(tmp_path):
     place = tmp_path / "pyodide"
     place.mkdir()
     for name in engine.RUNTIME:
-        (place / name).write_text(name)
+        (place / name).write_text(f'version = "{engine.VERSION}"')
     info = {"abi_version": "2026_0", "python": "3.14.2"}
     (place / engine.LOCK).write_text(json.dumps({"info": info}))
     return place
@@ -106,6 +106,18 @@ def test_a_failed_pip_download_leaves_the_earlier_site(publish, runtime, monkeyp
 def test_a_folder_that_is_not_pyodide_is_named(tmp_path, runtime, spoil):
     spoil(runtime / engine.LOCK)
     with pytest.raises(InputError, match=r"not a Pyodide runtime.*pyodide-lock\.json"):
+        site.build(tmp_path / "out", runtime)
+
+
+def test_another_version_of_pyodide_is_refused(tmp_path, runtime):
+    (runtime / "pyodide.mjs").write_text('version = "315.0.0"')
+    with pytest.raises(InputError, match=f"another version.*{engine.PYODIDE}"):
+        site.build(tmp_path / "out", runtime)
+
+
+def test_a_python_without_pip_is_told_so(tmp_path, runtime, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pip", None)
+    with pytest.raises(InputError, match="uv pip install pip"):
         site.build(tmp_path / "out", runtime)
 
 

@@ -8,16 +8,20 @@ import subprocess
 import sys
 import tarfile
 from collections.abc import Iterable, Iterator
+from importlib.metadata import requires
+from importlib.util import find_spec
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from slopewise.errors import InputError
 
-PYODIDE = "pyodide@314.0.8"
+#: The worker uses parts of Pyodide that may change in any release, so it takes this one alone.
+VERSION = "314.0.8"
+PYODIDE = f"pyodide@{VERSION}"
 LOCK = "pyodide-lock.json"
 RUNTIME = ["pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip", LOCK]
 #: All that a scene may import, besides the standard library.
-LIBRARIES = ["numpy>=2", "contourpy>=1.3", "charset-normalizer>=3.4", "lark>=1.2"]
+LIBRARIES = ("numpy", "contourpy", "charset-normalizer", "lark")
 PACKAGE = Path(__file__).parents[2]
 #: Tests, type stubs and files for compilers make up half of NumPy's wheel.
 UNUSED_IN_WHEELS = re.compile(r"/(tests|f2py|include)/|\.(pyi|pxd|a)$")
@@ -57,7 +61,10 @@ def _runtime(folder: Path) -> tuple[dict[str, bytes], list[str]]:
         raise InputError(
             "site.not_pyodide", path=str(folder), files=[LOCK], package=PYODIDE
         ) from None
-    return {name: (folder / name).read_bytes() for name in RUNTIME}, target
+    files = {name: (folder / name).read_bytes() for name in RUNTIME}
+    if f'"{VERSION}"'.encode() not in files["pyodide.mjs"]:
+        raise InputError("site.other_pyodide", path=str(folder), package=PYODIDE)
+    return files, target
 
 
 def _download_runtime(scratch: Path) -> Path:
@@ -73,8 +80,11 @@ def _download_runtime(scratch: Path) -> Path:
 
 
 def _download_wheels(target: list[str], folder: Path) -> list[Path]:
+    if not find_spec("pip"):  # uv makes environments without it.
+        raise InputError("site.no_pip")
+    wanted = [each for each in requires("slopewise") or [] if each.startswith(LIBRARIES)]
     pip = [sys.executable, "-m", "pip", "download", "--quiet", "--disable-pip-version-check"]
-    _run([*pip, "--only-binary=:all:", f"--dest={folder}", *target, *LIBRARIES], "site.pip_failed")
+    _run([*pip, "--only-binary=:all:", f"--dest={folder}", *target, *wanted], "site.pip_failed")
     return sorted(folder.glob("*.whl"))
 
 
