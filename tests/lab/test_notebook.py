@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import slopewise as sw
+from slopewise.lab import scenes
 from slopewise.lab.lessons import course
 
 pytest.importorskip("anywidget", reason="anywidget is not installed")
@@ -59,6 +60,13 @@ def test_a_bad_argument_is_named(name, options, message):
 def test_a_figure_can_be_set_up_with_arrays():
     widget = sw.lesson("mse", p=np.array([1, 2]), t=(1, 4))
     assert json.loads(widget._setup["figure"])["first"]["state"]["p"] == [1, 2]
+
+
+def test_a_table_chosen_in_one_view_leaves_the_run_for_the_others():
+    state = json.loads(sw.fit([0, 1, 2], [1, 3, 4]).explore()._setup["figure"])["first"]["state"]
+    chosen = scenes.call("workbench", state | {"_upload": {"content": "eCx5CjEsMgoyLDUK"}})
+    assert chosen["scene"]["size"] == "2 rows, 2 columns"
+    assert scenes.call("workbench", state)["scene"]["size"] == "3 rows, 2 columns"
 
 
 def test_a_scene_that_fails_still_replies(monkeypatch):

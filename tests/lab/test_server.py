@@ -1,6 +1,7 @@
 import base64
 import gc
 import json
+import mimetypes
 import signal
 import socket
 import sys
@@ -8,7 +9,7 @@ import threading
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -17,7 +18,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from slopewise.errors import InputError
-from slopewise.lab import scenes, server
+from slopewise.lab import pages, scenes, server
 from slopewise.lab.lessons import course
 from slopewise.lab.workbench.limits import LIMITS
 from slopewise.lab.workbench.store import STORE
@@ -82,6 +83,23 @@ def test_no_path_leads_outside_the_labs_own_files(server_url, tmp_path):
             connection.request("GET", path)
             response = connection.getresponse()
             assert (response.status, b"LARGEST_REQUEST" in response.read()) == (404, False), path
+
+
+def test_scripts_and_styles_get_their_types_whatever_the_system_calls_them(monkeypatch):
+    types = {"figure.js": "text/javascript", "lesson.css": "text/css", "icon.svg": "image/svg+xml"}
+    mimetypes.init()
+    for name in types:  # As in the registry of some Windows machines.
+        monkeypatch.setitem(mimetypes.types_map, Path(name).suffix, "text/plain")
+    client = TestClient(server.create_app(), base_url="http://127.0.0.1")
+    for name, kind in types.items():
+        assert client.get(f"/web/{name}").headers["content-type"].startswith(kind)
+
+
+def test_a_package_installed_as_links_serves_its_files(monkeypatch, tmp_path):
+    (tmp_path / "figure.js").symlink_to(pages.WEB / "figure.js")
+    monkeypatch.setattr(pages, "WEB", tmp_path)
+    client = TestClient(server.create_app(), base_url="http://127.0.0.1")
+    assert "class Figure" in client.get("/web/figure.js").text
 
 
 def test_a_request_cannot_name_a_file(client, tmp_path):
@@ -248,8 +266,15 @@ def test_a_busy_port_is_replaced_unless_it_was_asked_for(monkeypatch):
 def test_ctrl_c_stops_the_lab_and_its_page_recovers_when_it_is_back(start_lab, visit):
     process, url = start_lab()
     tab = visit("en/gradient-descent/", root=url)
-    process.send_signal(signal.SIGINT)
-    assert process.wait(10) == 0
+    long_fit = {"loss": "huber", "optimizer": "adam", "lr": 0.01, "batch_size": 1, "steps": 10**5}
+    with ExitStack() as stack:
+        for _ in range(8):  # Together they would take far longer than the wait below.
+            busy = stack.enter_context(closing(HTTPConnection(urlsplit(url).netloc)))
+            busy.request("POST", "/call/en/workbench", json.dumps(long_fit))
+        with closing(HTTPConnection(urlsplit(url).netloc, timeout=60)) as last:
+            post(last, "mse", {})  # Calls start in turn, so the others are now running.
+        process.send_signal(signal.SIGINT)
+        assert process.wait(10) == 0
     assert process.stdout.read() == "Press Ctrl-C to stop it.\n"
     tab.button("lab.figure.step").click()
     tab.expect(tab.page.locator("#status")).to_contain_text("not answering")

@@ -74,8 +74,7 @@ class Widget(AnyWidget):
             return
         state, reply = "".join(self._pieces.pop(request["id"])), None
         try:
-            answer = scenes.call(request["name"], json.loads(state), self._lang)
-            reply = json.dumps(answer, allow_nan=False)
+            reply = scenes.reply(request["name"], json.loads(state), self._lang)
         finally:  # Even after a fault or an interrupt, or the figure would wait for ever.
             self.send({"id": request["id"], "reply": reply})
 

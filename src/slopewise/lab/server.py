@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import mimetypes
+import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 
 import uvicorn
 from starlette.applications import Starlette
@@ -44,13 +46,18 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-cache",  # Another release may answer on this port tomorrow.
 }
+TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app() -> Starlette:
+    # Starlette asks the system. Windows may answer `text/plain`, which no browser runs.
+    for suffix, kind in TYPES.items():
+        mimetypes.add_type(kind, suffix)
+    files = StaticFiles(directory=pages.WEB, follow_symlink=True)  # Some installers link them.
     compressed = [Middleware(GZipMiddleware)]  # Replies to calls are small, and in a hurry.
     routes = [
         Route("/call/{lang}/{name}", _call, methods=["POST"]),
-        Mount("/web", StaticFiles(directory=pages.WEB), middleware=compressed),
+        Mount("/web", files, middleware=compressed),
         Route("/{address:path}", _page, middleware=compressed),
     ]
     app = Starlette(routes=routes, middleware=[Middleware(_guarded)])
@@ -74,10 +81,14 @@ def listen(port: int | None = None) -> socket.socket:
 
 
 def serve(listener: socket.socket) -> None:
-    """Answer requests until Ctrl-C."""
-    config = uvicorn.Config(create_app(), log_level="warning", timeout_graceful_shutdown=2)
-    with listener, suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+    """Answer requests until Ctrl-C, which ends the process."""
+    _Server(uvicorn.Config(create_app(), log_level="warning", ws="none")).run([listener])
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: object) -> None:
+        """Nothing needs saving, and an orderly exit would wait for each running fit to end."""
+        os._exit(0)
 
 
 def _guarded(app: ASGIApp) -> ASGIApp:
@@ -158,8 +169,7 @@ def _answer(name: str, body: bytearray, lang: str) -> Response:
         return _unreadable(lang, 400)
     body.clear()
     # A mistyped number is an ordinary reply: an error status would be logged by the browser.
-    reply = json.dumps(scenes.call(name, state, lang), allow_nan=False, separators=(",", ":"))
-    return Response(reply, media_type="application/json")
+    return Response(scenes.reply(name, state, lang), media_type="application/json")
 
 
 def _unreadable(lang: str, status: int) -> Response:

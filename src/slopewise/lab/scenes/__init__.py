@@ -4,6 +4,7 @@ Each module here defines `scene(fields, lang)`, a function that also runs under 
 workbench's are pure. Every carrier reaches them through `call`.
 """
 
+import json
 from typing import Any
 
 from slopewise.errors import InputError
@@ -25,6 +26,11 @@ def call(name: str, state: object, lang: str = "en") -> Json:
     except InputError as error:
         return refusal(error, lang)
     return {"state": fields.state, "scene": scene}
+
+
+def reply(name: str, state: object, lang: str) -> str:
+    """What `call` returns, as text that a browser can parse."""
+    return json.dumps(call(name, state, lang), allow_nan=False, separators=(",", ":"))
 
 
 def largest_request(name: str) -> int:

@@ -54,7 +54,8 @@ def scene(fields: Fields, lang: str) -> Json:
             "python": repeat.python(*bench.call(options)),
         }
     if is_upload:  # Only now, so that a table that is refused replaces nothing.
-        STORE.forget(key)
+        if (replaced := STORE.find(key)) and replaced.is_upload:
+            STORE.forget(key)
         fields.state |= {"table": OWN, "_key": STORE.keep(bench)}
     if "_download" in given:
         shown["download"] = _download(given["_download"], fields.state["table"], bench, run, lang)

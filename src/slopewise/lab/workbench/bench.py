@@ -72,6 +72,8 @@ class Bench:
     options: Options = field(default_factory=dict)
     #: If the table is only the part of the user's data that a run used: how that was read.
     origin: Record | None = None
+    #: Whether a page sent it. Any other table may be on show in several views.
+    is_upload: bool = False
 
     def __post_init__(self) -> None:
         enforce("features", len(self.table.names))

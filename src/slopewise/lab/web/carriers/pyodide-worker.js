@@ -8,8 +8,8 @@
 
 const ANSWER = `
 import json
-from slopewise.lab.scenes import call
-lambda name, state, lang: json.dumps(call(name, json.loads(state), lang), allow_nan=False)
+from slopewise.lab.scenes import reply
+lambda name, state, lang: reply(name, json.loads(state), lang)
 `;
 const scope = /** @type {any} */ (globalThis);
 /** @type {Set<MessagePort>} */
