@@ -38,7 +38,7 @@ def test_a_lesson_is_whole_in_every_language(slug, lang):
     assert outline(lesson) == outline(course("en")[slug])
     assert all(sum(answers) == 1 for answers in outline(lesson)["answers"])
     # Emphasis that touches Chinese punctuation is easily left unparsed.
-    assert "**" not in re.sub(r"(?s)<code.*?</code>", "", to_html(lesson.body, ()))
+    assert "**" not in re.sub(r"(?s)<code.*?</code>", "", to_html(lesson.body))
 
 
 @pytest.mark.parametrize("slug", course("en"))
@@ -62,13 +62,12 @@ def test_every_link_is_relative_and_leads_somewhere(address):
         assert target in pages.addresses() or (pages.WEB.parent / target).is_file(), link
 
 
-def test_a_link_waits_for_its_page():
-    html = to_html("[a](../mse/) [b](../later/) <i>", ["mse"], inline=True)
-    assert html == '<a href="../mse/">a</a> b &lt;i&gt;'
+def test_markup_in_a_lesson_stays_text():
+    assert to_html("[a](../mse/) <i>", inline=True) == '<a href="../mse/">a</a> &lt;i&gt;'
 
 
 def test_a_formula_keeps_its_sign_and_its_punctuation_close():
-    html = to_html("$x = -2 - y$?", (), inline=True)
+    html = to_html("$x = -2 - y$?", inline=True)
     assert (html.count('form="prefix"'), html.endswith("</math>?</span>")) == (1, True)
 
 

@@ -18,7 +18,6 @@ with needs_extra("notebook"):
     from traitlets import Dict
 
 IMPORT = re.compile(r'(?<=from ")\.[^"]+|(?<=^import ")\.[^"]+', re.MULTILINE)
-SHEETS = ["styles/theme.css", "styles/controls.css", "styles/figure.css"]
 
 
 def lesson(name: str, lang: str, state: Mapping[str, Any]) -> "Widget":
@@ -50,7 +49,7 @@ class Widget(AnyWidget):
         known = list(figure["first"]["state"])
         if unknown := [each for each in state if each not in known and each[0] != "_"]:
             raise InputError("notebook.no_setting", name=unknown[0], known=", ".join(known))
-        sheets = [pages.WEB / sheet for sheet in [*SHEETS, f"views/{name}.css"]]
+        sheets = [pages.WEB / sheet for sheet in [*pages.SHEETS, f"views/{name}.css"]]
         super().__init__(
             _setup={
                 "lang": lang,

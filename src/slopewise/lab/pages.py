@@ -14,6 +14,8 @@ from slopewise.words import catalogue, languages, say
 
 #: The scripts and styles, which pages expect at `web/` beside the language folders.
 WEB = Path(__file__).parent / "web"
+#: The styles that any figure needs, in order. Its view may have a sheet of its own too.
+SHEETS = [f"styles/{name}.css" for name in ("theme", "controls", "plot", "figure")]
 
 TEMPLATES = Environment(
     loader=PackageLoader("slopewise.lab"),
@@ -54,13 +56,14 @@ def render(address: str, carrier: str = "http") -> str:
 
 def render_entrance(carrier: str) -> str:
     """The root of a static site, which sends each reader on to their own language."""
-    return _fill("entrance.html", "en", "./", "", carrier)
+    return _fill("signpost.html", "en", "./", "", carrier, headline="headline")
 
 
 def render_missing(address: str) -> str:
     """What to show at an address that has no page."""
     lang = next((lang for lang in languages() if address.startswith(f"{lang}/")), "en")
-    return _fill("missing.html", lang, "../" * address.count("/") or "./", "", "http")
+    root = "../" * address.count("/") or "./"
+    return _fill("signpost.html", lang, root, "", "http", headline="missing")
 
 
 def figure(name: str, lang: str, state: Mapping[str, object] | None = None) -> Json:
@@ -77,12 +80,13 @@ def _fill(template: str, lang: str, root: str, place: str, carrier: str, **value
         lang=lang,
         root=root,
         place=place,
+        sheets=SHEETS,
         is_static=carrier != "http",
         languages={code: say("language.name", code) for code in languages()},
         words=catalogue("lab", lang)["page"] | catalogue("site", lang)["page"],
         lessons=[page for page in pages.values() if page.order is not None],
         tools=[page for page in pages.values() if page.order is None],
-        prose=partial(to_html, pages=pages),
-        inline=partial(to_html, pages=pages, inline=True),
+        prose=to_html,
+        inline=partial(to_html, inline=True),
         **values,
     )

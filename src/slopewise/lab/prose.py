@@ -1,7 +1,6 @@
 """Markdown with `$LaTeX$`, turned into HTML with MathML."""
 
 import re
-from collections.abc import Container
 from typing import Any
 
 from latex2mathml.converter import convert
@@ -9,7 +8,6 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-PAGE_LINK = re.compile(r'<a href="\.\./([\w-]+)/[^"]*">(.*?)</a>', re.DOTALL)
 #: A minus after `=`, `(` or a comma, which a browser would space as if it subtracted.
 SIGN = re.compile(r"(&#x000(?:3D|28|2C);</mo>)<mo>&#x02212;</mo>")
 #: Punctuation after a formula, which could be left alone on the next line.
@@ -30,10 +28,8 @@ MARKDOWN = (
 )
 
 
-def to_html(text: str, pages: Container[str], *, inline: bool = False) -> Markup:
-    """A link such as `[text](../mse/)` stays plain text until its page is among `pages`."""
+def to_html(text: str, *, inline: bool = False) -> Markup:
     html = MARKDOWN.renderInline(text) if inline else MARKDOWN.render(text)
-    html = PAGE_LINK.sub(lambda link: link[0] if link[1] in pages else link[2], html)
     html = STRANDED.sub(r"</math>\1</span>", html)
     # What may scroll sideways has to be reachable by keyboard.
     for tag in ("<pre", '<div class="math block"'):

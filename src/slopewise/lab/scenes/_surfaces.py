@@ -1,5 +1,6 @@
 """The grounds on which optimisers race."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -19,7 +20,7 @@ STEPS = 170
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class Surface(ABC):
     start: Numbers
     #: A fair rate for plain descent, momentum and Adam.
     rates: Numbers
@@ -27,19 +28,19 @@ class Surface:
     window: tuple[Numbers, Numbers]
 
     @cached_property
+    @abstractmethod
     def minima(self) -> list[tuple[Array, float]]:
         """Each minimum's place and loss, the deepest first."""
-        raise NotImplementedError
 
     @cached_property
+    @abstractmethod
     def map(self) -> Json:
         """Either a `bowl` or traced `lines`, and the names of the `axes`."""
-        raise NotImplementedError
 
+    @abstractmethod
     def run(
         self, optimizer: Optimizer, lr: float, start: Numbers, batch: int | None
-    ) -> tuple[Trace, Outcome]:
-        raise NotImplementedError
+    ) -> tuple[Trace, Outcome]: ...
 
 
 @dataclass(frozen=True, eq=False)

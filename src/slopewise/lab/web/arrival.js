@@ -2,7 +2,7 @@
 
 if (location.protocol === "file:") {
   document.querySelector("#unserved")?.removeAttribute("hidden");
-} else if (document.querySelector("#entrance")) {
+} else if (document.querySelector("#signpost")) {
   const links = [...document.querySelectorAll("a")];
   const wishes = [...navigator.languages, "en"].map((wish) => wish.split("-")[0]);
   const offers = wishes.flatMap((code) => links.filter(({ hreflang }) => hreflang === code));

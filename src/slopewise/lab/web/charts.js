@@ -14,13 +14,7 @@ export function drawMisses(pen, xs, targets, predictions) {
   const middle = (Math.min(...xs) + Math.max(...xs)) / 2;
   xs.forEach((x, i) => {
     pen.square(x, predictions[i], targets[i], "miss", x < middle ? -1 : 1);
-    pen.line(
-      [
-        [x, predictions[i]],
-        [x, targets[i]],
-      ],
-      "miss",
-    );
+    pen.segment([x, predictions[i]], [x, targets[i]], "miss");
   });
 }
 

@@ -91,6 +91,15 @@ export function fault(message) {
   return message && ["span", { class: "fault", role: "alert" }, message];
 }
 
+/** A line of text to type.
+ * @param {string} name @param {unknown} isAtFault @param {(typed: string) => void} change */
+export function textInput(name, isAtFault, change, attributes = {}) {
+  const literal = { autocomplete: "off", autocapitalize: "off", spellcheck: "false" };
+  const named = { "aria-label": name, "aria-invalid": Boolean(isAtFault) };
+  const oninput = (/** @type {InputEvent} */ { target }) => change(target.value);
+  return ["input", { type: "text", ...literal, ...named, oninput, ...attributes }];
+}
+
 /** A number to type. Python reads the text, so that `0,5` and `1/2` work everywhere alike.
  * @param {Figure} figure
  * @param {{field: string, name: string, value: number, sign?: Node, step?: number,
@@ -98,16 +107,10 @@ export function fault(message) {
 export function numberField(figure, { field, name, value, sign, step = 0.1, change, focus }) {
   const message = figure.faultAt(field);
   const send = change ?? ((/** @type {string} */ typed) => figure.setField(field, typed));
-  const input = {
-    type: "text",
-    "aria-label": name,
-    "aria-invalid": Boolean(message),
+  const input = textInput(name, message, send, {
     "data-field": field,
-    autocomplete: "off",
-    spellcheck: "false",
     value: message ? null : format(value).replaceAll("−", "-"),
     onfocus: focus,
-    oninput: (/** @type {InputEvent} */ { target }) => send(target.value),
     onkeydown: (/** @type {KeyboardEvent & InputEvent} */ event) => {
       const way = { ArrowUp: 1, ArrowDown: -1 }[event.key];
       if (!way) return;
@@ -118,8 +121,8 @@ export function numberField(figure, { field, name, value, sign, step = 0.1, chan
       );
       send(event.target.value);
     },
-  };
-  return box("field", ["label", {}, ["span", {}, sign ?? name], ["input", input]], fault(message));
+  });
+  return box("field", ["label", {}, ["span", {}, sign ?? name], input], fault(message));
 }
 
 /** One of a few options. A form of its own keeps these radio buttons apart from any others.
@@ -162,59 +165,6 @@ export function setting(figure, field, also = {}) {
   return choice(words[field], words[`${field}_options`], shown[field], (option) =>
     figure.set({ ...also, [field]: option }),
   );
-}
-
-/** The learning rate: a field, and a slider marked where the behaviour of descent changes.
- * @param {Figure} figure @param {number} lr
- * @param {{overshoot: number, fastest: number, limit: number}} marks */
-export function rateControl(figure, lr, marks) {
-  const power = 10 ** Math.floor(Math.log10(marks.limit * 1.25));
-  const max = power * ([1.5, 2, 3, 5, 7.5].find((n) => n * power >= marks.limit * 1.25) ?? 10);
-  const step = snap(power / 20, power / 100) / (max < 5 * power ? 5 : 1);
-  const slider = {
-    min: 0,
-    max,
-    step,
-    value: lr,
-    oninput: (/** @type {InputEvent} */ { target }) =>
-      figure.set({ lr: Number(target.value) || step }),
-  };
-  return box(
-    "rate",
-    numberField(figure, { field: "lr", name: figure.say("rate"), value: lr, step: 2 * step }),
-    rateTrack(
-      figure,
-      slider,
-      marks,
-      (rate) => rate / max,
-      (rate) => figure.set({ lr: rate }),
-    ),
-  );
-}
-
-/** A rate's slider, coloured by the marks that are known, each of which can be clicked.
- * @param {Figure} figure @param {object} slider Its attributes. @param {Record<string, number>} marks
- * @param {(rate: number) => number} place From 0 to 1. @param {(rate: number) => void} move */
-export function rateTrack({ words }, slider, marks, place, move) {
-  const { overshoot, fastest = 0, limit = 0 } = marks;
-  const share = (/** @type {number} */ rate) => `${rate ? 100 * Math.max(place(rate), 0) : 100}%`;
-  const digits = [3, 4].find((n) => format(fastest, n) !== format(limit, n)) ?? 5;
-  const flags = Object.entries(marks).map(([id, rate]) => [
-    "button",
-    {
-      type: "button",
-      class: "mark",
-      style: `left: ${share(rate)}`,
-      "data-mark": id,
-      "data-value": rate,
-      onclick: () => move(rate),
-    },
-    `${words[id]} `,
-    ["b", {}, format(rate, digits)],
-  ]);
-  const style = `--overshoot: ${share(Math.min(overshoot, limit))}; --limit: ${share(limit)}`;
-  const input = ["input", { type: "range", "aria-label": words.rate_slider, ...slider }];
-  return ["div", { class: "track", style }, input, ...flags];
 }
 
 /** The scene's guided tasks. One that has been done stays ticked. @param {Figure} figure */

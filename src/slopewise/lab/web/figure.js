@@ -16,6 +16,7 @@ import { patch } from "./dom.js";
  * @property {Call} call
  * @property {Record<string, any>} words
  * @property {Reply} first Drawn at once, before any call.
+ * @property {boolean} [ownsPage] Whether it may use the whole page and the tab's storage.
  * @property {State} [state] Changes to the first state, as read from a link.
  * @property {Iterable<string>} [achieved] The guided tasks done on earlier visits.
  * @property {(figure: Figure) => void} [onScene] Told of each new scene once it is drawn.
@@ -45,6 +46,7 @@ export class Figure {
     this.root = root;
     this.#options = options;
     this.words = options.words;
+    this.ownsPage = options.ownsPage ?? false;
     this.achieved = new Set(options.achieved);
     /** The last good scene, */
     this.scene = options.first.scene;
@@ -52,6 +54,8 @@ export class Figure {
     this.shown = options.first.state ?? {};
     /** and that state with every change asked for since. */
     this.state = this.shown;
+    /** The last state asked for. Unlike `state`, it stays when it is refused. */
+    this.asked = this.shown;
     /** @type {Fault | null} */
     this.fault = null;
     this.isMounted = true;
@@ -65,6 +69,7 @@ export class Figure {
    * @param {State} changes */
   async set(changes) {
     this.state = { ...this.state, ...changes };
+    this.asked = this.state;
     this.#waiting = { ...this.#waiting, ...changes };
     if (this.#isCalling) return;
     this.#isCalling = true;

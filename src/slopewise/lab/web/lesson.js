@@ -39,6 +39,7 @@ const drawn = mount(find("#figure"), {
   ...figure,
   view,
   call,
+  ownsPage: true,
   state: readLink(first.state),
   achieved: stored.done,
   onScene({ shown, scene, achieved }) {

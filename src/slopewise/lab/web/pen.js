@@ -62,6 +62,11 @@ export class Pen {
     }
   }
 
+  /** @param {Point} from @param {Point} to @param {string} kind */
+  segment(from, to, kind) {
+    this.line([from, to], kind);
+  }
+
   /** The straight line through two points, across the whole plot.
    * @param {Point} a @param {Point} b @param {string} kind */
   through([x0, y0], [x1, y1], kind) {

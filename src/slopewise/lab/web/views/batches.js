@@ -76,27 +76,9 @@ export default function view(figure) {
     predictions.forEach((p, i) => {
       const strangers = shape === "column" ? y.map((_, j) => j).filter((j) => j !== i) : [];
       for (const j of strangers)
-        pen.line(
-          [
-            [i, p],
-            [j, y[j]],
-          ],
-          i === row ? "warning" : "warning ahead",
-        );
-      pen.line(
-        [
-          [i, p],
-          [i, y[i]],
-        ],
-        "miss bold",
-      );
-      pen.line(
-        [
-          [i - 0.2, y[i]],
-          [i + 0.2, y[i]],
-        ],
-        "target",
-      );
+        pen.segment([i, p], [j, y[j]], i === row ? "warning" : "warning ahead");
+      pen.segment([i, p], [i, y[i]], "miss bold");
+      pen.segment([i - 0.2, y[i]], [i + 0.2, y[i]], "target");
       pen.handle({
         id: `p${i + 1}`,
         name: figure.say("handle", { i: i + 1 }),

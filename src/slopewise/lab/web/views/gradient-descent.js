@@ -7,7 +7,6 @@ import {
   numberField,
   outcome,
   panel,
-  rateControl,
   readout,
   setting,
   stages,
@@ -17,6 +16,7 @@ import {
 import { format } from "../dom.js";
 import { Playback } from "../playback.js";
 import { Plot } from "../plot.js";
+import { rateControl } from "../rate.js";
 import { around } from "../scales.js";
 
 /**

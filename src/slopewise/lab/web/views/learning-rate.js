@@ -5,7 +5,6 @@ import {
   caption,
   outcome,
   panel,
-  rateControl,
   readout,
   resetButton,
   setting,
@@ -13,6 +12,7 @@ import {
   tasks,
 } from "../controls.js";
 import { Plot } from "../plot.js";
+import { rateControl } from "../rate.js";
 import { around, clamp } from "../scales.js";
 
 /**

@@ -46,8 +46,8 @@ export default function view(figure) {
         predictions[i] - miss,
       ]);
       pen.shape(outline, "square miss");
-      pen.line(paired([at, at], [predictions[i], y[i]]), "guide");
-      pen.line(paired([at, at + WIDTH * points.densities[i]], [y[i], y[i]]), "miss target");
+      pen.segment([at, predictions[i]], [at, y[i]], "guide");
+      pen.segment([at, y[i]], [at + WIDTH * points.densities[i], y[i]], "miss target");
     }
     const grips = paired(held, ends);
     pen.line(grips, "accent bold");

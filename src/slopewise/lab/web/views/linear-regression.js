@@ -56,13 +56,7 @@ export default function view(figure) {
           ],
           "square miss bar",
         );
-        pen.line(
-          [
-            [x - 0.36, truth[i]],
-            [x + 0.36, truth[i]],
-          ],
-          "kept2 bold",
-        );
+        pen.segment([x - 0.36, truth[i]], [x + 0.36, truth[i]], "kept2 bold");
       });
       pen.dots(goals, "optimum", 3.5);
       pen.label(goals[0], words.exact, "strong", "right", 14);

@@ -51,13 +51,7 @@ export default function view(figure) {
     /** @type {number[]} */ (predictions).forEach((p, i) => {
       const [edge, middle] = pen.square(i, p, t[i], "miss", 0);
       const tick = Math.min(24 / pen.x.unit, 0.35);
-      pen.line(
-        [
-          [i - tick, t[i]],
-          [i + tick, t[i]],
-        ],
-        "target",
-      );
+      pen.segment([i - tick, t[i]], [i + tick, t[i]], "target");
       pen.arrow([i, p], [i, p + pushes[i]], "push");
       pen.handle({
         id: `p${i + 1}`,
@@ -85,11 +79,7 @@ export default function view(figure) {
   function drawBowl(pen, { bowl, pushes }, { chosen }) {
     const { curve, at, bottom, tangent, slope } = bowl;
     pen.area(curve, "miss");
-    if (bottom[1] > 1e-6)
-      pen.line(
-        pen.x.values.map((x) => [x, bottom[1]]),
-        "guide",
-      );
+    if (bottom[1] > 1e-6) pen.level(bottom[1], "guide");
     pen.line(curve, "miss bold");
     pen.through(tangent[0], tangent[1], "tangent");
     pen.dots([bottom], "ink", 3.5);

@@ -1,7 +1,8 @@
 /** A spec to edit, one call to step through, and the verdicts of its checks. */
-import { box, button, caption, menu, panel, readout, tasks } from "../controls.js";
+import { box, button, caption, menu, panel, readout, tasks, textInput } from "../controls.js";
 import { Editor } from "../editor.js";
 import { Playback } from "../playback.js";
+import { load, save } from "../storage.js";
 import { checkList, clauseList, problem } from "../verdicts.js";
 
 /**
@@ -19,10 +20,9 @@ export default function view(figure) {
   const editor = new Editor({ name: words.spec_text, hint: words.hint, longest, onEdit });
   const playback = new Playback(figure, () => figure.set({ step: 0 }));
   const reveal = (/** @type {number} */ line) => editor.reveal(line);
-  /** In a notebook, several players share a tab, and none may see another's drafts. */
-  const ownsPage = figure.root.id === "figure";
-  /** The user's version of each spec. It outlasts a reload or a change of language. */
-  const drafts = ownsPage ? loadDrafts() : {};
+  /** The user's version of each spec. On its own page it outlasts a reload or a change of language.
+   * @type {Record<string, string>} */
+  const drafts = { ...(figure.ownsPage && load("sessionStorage", DRAFTS)) };
   let [openSpec, followed, chosenCheck, refusal, timer] = ["", "", "", "", 0];
 
   // By then the link has said which spec is wanted.
@@ -32,7 +32,7 @@ export default function view(figure) {
   function send(spec, changes = {}) {
     clearTimeout(timer);
     [chosenCheck, refusal, timer] = ["", "", 0];
-    if (ownsPage) saveDrafts(drafts);
+    if (figure.ownsPage) save("sessionStorage", DRAFTS, drafts);
     figure.set({ spec, _source: drafts[spec], ...changes });
   }
 
@@ -75,26 +75,17 @@ export default function view(figure) {
   /** @param {{name: string, type: string, text: string}} argument @param {any} fault */
   function argumentField({ name, type, text }, fault) {
     const message = fault?.argument === name && fault.message;
-    const input = {
-      type: "text",
-      "aria-label": name,
-      "aria-invalid": Boolean(message),
-      autocomplete: "off",
-      autocapitalize: "off",
-      spellcheck: "false",
-      value: text,
-      oninput: (/** @type {InputEvent} */ { target }) => {
-        const others = String(figure.state.args)
-          .split("\n")
-          .filter((line) => line && !line.startsWith(`${name}=`));
-        figure.set({ args: [...others, `${name}=${target.value}`].join("\n") });
-      },
+    const change = (/** @type {string} */ typed) => {
+      const others = String(figure.state.args)
+        .split("\n")
+        .filter((line) => line && !line.startsWith(`${name}=`));
+      figure.set({ args: [...others, `${name}=${typed}`].join("\n") });
     };
     return [
       "label",
       { class: "argument" },
       ["code", {}, name, ["small", {}, ` ${type}`]],
-      ["input", input],
+      textInput(name, message, change, { value: text }),
       message && ["span", { class: "problem" }, message],
     ];
   }
@@ -225,23 +216,5 @@ async function readText(file, longest) {
     return new TextDecoder("utf-8", { fatal: true }).decode(start, { stream: true });
   } catch {
     return null;
-  }
-}
-
-/** @returns {Record<string, string>} */
-function loadDrafts() {
-  try {
-    return { ...JSON.parse(sessionStorage.getItem(DRAFTS) ?? "{}") };
-  } catch {
-    return {};
-  }
-}
-
-/** @param {Record<string, string>} drafts */
-function saveDrafts(drafts) {
-  try {
-    sessionStorage.setItem(DRAFTS, JSON.stringify(drafts));
-  } catch {
-    // Storage is switched off or full. The drafts last until the page is left.
   }
 }

@@ -1,11 +1,12 @@
 /** The controls that choose a run: its columns, its method and its rate. */
-import { box, button, fault, menu, rateTrack } from "../controls.js";
+import { box, button, fault, menu, textInput } from "../controls.js";
 import { format } from "../dom.js";
+import { rateTrack } from "../rate.js";
 
 /**
  * @typedef {import("../dom.js").Node} Node
  * @typedef {import("../figure.js").Figure} Figure
- * @typedef {{target: HTMLInputElement}} InputEvent
+ * @typedef {import("../controls.js").InputEvent} InputEvent
  */
 
 /** The slider's ends, as multiples of the limit, and as rates where no limit is known. */
@@ -115,15 +116,8 @@ export function rate(figure) {
 function optional(figure, field, name, placeholder) {
   const message = figure.faultAt(field);
   const value = figure.shown[field];
-  const input = {
-    type: "text",
-    "aria-label": name,
-    "aria-invalid": Boolean(message),
-    autocomplete: "off",
-    spellcheck: "false",
-    placeholder,
-    value: message ? null : value === "" || Number.isInteger(value) ? value : format(value),
-    oninput: (/** @type {InputEvent} */ { target }) => figure.set({ [field]: target.value }),
-  };
-  return [["input", input], fault(message)];
+  const text = value === "" || Number.isInteger(value) ? value : format(value);
+  const change = (/** @type {string} */ typed) => figure.set({ [field]: typed });
+  const input = textInput(name, message, change, { placeholder, value: message ? null : text });
+  return [input, fault(message)];
 }

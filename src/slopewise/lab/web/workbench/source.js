@@ -1,5 +1,6 @@
 /** Getting a table onto the workbench: chosen, dropped, pasted, or one of the examples. */
 import { box, menu } from "../controls.js";
+import { load, save } from "../storage.js";
 import { labelled } from "./settings.js";
 
 /**
@@ -18,32 +19,22 @@ export class Source {
   #accepted = null;
   /** @type {State | null} The upload that is on its way. */
   #sent = null;
-  /** @type {State} The last state asked for, which the figure gives up if it is refused. */
-  #asked = {};
   #isHovered = false;
   /** Whether the page's link was made on a table that this tab does not have. */
   #isStranger = false;
   #figure;
-  /** Whether the figure has a page to itself. In a notebook it must leave the rest alone. */
-  #ownsPage;
 
   /** @param {Figure} figure */
   constructor(figure) {
     this.#figure = figure;
-    const set = figure.set.bind(figure);
-    figure.set = (changes) => {
-      this.#asked = { ...figure.state, ...changes };
-      return set(changes);
-    };
-    this.#ownsPage = figure.root.id === "figure";
-    const area = this.#ownsPage ? document.documentElement : figure.root;
+    const area = figure.ownsPage ? document.documentElement : figure.root;
     area.addEventListener("dragover", (event) => this.#hover(event, true));
     area.addEventListener("dragleave", (event) => this.#hover(event, false));
     area.addEventListener("drop", (event) => {
       if (this.#hover(event, false)) this.#take(event.dataTransfer?.files[0]);
     });
     area.addEventListener("paste", (event) => this.#paste(event));
-    if (!this.#ownsPage) return;
+    if (!figure.ownsPage) return;
     queueMicrotask(() => this.#resume());
     addEventListener("hashchange", () => location.hash && this.#resume());
   }
@@ -59,14 +50,14 @@ export class Source {
       const { _key } = figure.shown;
       this.#accepted = _key ? this.#sent : null;
       if (!_key) this.#offer = null;
-      if (_key && this.#ownsPage) this.#remember(_key);
+      if (_key && figure.ownsPage) this.#remember(_key);
       this.#isStranger = false;
     }
     if (figure.state._upload) return;
     this.#sent = null;
     if (figure.fault?.field !== "_key" || !this.#accepted) return;
     figure.fault = null;
-    queueMicrotask(() => this.#send(this.#accepted, this.#asked));
+    queueMicrotask(() => this.#send(this.#accepted, figure.asked));
   }
 
   picker() {
@@ -190,7 +181,7 @@ export class Source {
       history.replaceState(null, "", location.pathname + location.search);
       figure.set({ table: "own", _key, _fresh: true });
     } else if (figure.state.table === "own") {
-      const memory = stored((storage) => JSON.parse(storage.getItem(MEMORY) ?? ""));
+      const memory = load("sessionStorage", MEMORY);
       this.#isStranger = !memory;
       this.#sent = memory?._upload ?? null;
       figure.set(memory ? { ...figure.state, ...memory } : figure.shown);
@@ -201,19 +192,8 @@ export class Source {
    * @param {string} _key */
   #remember(_key) {
     const fits = this.#accepted && this.#accepted.content.length < SMALL;
-    stored((storage) => {
-      storage.setItem(MEMORY, JSON.stringify({ _key }));
-      if (fits) storage.setItem(MEMORY, JSON.stringify({ _key, _upload: this.#accepted }));
-    });
-  }
-}
-
-/** Use the tab's storage, which may be full or forbidden. @param {(storage: Storage) => any} use */
-function stored(use) {
-  try {
-    return use(sessionStorage);
-  } catch {
-    return null;
+    save("sessionStorage", MEMORY, { _key });
+    if (fits) save("sessionStorage", MEMORY, { _key, _upload: this.#accepted });
   }
 }
 

@@ -1,0 +1,62 @@
+/** The learning rate's controls. */
+import { box, numberField } from "./controls.js";
+import { format } from "./dom.js";
+import { snap } from "./scales.js";
+
+/**
+ * @typedef {import("./figure.js").Figure} Figure
+ * @typedef {import("./controls.js").InputEvent} InputEvent
+ */
+
+/** A field, and a slider marked where the behaviour of descent changes.
+ * @param {Figure} figure @param {number} lr
+ * @param {{overshoot: number, fastest: number, limit: number}} marks */
+export function rateControl(figure, lr, marks) {
+  const power = 10 ** Math.floor(Math.log10(marks.limit * 1.25));
+  const max = power * ([1.5, 2, 3, 5, 7.5].find((n) => n * power >= marks.limit * 1.25) ?? 10);
+  const step = snap(power / 20, power / 100) / (max < 5 * power ? 5 : 1);
+  const slider = {
+    min: 0,
+    max,
+    step,
+    value: lr,
+    oninput: (/** @type {InputEvent} */ { target }) =>
+      figure.set({ lr: Number(target.value) || step }),
+  };
+  return box(
+    "rate",
+    numberField(figure, { field: "lr", name: figure.say("rate"), value: lr, step: 2 * step }),
+    rateTrack(
+      figure,
+      slider,
+      marks,
+      (rate) => rate / max,
+      (rate) => figure.set({ lr: rate }),
+    ),
+  );
+}
+
+/** A rate's slider, coloured by the marks that are known, each of which can be clicked.
+ * @param {Figure} figure @param {object} slider Its attributes. @param {Record<string, number>} marks
+ * @param {(rate: number) => number} place From 0 to 1. @param {(rate: number) => void} move */
+export function rateTrack({ words }, slider, marks, place, move) {
+  const { overshoot, fastest = 0, limit = 0 } = marks;
+  const share = (/** @type {number} */ rate) => `${rate ? 100 * Math.max(place(rate), 0) : 100}%`;
+  const digits = [3, 4].find((n) => format(fastest, n) !== format(limit, n)) ?? 5;
+  const flags = Object.entries(marks).map(([id, rate]) => [
+    "button",
+    {
+      type: "button",
+      class: "mark",
+      style: `left: ${share(rate)}`,
+      "data-mark": id,
+      "data-value": rate,
+      onclick: () => move(rate),
+    },
+    `${words[id]} `,
+    ["b", {}, format(rate, digits)],
+  ]);
+  const style = `--overshoot: ${share(Math.min(overshoot, limit))}; --limit: ${share(limit)}`;
+  const input = ["input", { type: "range", "aria-label": words.rate_slider, ...slider }];
+  return ["div", { class: "track", style }, input, ...flags];
+}
