@@ -95,6 +95,21 @@ def test_names_stay_text_in_everything_that_is_taken_away():
         assert heading == [f"predicted_{NAMES[target - 1]}"]
 
 
+@pytest.mark.parametrize("name", ["body mass (g)", "it's", "цена", "面积", "@x", "a;b", "a\\b"])
+def test_the_command_for_windows_has_the_name_in_double_quotes(name):
+    Path("t.csv").write_text(f"x,{name}\n1,2\n2,5\n3,7\n", "utf-8")
+    line = call(open_file("t.csv", sep=","))["scene"]["windowsCommand"]
+    assert line == f'slopewise fit t.csv --target "{name}" --sep ","'
+    assert by_command(line)["r2"] == pytest.approx(75 / 76)
+
+
+@pytest.mark.parametrize("name", [*NAMES[:3], "%PATH%", "a&b", "“; x", "`n", "a\\", "a\x1b", "*"])
+def test_windows_gets_no_command_in_which_a_name_could_act(name):
+    pd.DataFrame({"x": [1, 2, 3], name: [2, 5, 7]}).to_csv("t.csv", index=False)
+    scene = call(open_file("t.csv", sep=","))["scene"]
+    assert (bool(scene["command"]), scene["windowsCommand"]) == (True, None)
+
+
 def test_options_that_only_python_has_get_no_command():
     tuned = {"loss": sw.Huber(2.0), "optimizer": sw.Momentum(0.5), "intercept": False, "lr": 0.1}
     line = "slopewise fit t.csv --loss huber --optimizer momentum --no-intercept --lr 0.1"

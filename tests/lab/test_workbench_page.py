@@ -122,6 +122,16 @@ def test_names_stay_text_and_the_files_can_be_taken_away(visit, axe):
     assert axe(tab, "#figure") == []
 
 
+@pytest.mark.only_on("server")
+def test_on_windows_the_command_is_quoted_for_its_shells_or_left_out(visit):
+    tab = visit("en/workbench/", user_agent="Mozilla/5.0 (Windows NT 10.0; Win64; x64)")
+    choose(tab, "a&b,my y\n1,2\n2,5\n3,7\n")
+    tab.expect(tab.readout("command")).to_have_text('slopewise fit mine.csv --target "my y"')
+    control(tab, "target").select_option(label="a&b")
+    tab.expect(tab.readout("python")).to_contain_text("target='a&b'")
+    tab.expect(tab.readout("command")).to_have_count(0)
+
+
 def test_runs_are_compared_and_returned_to(visit):
     tab = visit("en/workbench/?table=deliveries")
     r2 = tab.value("r2")

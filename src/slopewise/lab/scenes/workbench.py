@@ -23,7 +23,7 @@ from slopewise.lab import pace
 from slopewise.lab.fields import FieldError, Fields
 from slopewise.lab.scenes import Json
 from slopewise.lab.telling import Teller
-from slopewise.lab.workbench import choices, pictures
+from slopewise.lab.workbench import choices, pictures, windows
 from slopewise.lab.workbench.bench import Bench, Options, Study
 from slopewise.lab.workbench.examples import EXAMPLES, example, example_csv
 from slopewise.lab.workbench.limits import LIMITS, in_time
@@ -46,11 +46,13 @@ def scene(fields: Fields, lang: str) -> Json:
 
     with in_time(), own_threads(bench.cells), bench.studied(options) as study:
         run = choices.descend(study.land, options)
+        command = repeat.command(*bench.call(options))
         shown = {
             **_about_table(bench, options, lang),
             **_about_run(run, bench, options, lang),
             **_plots(fields, run, study, lang),
-            "command": repeat.command(*bench.call(options)),
+            "command": command,
+            "windowsCommand": command and windows.requoted(command),
             "python": repeat.python(*bench.call(options)),
         }
     if is_upload:  # Only now, so that a table that is refused replaces nothing.

@@ -1,6 +1,8 @@
 /** What the user can take away: files, and the lines that repeat the run. */
 import { box, button, caption } from "../controls.js";
 
+const COMMAND = navigator.userAgent.includes("Windows") ? "windowsCommand" : "command";
+
 /** @param {import("../figure.js").Figure} figure
  * @returns {(isPasted: boolean) => import("../dom.js").Node} */
 export function takeaway(figure) {
@@ -47,7 +49,7 @@ export function takeaway(figure) {
         scene.outcome.id === "diverged" && caption(words.no_model),
         isPasted && caption(figure.say("save_first", { name: scene.file })),
       ),
-      box("halves", listing("command", scene.command), listing("python", scene.python)),
+      box("halves", listing("command", scene[COMMAND]), listing("python", scene.python)),
     );
   };
 }
