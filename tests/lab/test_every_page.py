@@ -37,6 +37,28 @@ def test_a_russian_page_is_accessible_and_fits_a_phone_and_a_slide(visit, axe, s
         assert box["y"] + box["height"] <= 768
 
 
+CROSSED = """(plot) => {
+  const lines = [...plot.querySelectorAll("polyline.bold")];
+  const points = lines.flatMap((line) =>
+    Array.from({ length: line.getTotalLength() }, (_, length) => line.getPointAtLength(length)));
+  const isCrossed = ({ x, y, width, height }) =>
+    points.some((at) => at.x > x && at.x < x + width && at.y > y + 2 && at.y < y + height - 2);
+  const labels = [...plot.querySelectorAll(".label")];
+  return labels.map((label) => [label.textContent, isCrossed(label.getBBox())]);
+}"""
+
+
+@pytest.mark.only_on("server")
+@pytest.mark.parametrize(
+    "address", ["en/optimizers/", "ru/optimizers/", "ru/workbench/", "ru/workbench/?table=exams"]
+)
+def test_no_path_runs_through_a_label(visit, address):
+    plots = visit(address).page.locator(".plot").all()
+    labels = [label for plot in plots for label in plot.evaluate(CROSSED)]
+    assert labels
+    assert [text for text, is_crossed in labels if is_crossed] == []
+
+
 def test_an_embedded_figure_stands_alone(visit):
     tab = visit("en/gradient-descent/?embed=1&step=1")
     tab.expect(tab.page.get_by_role("heading")).to_have_count(0)

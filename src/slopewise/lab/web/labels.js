@@ -4,7 +4,8 @@
  * @typedef {[number, number]} Point
  * @typedef {{left: number, top: number, right: number, bottom: number}} Box
  * @typedef {keyof typeof SIDES} Side
- * @typedef {{spots: Point[], text: string, kind: string, side: Side, gap: number}} Label
+ * @typedef {{spots: Point[], text: string, kind: string, side: Side, gaps: number[]}} Label
+ *   Its first gap is the usual one. At any other, a line leads from the mark to the label.
  */
 
 const SIDES = {
@@ -18,10 +19,12 @@ const SIDES = {
   belowLeft: [-1, 1],
 };
 const HEIGHT = 15;
+const OTHER_SIDE = 12; // What it costs to leave the side that was asked for.
 
 /** An estimate, because measuring would force a layout in every frame. @param {string} text */
 export function textWidth(text) {
-  const widthOf = (/** @type {string} */ c) => (c >= "⺀" ? 12 : /[ .,₀-₉]/.test(c) ? 4 : 7);
+  const widthOf = (/** @type {string} */ c) =>
+    c >= "⺀" ? 12 : /[ .,₀-₉]/.test(c) ? 4 : /[а-яё]/i.test(c) ? 8 : 7;
   return [...text].reduce((sum, c) => sum + widthOf(c), 0);
 }
 
@@ -34,26 +37,46 @@ export function boxAround([x, y], wide, high = wide) {
 export function placeLabels(labels, marks, frame) {
   /** @type {Box[]} */
   const placed = [];
-  return labels.map(({ spots, text, kind, side, gap }) => {
+  return labels.flatMap(({ spots, text, kind, side, gaps }) => {
     const width = textWidth(text);
     const ways = [SIDES[side], ...Object.values(SIDES)];
-    const choices = spots.flatMap((at) =>
-      ways.map(([dx, dy], rank) => {
-        const reach = dx && dy ? gap * 0.7 : gap;
-        const x = at[0] + dx * (reach + width / 2);
-        const y = at[1] + dy * (reach + HEIGHT / 2);
-        const box = boxAround([x, y], width, HEIGHT);
-        const outside = width * HEIGHT - overlap(box, [frame]);
-        const cost = 20 * (outside + overlap(box, placed)) + 2 * overlap(box, marks) + (rank && 12);
-        return { x, y, dx, box, cost };
-      }),
-    );
-    const { x, y, dx, box } = choices.reduce((a, b) => (b.cost < a.cost - 1e-6 ? b : a));
+    /** @param {number} gap */
+    const bestAt = (gap) =>
+      spots
+        .flatMap((at) =>
+          ways.map(([dx, dy], rank) => {
+            const reach = dx && dy ? gap * 0.7 : gap;
+            const x = at[0] + dx * (reach + width / 2);
+            const y = at[1] + dy * (reach + HEIGHT / 2);
+            const box = boxAround([x, y], width, HEIGHT);
+            const outside = width * HEIGHT - overlap(box, [frame]);
+            const clash = 20 * (outside + overlap(box, placed)) + 2 * overlap(box, marks);
+            const cost = clash + (rank && OTHER_SIDE) + (gap - gaps[0]) / 4;
+            return { x, y, dx, box, cost, lead: gap > gaps[0] && leadLine(at, dx, dy, reach) };
+          }),
+        )
+        .reduce(cheaper);
+    let best = bestAt(gaps[0]);
+    for (const gap of gaps.slice(1)) if (best.cost > OTHER_SIDE) best = cheaper(best, bestAt(gap));
+    const { x, y, dx, box, lead } = best;
     placed.push(box);
     const anchor = ["end", "middle", "start"][dx + 1];
     const where = { x: x - (dx * width) / 2, y: y + 4, "text-anchor": anchor };
-    return ["text", { class: `label ${kind}`, ...where }, text];
+    return [
+      lead && ["path", { class: `leader ${kind}`, d: lead }],
+      ["text", { class: `label ${kind}`, ...where }, text],
+    ];
   });
+}
+
+/** @template {{cost: number}} T @param {T} first @param {T} other */
+function cheaper(first, other) {
+  return other.cost < first.cost - 1e-6 ? other : first;
+}
+
+/** @param {Point} from @param {number} dx @param {number} dy @param {number} reach */
+function leadLine(from, dx, dy, reach) {
+  return `M${from}l${dx * (reach - 1)} ${dy * (reach - 1)}`;
 }
 
 /** The area that `box` shares with the others. @param {Box} box @param {Box[]} others */

@@ -170,14 +170,15 @@ export class Pen {
   }
 
   /** Text beside a path, wherever there is most room.
-   * @param {Point[]} points @param {string} text @param {import("./labels.js").Side} side */
+   * @param {Point[]} points @param {string} text @param {import("./labels.js").Side} side
+   * @param {number | number[]} gap In a crowd, the label may stand off by a later one of these. */
   labelAlong(points, text, kind = "", side = "right", gap = 7) {
     const seen = points.filter((point) => this.sees(point));
     const few = seen.filter(
       (_, i) => i < 3 || (seen.length - 1 - i) % Math.ceil(seen.length / 4) === 0,
     );
     const spots = few.reverse().map((point) => this.place(point));
-    if (spots.length) this.labels.push({ spots, text, kind, side, gap });
+    if (spots.length) this.labels.push({ spots, text, kind, side, gaps: [gap].flat() });
   }
 
   /** @param {Handle} handle */

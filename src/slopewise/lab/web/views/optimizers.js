@@ -12,6 +12,8 @@ import { Plot } from "../plot.js";
  *   arrival: number | null, move: any[]}} Lane
  */
 
+const GAPS = [9, 24, 40, 56, 72]; // The paths tangle, so a name may have to stand well off its own.
+
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
   const [mapPlot, racePlot] = [new Plot(), new Plot()];
@@ -28,7 +30,7 @@ export default function view(figure) {
       drawProgress(pen, points, step, id);
       // Those that have arrived stand on one spot, so they are named along the way.
       const spots = step >= (arrival ?? Infinity) ? seen.slice(2, 14) : seen.slice(-1);
-      pen.labelAlong(spots, words.methods[id], `${id} strong`, "above", 9);
+      pen.labelAlong(spots, words.methods[id], `${id} strong`, "above", GAPS);
     }
     const names = minima.length > 1 ? [words.deep, words.shallow] : [words.optimum];
     for (const [i, name] of names.entries()) drawOptimum(pen, minima[i], name);
@@ -49,7 +51,7 @@ export default function view(figure) {
     for (const { id, heights } of lanes) {
       const points = byStep(heights);
       drawProgress(pen, points, step, id);
-      pen.labelAlong(points.slice(5), words.methods[id], `${id} strong`, "above");
+      pen.labelAlong(points.slice(5), words.methods[id], `${id} strong`, "above", GAPS);
     }
     pen.level(finish, "tangent finish", words.finish);
   }

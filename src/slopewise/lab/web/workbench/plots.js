@@ -68,10 +68,7 @@ export function plots(figure) {
     };
     const paint = (/** @type {Pen} */ pen) => {
       drawRuns(pen, kept, (scene) => scene.curve[axis]);
-      if (!yLog) return;
-      const level = frame.x.map((x) => /** @type {Point} */ ([x, tolerance]));
-      pen.line(level, "guide");
-      pen.label(level[0], words.converged, "quiet", "aboveRight", 4);
+      if (yLog) pen.level(tolerance, "guide", words.converged);
     };
     const controls = box("fields", setting(figure, "axis"));
     return panel(words.curve, curvePlot.show(frame, paint), controls);
