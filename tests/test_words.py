@@ -3,8 +3,10 @@ import re
 from pathlib import Path
 from string import Formatter
 
+import numpy as np
 import pytest
 
+import slopewise as sw
 from slopewise import words
 from slopewise.errors import InputError
 
@@ -56,6 +58,22 @@ def test_numbers_can_be_typed_back_in(value, text):
 )
 def test_russian_nouns_agree_with_their_number(n, form):
     assert words._Writer("ru").format("{n:шаг|шага|шагов}", n=n) == form
+
+
+@pytest.mark.parametrize("kind", [int, np.int32, np.uint64])
+def test_every_count_is_grouped(kind):
+    assert [words.written(kind(n), "en") for n in (999, 1000, 12345)] == ["999", "1,000", "12,345"]
+    assert words.written(kind(1234567), "ru") == "1\xa0234\xa0567"
+
+
+def test_wide_letters_take_two_columns_and_accents_none():
+    assert [words.width(text) for text in ("price", "价格", "и\u0306")] == [5, 4, 1]
+
+
+def test_the_systems_reason_is_translated(tmp_path):
+    with pytest.raises(InputError) as caught:
+        sw.load(tmp_path / "absent.json")
+    assert caught.value.explain("ru").endswith(": такого файла или папки нет.")
 
 
 def test_long_lists_are_cut_short():

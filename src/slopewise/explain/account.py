@@ -1,9 +1,10 @@
 """An explanation in parts, ready to be laid out as text, in a terminal or on a page."""
 
 import re
-import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
+
+from slopewise.words import width
 
 Row = tuple[str, str]
 
@@ -45,16 +46,12 @@ class Account:
     def lines(self) -> list[list[str]]:
         """The lines of each table, with all the values lined up."""
         tables = [[(printable(name), value) for name, value in table] for table in self.tables]
-        width = 3 + max(
-            (_width(name + value) for rows in tables for name, value in rows), default=0
-        )
-        return [
-            [
-                f"  {name}{' ' * (width - _width(name + value))}{value}".rstrip()
-                for name, value in rows
-            ]
-            for rows in tables
-        ]
+        widest = max((width(name + value) for rows in tables for name, value in rows), default=0)
+
+        def line(name: str, value: str) -> str:
+            return f"  {name}{' ' * (3 + widest - width(name + value))}{value}".rstrip()
+
+        return [[line(*row) for row in rows] for rows in tables]
 
     def brief(self) -> str:
         advice = [sentence for each in self.advice for sentence in (each.cause, each.remedy)]
@@ -64,7 +61,3 @@ class Account:
 def printable(text: str) -> str:
     """Show control characters as escapes, so that a user's text cannot drive a terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)

@@ -16,7 +16,7 @@ from slopewise.engine.scaling import Scale
 from slopewise.engine.terrain import Certainty, Terrain
 from slopewise.explain.account import Account, Row
 from slopewise.explain.findings import advise, apart, rough
-from slopewise.words import number, say
+from slopewise.words import number, say, written
 
 LONGEST_TABLE = 60
 
@@ -32,11 +32,11 @@ def of_run(
     notes: list[str],
     lang: str,
 ) -> Account:
-    problem, plan = terrain.problem, trace.plan
-    story = [_method(plan, "chosen" if automatic else "given", lang)]
+    problem, plan, who = terrain.problem, trace.plan, "chosen" if automatic else "given"
+    story = [say(f"account.method.{who}", lang, **_setting(plan, lang))]
     if plan.lr:
         story.append(_limit(terrain, plan, lang))
-    is_exact = plan.lr and plan.is_steady and terrain.certainty is Certainty.EXACT
+    is_exact = plan.is_steady and terrain.certainty is Certainty.EXACT
     if outcome is Outcome.UNFINISHED and plan.lr and is_exact and not findings:
         needed = terrain.steps_needed(plan.lr) or 0
         story.append(say("account.on_course", lang, needed=rough(needed)))
@@ -82,7 +82,7 @@ def of_terrain(
             rows[-2] = rows[-2][0], say("account.rate.just_below", lang)
         needed = terrain.steps_needed(min(terrain.best, (1 - 1e-12) * terrain.limit)) or 0
         if needed < math.inf:
-            rows.append((say("account.needed", lang), say("account.count", lang, n=rough(needed))))
+            rows.append((say("account.needed", lang), written(rough(needed), lang)))
         if needed > 1000 and terrain.scale is not Scale.WHITEN and problem.optimum.exists:
             story += _scaling_tip(terrain, needed, lang)
     rows.append((say("account.condition", lang), number(terrain.condition, 4)))
@@ -161,10 +161,6 @@ def _setting(plan: Plan, lang: str) -> dict[str, object]:
         rate = say("account.batches", lang, rate=rate, size=plan.batch_size)
     scale = say(f"account.scale.{plan.scale.value if plan.lr else 'adaptive'}", lang)
     return {"optimizer": optimizer, "rate": rate, "scale": scale}
-
-
-def _method(plan: Plan, who: str, lang: str) -> str:
-    return say(f"account.method.{who}", lang, **_setting(plan, lang))
 
 
 def _arrival(terrain: Terrain, trace: Trace) -> int:

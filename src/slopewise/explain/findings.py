@@ -11,6 +11,8 @@ def advise(finding: Finding, lang: str = "en") -> Advice:
     code, columns, values = finding.code.value, finding.columns, dict(finding.numbers)
     if "limit" in values:
         values["limit"] = apart(values["limit"], values["lr"])
+    if "needed" in values:
+        values["needed"] = rough(values["needed"])
     if values.get("percent", 0) >= 1:
         values["percent"] = float(f"{values['percent']:.0f}")
     if columns:
@@ -18,7 +20,8 @@ def advise(finding: Finding, lang: str = "en") -> Advice:
     cause = [say(f"findings.{code}.{finding.cause}", lang, **values)]
     remedy = _remedy(finding, lang)
     if code == "crawling":
-        cause.insert(0, _crawl(finding, lang))
+        pace = "stalled" if values["needed"] == math.inf else "pace"
+        cause.insert(0, say(f"findings.crawling.{pace}", lang, **values))
     if columns and code in ("rate_too_high", "overshooting"):
         cause.insert(0, say("findings.steepest", lang, columns=columns))
     title, space = say(f"findings.{code}.title", lang), say("language.space", lang)
@@ -35,13 +38,6 @@ def apart(value: float, other: float) -> str:
 def rough(steps: float) -> int | float:
     """A count of steps, in scientific notation once its digits stop meaning anything."""
     return int(steps) if steps < 1e9 else float(steps)
-
-
-def _crawl(finding: Finding, lang: str) -> str:
-    needed, excess = finding.numbers["needed"], finding.numbers["excess"]
-    if needed == math.inf:
-        return say("findings.crawling.stalled", lang, excess=excess)
-    return say("findings.crawling.pace", lang, excess=excess, needed=rough(needed))
 
 
 def _remedy(finding: Finding, lang: str) -> list[str]:

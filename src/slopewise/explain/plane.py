@@ -63,9 +63,10 @@ def of_run(terrain: Terrain, path: Array, lang: str) -> Plane | None:
         return None
     if size == 2 and terrain.scale is not Scale.WHITEN:
         axes = np.eye(len(optimum))[:2]
-        key = "plots.plain" if terrain.scale is Scale.NONE else "plots.scaled"
         names = [*problem.data.names, say("plots.intercept", lang)]
-        labels = say(key, lang, name=names[0]), say(key, lang, name=names[1])
+        if terrain.scale is Scale.STANDARD:
+            names = [say("plots.scaled", lang, name=name) for name in names]
+        labels = names[0], names[1]
     elif terrain.scale is Scale.WHITEN or len(terrain.outer.directions) < 2:
         axes, labels = _widest(points - optimum), _numbered(lang)
     else:

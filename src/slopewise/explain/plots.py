@@ -1,8 +1,10 @@
 """Matplotlib figures: the fit, the loss curve, and the path on the contours."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -20,7 +22,7 @@ from slopewise.engine.terrain import Terrain
 from slopewise.explain import plane
 from slopewise.explain.account import printable
 from slopewise.explain.accounts import headline
-from slopewise.words import number, say
+from slopewise.words import number, say, written
 
 ACCENT, INK, MUTED = "#d9480f", "#22303c", "#9aa7b2"
 MOST_POINTS = 2000
@@ -29,6 +31,7 @@ CHINESE_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC"),
     *("PingFang SC", "Hiragino Sans GB", "Microsoft YaHei", "SimHei", "WenQuanYi Micro Hei"),
 )
+_STYLING = RLock()
 
 
 class Picture(Figure):
@@ -43,7 +46,7 @@ class Picture(Figure):
 def of_run(terrain: Terrain, trace: Trace, outcome: Outcome, target: str, lang: str) -> Figure:
     problem, lang = terrain.problem, _drawable(lang)
     view = plane.of_run(terrain, trace.path, lang)
-    with rc_context(_style()):
+    with _styled():
         figure, (fit, curve, *rest) = _figure(3 if view else 2, headline(trace, outcome, lang))
         _fit(fit, problem, trace.path[-1], target, lang)
         excess = np.maximum(problem.excess(trace.path, trace.losses), 1e-6 * problem.tolerance)
@@ -63,7 +66,7 @@ def of_descent(
 ) -> Figure:
     lang = _drawable(lang)
     view = plane.of_path(lambda at: np.array([function(p)[0] for p in at]), trace.path, lang)
-    with rc_context(_style()):
+    with _styled():
         figure, (curve, *rest) = _figure(2 if view else 1, headline(trace, outcome, lang))
         _curve(curve, trace, trace.losses, say("plots.loss", lang), lang)
         if view:
@@ -112,7 +115,8 @@ def _curve(axes: Axes, trace: Trace, values: Array, label: str, lang: str) -> No
     marker = "o" if len(values) < 40 else ""
     steps = entries * trace.plan.every
     axes.plot(steps, np.clip(values, -HUGE, HUGE), color=ACCENT, marker=marker, markersize=3)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: written(round(x), lang)))
     axes.set(title=say("plots.curve", lang), xlabel=say("plots.step", lang), ylabel=label)
 
 
@@ -148,8 +152,10 @@ def _drawable(lang: str) -> str:
     return "en" if lang == "zh" and not _chinese_fonts() else lang
 
 
-def _style() -> dict[Any, Any]:
-    return {
+@contextmanager
+def _styled() -> Iterator[None]:
+    """Matplotlib's settings are global, so two threads would each restore the other's."""
+    style: dict[Any, Any] = {
         "font.family": ["DejaVu Sans", *_chinese_fonts()],
         "font.size": 9.5,
         "text.parse_math": False,  # A column named $a_b$ is a name, not a formula.
@@ -160,4 +166,7 @@ def _style() -> dict[Any, Any]:
         "axes.spines.right": False,
         "axes.edgecolor": MUTED,
         **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
+        **dict.fromkeys(["figure.facecolor", "axes.facecolor"], "white"),  # Under any theme.
     }
+    with _STYLING, rc_context(style):
+        yield

@@ -3,17 +3,21 @@
 `say("account.fit", "ru", rows=3)` fills the template `fit` of `ru/account.toml`.
 A language is a folder here. Templates use `str.format` fields, with these specs:
 
-    {rate}              a float to 3 significant digits, an int grouped, a list joined
+    {rate}              a float to 3 significant digits, a whole number grouped, a list joined
     {loss:.6}           a float to 6 significant digits
     {columns:q}         text, or each item of a list, in the language's quotation marks
     {n:step|steps}      the word that agrees with n; three forms are one, few and many
+
+A `reason` that the operating system gave in English is translated too, if it is a common one.
 """
 
 import tomllib
 from functools import cache
+from numbers import Integral
 from pathlib import Path
 from string import Formatter
 from typing import Any
+from unicodedata import combining, east_asian_width
 
 FOLDER = Path(__file__).parent
 LONGEST_LIST = 8
@@ -35,7 +39,14 @@ def say(key: str, lang: str = "en", /, **values: object) -> str:
     template: Any = catalogue(topic, lang)
     for part in parts:
         template = template[part]
+    if isinstance(reason := values.get("reason"), str):
+        values["reason"] = catalogue("language", lang)["reason"].get(reason, reason)
     return _Writer(lang).vformat(template, (), values)
+
+
+def written(value: object, lang: str) -> str:
+    """A value on its own, as a sentence would show it."""
+    return _Writer(lang).format_field(value, "")
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -45,6 +56,11 @@ def number(value: float, digits: int = 3) -> str:
     if not exponent:
         return text
     return f"{value:.0f}" if 0 < int(exponent) < 6 else f"{mantissa}e{int(exponent)}"
+
+
+def width(text: str) -> int:
+    """The columns that text takes in a terminal."""
+    return sum(1 + (east_asian_width(letter) in "WF") for letter in text if not combining(letter))
 
 
 class _Writer(Formatter):
@@ -61,7 +77,7 @@ class _Writer(Formatter):
             return str(self.marks["quoted"].format(text=value))
         if isinstance(value, float):
             return number(value, int(format_spec.lstrip(".") or 3))
-        if isinstance(value, int) and abs(value) >= 10_000:
+        if isinstance(value, Integral) and not isinstance(value, bool):
             return f"{value:,}".replace(",", self.marks["thousands"])
         return str(value)
 
