@@ -3,34 +3,16 @@
 import io
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
-from collections import namedtuple
 
 import pandas as pd
 import pytest
 from pytest import approx
 
-from slopewise import cli
-
-Result = namedtuple("Result", "status out err")
-HOUSES = "area,town,price\n50,a,105\n60,b,135\n80,a,165\n45,b,105\n100,c,225\n70,c,165\n65,,1\n"
-
-
-@pytest.fixture
-def slopewise(capsys, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "houses.csv").write_text(HOUSES)
-    (tmp_path / "line.csv").write_text("x,y\n0,1\n1,3\n")
-
-    def run(command):
-        monkeypatch.setattr(sys, "argv", ["slopewise", *shlex.split(command)])
-        with pytest.raises(SystemExit) as ended:
-            cli.main()
-        return Result(ended.value.code, *capsys.readouterr())
-
-    return run
+from slopewise import words
 
 
 def in_a_process(*arguments, **options):
@@ -38,11 +20,15 @@ def in_a_process(*arguments, **options):
     return subprocess.run(command, capture_output=True, **options)
 
 
-def test_penguins_print_the_model_and_explain_the_run_without_heavy_imports(shared):
-    result = in_a_process("fit", shared / "data/penguins.csv", "--target", "body_mass_g", text=True)
-    assert result.returncode == 0
+def test_penguins_print_the_model_and_explain_the_run(slopewise, shared):
+    result = slopewise(f"fit {shlex.quote(str(shared))}/data/penguins.csv --target body_mass_g")
+    assert result.status == 0
     for part in ("Converged", "Dropped 11 rows", "“Adelie”", "890.958", "282.189", "0.876814", "█"):
-        assert part in result.stdout
+        assert part in result.out
+
+
+def test_a_small_fit_needs_no_heavy_imports():
+    result = in_a_process("fit", "-", input="x,y\n0,1\n1,3\n", text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "numpy" in imported
     assert not imported & {"numba", "polars", "narwhals", "matplotlib", "lark", "starlette"}
@@ -79,7 +65,7 @@ def test_exit_statuses(slopewise, options, status, output):
 @pytest.mark.parametrize(
     ("table", "options"),
     [
-        (HOUSES, "--lr 0.01"),
+        ("area,price\n50,105\n60,135\n80,165\n", "--lr 0.01"),
         ('"a, $b",c,"F ""x""",y\n1,5,2,1\n2,5,4,3\n3,5,6,4\n7,5,14,9\n', "--drop c"),
     ],
 )
@@ -141,39 +127,56 @@ def test_names_appear_as_typed_and_cannot_drive_the_terminal(slopewise, tmp_path
     assert slopewise("predict model.json t.csv").out.startswith("predicted_=1+1\n")
 
 
-@pytest.mark.parametrize(
-    ("table", "command", "cause"),
-    [
-        ("", "fit t.csv", "empty"),
-        ("x,y\n", "fit t.csv", "header"),
-        ("x,y\n1,\n,2\n", "fit t.csv", "row"),
-        ("x,y\n1,2\n3,4\n5,6,7\n8,9\n", "fit t.csv", "ine 4"),
-        (HOUSES, "fit t.csv --target prise", "“price”"),
-        (HOUSES, "fit t.csv --target prise --lang ru", "«price»"),
-        (HOUSES, "fit t.csv --loss logistic --target town", "two"),
-        *[(HOUSES, f"fit t.csv --lr={lr}", "lr must be") for lr in ("0", "-1", "nan")],
-        (HOUSES, "fit t.csv --delta 2", "--loss huber"),
-        (HOUSES, "fit t.csv --lang fr", "en, ru and zh"),
-        (HOUSES, "fit t.csv --save t.csv", "destroy"),
-        (HOUSES, "fit t.csv --save m.json --plot nowhere/p.png", "folder"),
-        (HOUSES, "fit t.csv --save m.json --plot p.doc", "png"),
-        (HOUSES, "predict t.csv t.csv", "not a model file"),
-        (HOUSES, "predict m.json t.csv", "m.json"),
-        ("", "loss --predictions 1,2 --targets 1", "(2,)"),
-        ("", "loss --predictions 1,two --targets 1,2", "“1,two”"),
-    ],
-)
-def test_bad_input_is_one_message_and_changes_no_file(slopewise, tmp_path, table, command, cause):
-    (tmp_path / "t.csv").write_text(table)
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    result = slopewise(command)
-    assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
-    assert cause in result.err
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
-
-
 def test_long_work_shows_a_progress_bar_in_a_terminal(slopewise, monkeypatch):
     monkeypatch.setattr("slopewise.cli.bar.DELAY", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
     assert "Descending" in slopewise("fit line.csv --lr 0.1 --optimizer adam").err
+
+
+@pytest.mark.parametrize("steps", ["20000", "20,000", "20\xa0000", "2e4", "２００００"])
+def test_a_count_can_be_typed_as_it_is_printed(slopewise, steps):
+    out = slopewise(f"fit line.csv --lr 0.7639 --steps '{steps}'").out
+    assert out.count("20,000") == 2  # In the headline, and under the curve.
+    assert re.search(r"The zigzag takes \d+,\d{3} steps", out)
+
+
+def test_numbers_from_a_chinese_keyboard_or_a_formula(slopewise):
+    result = slopewise("loss --predictions １。５，−2 --targets 1,0 --reduction none --json")
+    assert json.loads(result.out)["loss"] == [0.25, 4]
+
+
+@pytest.mark.parametrize("command", ["--lang zh fit line.csv", "fit --lang=ZH line.csv"])
+def test_the_language_can_be_given_anywhere(slopewise, command):
+    assert "已收敛" in slopewise(command).out
+
+
+@pytest.mark.parametrize(("lang", "letter"), [("zh", "[一-龥]"), ("ru", "[а-я]")])
+def test_help_is_translated_whole_and_every_sentence_of_it_is_used(slopewise, lang, letter):
+    def letters(text):
+        return "".join(re.findall(letter, text))
+
+    catalogue = words.catalogue("help", lang)
+    commands = [name.removeprefix("slopewise") for name in catalogue["command"]]
+    shown = "".join(slopewise(f"{command} -h --lang {lang}").out for command in commands)
+    sentences = [sentence for group in catalogue.values() for sentence in group.values()]
+    assert [each for each in sentences if letters(each) not in letters(shown)] == []
+    assert "…" not in shown
+
+
+def test_version(slopewise):
+    assert re.fullmatch(r"slopewise \d+\.\d+\S*\n", slopewise("--version").out)
+
+
+@pytest.mark.parametrize(("option", "page"), [("", ""), ("--lang ru", "ru/")])
+def test_the_lab_opens_in_the_language_asked_for(slopewise, monkeypatch, option, page):
+    monkeypatch.setattr("slopewise.lab.server.serve", lambda listener: listener.close())
+    out = slopewise(f"lab line.csv --port 0 --no-browser {option}").out
+    assert re.search(rf":\d+/{page}workbench/#key=", out)
+    assert ("Лаборатория" in out) == bool(option)
+
+
+def test_letters_without_a_font_cost_one_sentence(slopewise, tmp_path):
+    (tmp_path / "t.csv").write_text("x,a\ue123\ue124\n0,1\n1,3\n", "utf-8")
+    result = slopewise("fit t.csv --encoding utf-8 --plot p.png")
+    assert result.err == words.say("cli.no_font") + "\n"

@@ -1,8 +1,6 @@
 """`slopewise spec`."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 import typer
@@ -77,8 +75,3 @@ def test_bad_input_is_left_for_main_to_print(run, tmp_path):
 def test_imports_are_found_under_the_root(run):
     text = "use mae;\ninvariant imported : mae::cost(1.0, 3.0) == 2.0;"
     assert run("--root", t27.SPECS, only=text).exit_code == 0
-
-
-def test_other_commands_do_not_pay_for_the_parser():
-    code = "import sys, slopewise.cli.spec; sys.exit('lark' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

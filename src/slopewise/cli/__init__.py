@@ -2,25 +2,27 @@
 
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
 from slopewise.cli import analyze, fit, lab, loss, predict, site, spec
+from slopewise.cli import options as o
 from slopewise.cli.bar import delayed_bar
-from slopewise.cli.options import chosen_language
+from slopewise.cli.language import asked_for, chosen, with_help
+from slopewise.cli.refusals import in_terms_of_options
+from slopewise.cli.terminal import printable_lines
 from slopewise.engine import drivers, progress
 from slopewise.errors import InputError
-from slopewise.explain.account import printable
 from slopewise.words import say
 
 INTERRUPTED = 130  # The status that Typer gives to Ctrl-C.
 
 app = typer.Typer(
     name="slopewise",
-    help="Fit a table by gradient descent, and learn why a run diverges or crawls.",
     no_args_is_help=True,
     add_completion=False,
-    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
 for command in (
     fit.fit,
@@ -34,19 +36,36 @@ for command in (
     app.command()(command)
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print("slopewise", version("slopewise"))
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    context: typer.Context,
+    lang: o.LangIfGiven = None,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version)] = False,
+) -> None:
+    if lang:
+        context.default_map = {str(context.invoked_subcommand): {"lang": lang}}
+
+
 def main() -> None:
     """Run the command. Bad input ends it with one message and status 2."""
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # Not all terminals have ².
     gc.freeze()  # What is imported lives to the end, so collecting it would only delay the exit.
-    chosen_language.set("en")
+    chosen.set(lang := asked_for(sys.argv[1:]))
     try:
         with drivers.one_off(), progress.watching(delayed_bar):
-            app()
+            with_help(app, lang)()
     except InputError as error:
-        message = error.explain(chosen_language.get())
-        print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
+        print(printable_lines(in_terms_of_options(error).explain(lang)), file=sys.stderr)
         sys.exit(2)
     except SystemExit as ended:
         if ended.code == INTERRUPTED:
-            print(say("large.interrupted", chosen_language.get()), file=sys.stderr)
+            print(say("large.interrupted", lang), file=sys.stderr)
         raise

@@ -1,4 +1,4 @@
-"""`slopewise analyze`."""
+"""`slopewise analyze`: the rates that work on a table."""
 
 from slopewise import api
 from slopewise.cli import options as o
@@ -8,10 +8,10 @@ from slopewise.cli.terminal import show, show_json
 
 def analyze(
     file: o.File,
-    target: o.Target = None,
-    features: o.Features = None,
-    drop: o.Drop = None,
-    weights: o.Weights = None,
+    target: o.Column = None,
+    features: o.Columns = None,
+    drop: o.Columns = None,
+    weights: o.Column = None,
     loss: o.LossName = "mse",
     delta: o.Delta = None,
     l2: o.L2 = 0.0,
@@ -20,15 +20,14 @@ def analyze(
     optimizer: o.Method = None,
     momentum: o.Decay = None,
     scale: o.Scaling = None,
-    sep: o.Sep = None,
-    decimal: o.Decimal = None,
+    sep: o.Character = None,
+    decimal: o.Character = None,
     header: o.Header = None,
-    encoding: o.Encoding = None,
-    sheet: o.Sheet = None,
+    encoding: o.Name = None,
+    sheet: o.Name = None,
     lang: o.Lang = "en",
     as_json: o.Json = False,
 ) -> None:
-    """Say which learning rates work on a table, and where they lead, without running them."""
     landscape = api.analyze(file, **arguments(locals()))
     if as_json:
         show_json(landscape.to_dict())

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from slopewise.cli.options import chosen_language
+from slopewise.cli import language
 from slopewise.engine.progress import Advance
 from slopewise.words import say
 
@@ -27,7 +27,7 @@ def delayed_bar(name: str, total: int | None) -> Iterator[Advance]:
 
         if bar is None:
             bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-            bar.add_task(say(f"cli.task.{name}", chosen_language.get()), total=total)
+            bar.add_task(say(f"cli.task.{name}", language.chosen.get()), total=total)
         bar.update(bar.task_ids[0], completed=done)
         due = time.monotonic() + 0.05
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from slopewise.api.options import loss_from, optimizer_from
-from slopewise.cli.options import names, numbers
+from slopewise.cli.parsing import names, numbers
 from slopewise.engine.loss import Loss
 from slopewise.engine.losses import Huber
 from slopewise.engine.optimizers import Momentum, Nesterov, Optimizer
@@ -18,7 +18,7 @@ def arguments(given: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in given.items() if name not in NOT_FOR_THE_LIBRARY} | {
         "features": names(given["features"]),
         "drop": names(given["drop"]),
-        "start": given["start"] and numbers(given["start"], "--start"),
+        "start": None if given["start"] is None else numbers(given["start"], "--start"),
         "loss": tuned_loss(given["loss"], given["delta"]),
         "optimizer": tuned_optimizer(given["optimizer"], given["momentum"]),
     }

@@ -1,4 +1,4 @@
-"""`slopewise fit`."""
+"""`slopewise fit`: a run, its explanation, and the files that keep it."""
 
 import sys
 import warnings
@@ -16,15 +16,15 @@ from slopewise.engine.outcome import Outcome
 from slopewise.errors import InputError
 from slopewise.words import say
 
-_descent = o.panel("Descent")
+Count = Annotated[int | None, o.option("descent", "N", **o.COUNT)]
 
 
 def fit(
     file: o.File,
-    target: o.Target = None,
-    features: o.Features = None,
-    drop: o.Drop = None,
-    weights: o.Weights = None,
+    target: o.Column = None,
+    features: o.Columns = None,
+    drop: o.Columns = None,
+    weights: o.Column = None,
     loss: o.LossName = "mse",
     delta: o.Delta = None,
     l2: o.L2 = 0.0,
@@ -33,32 +33,28 @@ def fit(
     optimizer: o.Method = None,
     momentum: o.Decay = None,
     scale: o.Scaling = None,
-    lr: Annotated[float | None, _descent("The rate. Leave it out to have it chosen.", "R")] = None,
-    steps: Annotated[int | None, _descent("Updates to make; 1000 with --lr.", "N")] = None,
-    schedule: Annotated[str | None, _descent("Lower the rate: step or cosine.", "S")] = None,
-    batch_size: Annotated[int | None, _descent("Rows in each update; by default all.", "N")] = None,
-    epochs: Annotated[int | None, _descent("Passes over the rows.", "N")] = None,
-    seed: Annotated[int, _descent("Seeds the shuffle.", "N")] = 0,
-    sep: o.Sep = None,
-    decimal: o.Decimal = None,
+    lr: Annotated[float | None, o.option("descent", "R", **o.NUMBER)] = None,
+    steps: Count = None,
+    schedule: Annotated[str | None, o.option("descent", "S")] = None,
+    batch_size: Count = None,
+    epochs: Count = None,
+    seed: Count = 0,
+    sep: o.Character = None,
+    decimal: o.Character = None,
     header: o.Header = None,
-    encoding: o.Encoding = None,
-    sheet: o.Sheet = None,
-    save: Annotated[Path | None, Option(help="Save the model.", metavar="MODEL.json")] = None,
-    plot: Annotated[Path | None, Option(help="Draw the run.", metavar="F.png")] = None,
-    report: Annotated[Path | None, Option(help="Write a page to send.", metavar="F.html")] = None,
+    encoding: o.Name = None,
+    sheet: o.Name = None,
+    save: Annotated[Path | None, Option(metavar="MODEL.json")] = None,
+    plot: Annotated[Path | None, Option(metavar="F.png")] = None,
+    report: Annotated[Path | None, Option(metavar="F.html")] = None,
     lang: o.Lang = "en",
     as_json: o.Json = False,
 ) -> None:
-    """Fit a linear model to a table by gradient descent, and explain the run."""
     _check_outputs(file, save, plot, report)
     with warnings.catch_warnings(action="ignore", category=api.ConvergenceWarning):
         run = api.fit(file, **arguments(locals()))
     diverged = run.outcome is Outcome.DIVERGED
-    if plot:
-        run.plot(plot, lang)
-    if report:
-        run.report(report, lang)
+    _draw(run, plot, report, lang)
     if save and not diverged:
         run.save(save)
     if as_json:
@@ -69,6 +65,18 @@ def fit(
         print(say("cli.not_saved", lang), file=sys.stderr)
     if diverged or (run.automatic and run.outcome is not Outcome.CONVERGED):
         raise Exit(1)
+
+
+def _draw(run: api.Run, plot: Path | None, report: Path | None, lang: str) -> None:
+    """Matplotlib warns of each letter that it cannot draw. One sentence says as much."""
+    with warnings.catch_warnings(record=True, action="ignore") as missing:
+        warnings.filterwarnings("always", "Glyph .* missing")
+        if plot:
+            run.plot(plot, lang)
+        if report:
+            run.report(report, lang)
+    if missing:
+        print(say("cli.no_font", lang), file=sys.stderr)
 
 
 def _check_outputs(file: str, save: Path | None, plot: Path | None, report: Path | None) -> None:

@@ -1,4 +1,4 @@
-"""`slopewise loss`."""
+"""`slopewise loss`: a loss and its gradient, worked out for each prediction."""
 
 from typing import Annotated
 
@@ -9,25 +9,25 @@ from slopewise.api.options import loss_from
 from slopewise.api.result import strict
 from slopewise.cli import options as o
 from slopewise.cli.choices import tuned_loss
+from slopewise.cli.parsing import numbers
 from slopewise.cli.terminal import show_grid, show_json
 from slopewise.words import number, say
 
 
 @np.errstate(all="ignore")
 def loss(
-    predictions: Annotated[str, Option(help="Numbers with commas between.", metavar="1.5,2,2")],
-    targets: Annotated[str, Option(help="One for each prediction.", metavar="1,2,3")],
-    weights: Annotated[str | None, Option(help="One for each prediction.", metavar="1,1,2")] = None,
-    reduction: Annotated[str, Option(help="mean, sum or none.", metavar="R")] = "mean",
+    predictions: Annotated[str, Option(metavar="1.5,2,2")],
+    targets: Annotated[str, Option(metavar="1,2,3")],
+    weights: Annotated[str | None, Option(metavar="1,1,2")] = None,
+    reduction: Annotated[str, Option(metavar="R", show_default=False)] = "mean",
     loss: o.LossName = "mse",
     delta: o.Delta = None,
     lang: o.Lang = "en",
     as_json: o.Json = False,
 ) -> None:
-    """Work out a loss and its gradient, one prediction at a time."""
     function = loss_from(tuned_loss(loss, delta))
-    p, t = o.numbers(predictions, "--predictions"), o.numbers(targets, "--targets")
-    w = None if weights is None else o.numbers(weights, "--weights")
+    p, t = numbers(predictions, "--predictions"), numbers(targets, "--targets")
+    w = None if weights is None else numbers(weights, "--weights")
     value, gradient = function.value_and_grad(p, t, reduction, w)
     if as_json:
         show_json(strict({"loss": np.asarray(value).tolist(), "gradient": gradient.tolist()}))

@@ -12,13 +12,10 @@ from slopewise.words import say
 
 
 def site(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help=say("site.command.folder"))],
-    pyodide: Annotated[
-        Path | None, typer.Option(metavar="DIR", help=say("site.command.pyodide"))
-    ] = None,
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    pyodide: Annotated[Path | None, typer.Option(metavar="DIR")] = None,
     lang: Lang = "en",
 ) -> None:
-    """Write the lab as static files for any web host."""
     from slopewise.lab.site import build
 
     build(folder, pyodide)

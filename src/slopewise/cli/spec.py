@@ -1,4 +1,4 @@
-"""`slopewise spec`."""
+"""`slopewise spec`: the verdicts of specs' checks."""
 
 from collections import Counter
 from pathlib import Path
@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from typer import Argument, Exit, Option
 
 from slopewise.cli import options as o
-from slopewise.cli.terminal import console, show_json
+from slopewise.cli.terminal import show_json, show_styled
 from slopewise.errors import InputError
-from slopewise.explain.account import printable
-from slopewise.words import say
+from slopewise.words import say, width
 
 if TYPE_CHECKING:
     from slopewise.t27 import CheckResult, SpecError
@@ -40,12 +39,11 @@ class Report(NamedTuple):
 
 
 def spec(
-    paths: Annotated[list[Path], Argument(help=".t27 files, or folders to search for them.")],
-    root: Annotated[Path | None, Option(help="Where imports are found.", metavar="DIR")] = None,
+    paths: Annotated[list[Path], Argument(metavar="FILE_OR_FOLDER...")],
+    root: Annotated[Path | None, Option(metavar="DIR")] = None,
     lang: o.Lang = "en",
     as_json: o.Json = False,
 ) -> None:
-    """Run the tests and invariants of t27 specs."""
     if root and not root.is_dir():
         raise InputError("t27.file.no_root", folder=str(root))
     files = list(dict.fromkeys(file for path in paths for file in _files(path)))
@@ -62,8 +60,7 @@ def spec(
     if as_json:
         show_json(objects)
     else:
-        console().line()
-        _write(*_summary(total, lang))
+        show_styled(("\n", ""), *_summary(total, lang))
     if set(total) != {"pass"}:
         raise Exit(2 if total["unread"] else 1)
 
@@ -99,20 +96,18 @@ def _to_dict(report: Report, lang: str) -> dict[str, object]:
 
 def _show(report: Report, lang: str, in_full: bool) -> None:
     """One file lists every check. Among many, a file lists only what needs attention."""
-    from rich.cells import cell_len, set_cell_size
-
     marks = {key: say(f"t27.verdict.{key}", lang) for key in [*STYLES, "warning", "bench"]}
-    width = max(map(cell_len, marks.values()))
+    widest = max(map(width, marks.values()))
     explained = set()
 
     def entry(mark: str, title: str, details: str = "") -> None:
-        label = set_cell_size(marks[mark], width + 1) if title else marks[mark]
-        _write((f"  {label}", STYLES.get(mark, "dim")), (title, ""))
+        label = marks[mark] + " " * (widest + 1 - width(marks[mark]) if title else 0)
+        show_styled((f"  {label}", STYLES.get(mark, "dim")), (title, ""))
         if details:
-            _write((indent(details, " " * 6) + "\n", ""))
+            show_styled((indent(details, " " * 6) + "\n", ""))
 
     summary = [] if in_full else [("  ", ""), *_summary(report.tally(), lang)]
-    _write((str(report.path), "bold"), *summary)
+    show_styled((str(report.path), "bold"), *summary)
     if report.error:
         entry("unread", "", report.error.explain(lang))
     for check in report.checks:
@@ -146,10 +141,3 @@ def _summary(tally: Counter[str], lang: str) -> list[tuple[str, str]]:
             parts += [(say(f"t27.report.{key}", lang, n=tally[key]), style)]
             parts += [(say("t27.report.separator", lang), "")]
     return parts[:-1] or [(say("t27.report.no_checks", lang), "yellow")]
-
-
-def _write(*parts: tuple[str, str]) -> None:
-    from rich.text import Text
-
-    safe = [("\n".join(map(printable, text.split("\n"))), style) for text, style in parts]
-    console().print(Text.assemble(*safe), soft_wrap=True)

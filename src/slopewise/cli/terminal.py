@@ -1,15 +1,20 @@
-"""Printing results. Users' text goes to Rich as `Text`, never as markup."""
+"""Printing results. Rich's markup is off, so users' text stays text."""
 
 import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from slopewise.api import Run
 from slopewise.engine.outcome import Outcome
+from slopewise.errors import InputError
 from slopewise.explain.account import Account, Advice, printable
 from slopewise.explain.repeat import flag
-from slopewise.words import number, say
+from slopewise.words import number, say, written
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -25,10 +30,38 @@ def console() -> "Console":
     return Console(markup=False, emoji=False, highlight=False)
 
 
+@contextmanager
+def printing() -> Iterator[None]:
+    """Name the cause if the output cannot be written, as on a full disk."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:  # The reader has had enough, as `head` does. Typer ends quietly.
+        raise
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or exiting tries again.
+        raise InputError("large.cannot_print", reason=error.strerror) from None
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+@printing()
+def show_styled(*parts: tuple[str, str]) -> None:
+    """Print pieces of text, each in its style, without wrapping them."""
+    from rich.text import Text
+
+    safe = [(printable_lines(text), style) for text, style in parts]
+    console().print(Text.assemble(*safe), soft_wrap=True)
+
+
+@printing()
 def show_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False, default=str))
 
 
+@printing()
 def show(
     account: Account, lang: str, outcome: Outcome | None = None, curve: list[str] | None = None
 ) -> None:
@@ -58,6 +91,7 @@ def show(
         write(f"  {_flags(advice, lang)}", "cyan", wrap=False)
 
 
+@printing()
 def show_grid(columns: dict[str, list[str]], total: str | None) -> None:
     from rich.table import Column, Table
 
@@ -86,7 +120,8 @@ def loss_curve(run: Run, lang: str) -> list[str] | None:
         f"  {label:>8} " + "".join(bars[int(h)] for h in (eighths - 8 * level).clip(0, 8)).rstrip()
         for label, level in zip(labels, reversed(range(CURVE_HEIGHT)), strict=True)
     ]
-    return [f"  {say('cli.curve', lang)}", *rows, f"{'0':>12}{run.steps:>{CURVE_WIDTH - 1}}"]
+    axis = f"{'0':>12}{written(run.steps, lang):>{CURVE_WIDTH - 1}}"
+    return [f"  {say('cli.curve', lang)}", *rows, axis]
 
 
 def _flags(advice: Advice, lang: str) -> str:
