@@ -167,3 +167,13 @@ def test_every_key_has_a_sentence_and_every_sentence_a_use():
     groups = words.catalogue("t27", "en")
     known = {f"{g}.{key}" for g in groups.keys() - {"verdict", "report"} for key in groups[g]}
     assert set(re.findall(r'"t27\.(?!report)(\w+\.\w+)"', source)) == known
+
+
+def test_a_missing_file_has_no_line_to_point_at(tmp_path):
+    with pytest.raises(t27.SpecError, match=r"absent\.t27: There is no such file\.$"):
+        t27.load(tmp_path / "absent.t27")
+
+
+def test_the_manuals_example_passes():
+    manual = (Path(__file__).parents[2] / "docs" / "specs.md").read_text(encoding="utf-8")
+    assert list(verdicts(t27.loads(manual.split("```")[1])).values()) == ["pass", "pass"]

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
-from unicodedata import east_asian_width
 
 from slopewise.errors import InputError
 from slopewise.t27 import limits
-from slopewise.words import say
+from slopewise.words import say, width
 
 EXCERPT_WIDTH = 100
 
@@ -91,7 +90,7 @@ class Span(NamedTuple):
         before, marked = line[: self.start - left], line[self.start - left : self.end - left]
         if not line.strip():
             return ""
-        return f"{line.strip()}\n{' ' * _width(before.lstrip())}{'^' * max(1, _width(marked))}"
+        return f"{line.strip()}\n{' ' * width(before.lstrip())}{'^' * max(1, width(marked))}"
 
     def __repr__(self) -> str:
         return f"{self.path}:{self.line}:{self.column}"
@@ -100,10 +99,6 @@ class Span(NamedTuple):
 def printable(text: str) -> str:
     """Blank out control characters, so that a spec cannot drive the terminal that shows it."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
-def _width(text: str) -> int:
-    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
 NOWHERE = Source("").start
@@ -125,7 +120,8 @@ class SpecError(InputError):
         return printable(say(self.key, lang, **values))
 
     def explain(self, lang: str = "en") -> str:
-        heading = f"{printable(str(self.at))}: {self.message(lang)}"
+        place = str(self.at) if self.at.source.text else self.at.path
+        heading = f"{printable(place)}: {self.message(lang)}"
         return "\n    ".join([heading, *self.at.excerpt().splitlines()])
 
     def to_dict(self, lang: str = "en") -> dict[str, object]:

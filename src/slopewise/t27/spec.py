@@ -104,7 +104,7 @@ class Spec:
         changes = [
             (argument, host.to_python(value, parameter.type, machine, at))
             for (parameter, argument), value in zip(pairs, values, strict=True)
-            if _is_written(parameter) and value.length
+            if parameter.is_writable_view and value.length
         ]
         for argument, contents in changes:
             argument[:] = contents
@@ -128,7 +128,7 @@ class Spec:
         except SpecError as raised:
             error = raised.with_traceback(None)
         given = zip(function.parameters, values, strict=True)
-        written = {p.name: show(value, p.type) for p, value in given if _is_written(p)}
+        written = {p.name: show(value, p.type) for p, value in given if p.is_writable_view}
         return Evaluation(result, written, error, machine.trace, machine.truncated)
 
     def _checked(self, check: tree.Check) -> typed.Function:
@@ -168,10 +168,6 @@ def _signature(name: str, function: typed.Function) -> Signature:
 def _in_order(errors: list[SpecError]) -> list[SpecError]:
     """Each error once, though several declarations may depend on the one at fault."""
     return sorted({e.at: e for e in errors}.values(), key=lambda e: (e.at.path, e.at.start))
-
-
-def _is_written(parameter: typed.Variable) -> bool:
-    return isinstance(parameter.type, Slice) and parameter.type.writable
 
 
 def _from_python(argument: Any, parameter: typed.Variable, at: Span) -> Any:

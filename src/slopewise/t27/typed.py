@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from slopewise.t27.source import Span, SpecError
-from slopewise.t27.types import VOID, Type
+from slopewise.t27.types import VOID, Slice, Type
 
 # A frame is a list: these four slots, then a function's parameters, then its other variables.
 MACHINE, ROUNDER, RESULT, DISCARD, FIRST_VARIABLE = range(5)
@@ -23,6 +23,10 @@ class Variable:
     slot: int
     constant: Constant | None = None
     starts_undefined: bool = False
+
+    @property
+    def is_writable_view(self) -> bool:
+        return isinstance(self.type, Slice) and self.type.writable
 
 
 #: The newest of the variables in sight, as many as a trace shows.

@@ -9,7 +9,6 @@ from slopewise.t27.runtime.machine import Frame, Machine, Routine, run, too_deep
 from slopewise.t27.runtime.statements import sides
 from slopewise.t27.source import RunError, Span, SpecError, printable
 from slopewise.t27.syntax import tree
-from slopewise.t27.types import Slice
 from slopewise.t27.values import show
 
 
@@ -124,9 +123,7 @@ def _written_by(call: typed.Expression) -> list[typed.Variable]:
     if not isinstance(call, typed.Call):
         return []
     pairs = zip(call.function.parameters, call.arguments, strict=True)
-    lent = [
-        given for taken, given in pairs if isinstance(taken.type, Slice) and taken.type.writable
-    ]
+    lent = [given for taken, given in pairs if taken.is_writable_view]
     return [variable for view in lent for variable in _holding(view)]
 
 

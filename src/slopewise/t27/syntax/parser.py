@@ -39,6 +39,7 @@ def _grammar() -> tuple[Lark, dict[str, str]]:
 def parse(tokens: list[Token], start: str) -> Any:
     """The node that some tokens, at least one, make under a start rule of the grammar."""
     lark, names = _grammar()
+    # Lark asks for its own tokens, but reads only their `type`. Ours carry their place instead.
     parser: Any = lark.parse_interactive("", start=start)
     partners = _partners(tokens)
     previous = ";"
