@@ -1,7 +1,8 @@
 """scikit-learn estimators whose defaults are right on unscaled data."""
 
 import warnings
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, fields
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from slopewise.errors import InputError, needs_extra
 with needs_extra("sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.exceptions import ConvergenceWarning
+    from sklearn.utils import check_random_state
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -41,13 +43,19 @@ class _Descent(BaseEstimator):  # type: ignore[misc]
     epochs: int | None = None
     schedule: str | Schedule | None = None
     seed: int = 0
+    #: Replaces `seed` if given. Ensembles look for this name, to give each member its own.
+    random_state: int | np.random.RandomState | None = None
 
     def _descend(self, X: Array, y: Array, weights: Any, loss: str | Loss) -> api.Run:
         """Keep what the run found, but not the run, so that a pickle holds none of the rows."""
         columns = NamedColumns(X, getattr(self, "feature_names_in_", None))
-        options = self.get_params(deep=False) | {"loss": loss, "weights": weights}
+        options = {field.name: getattr(self, field.name) for field in fields(_Descent)}
+        if (state := options.pop("random_state")) is not None:
+            options["seed"] = check_random_state(state).randint(2**31 - 1)
+        if isinstance(weights, Real):
+            weights = np.full(len(y), weights)
         with warnings.catch_warnings(action="ignore", category=api.ConvergenceWarning):
-            run = api.fit(columns, y, **options)
+            run = api.fit(columns, y, loss, weights=weights, **options)
         if run.outcome is not Outcome.CONVERGED:
             warnings.warn(run.account().brief(), ConvergenceWarning, stacklevel=3)
         self.outcome_, self.findings_ = run.outcome, run.findings
@@ -55,7 +63,7 @@ class _Descent(BaseEstimator):  # type: ignore[misc]
         return run
 
     def _linear(self, X: Any) -> Array:
-        check_is_fitted(self)
+        check_is_fitted(self, "coef_")  # A fit that failed has set other attributes.
         X = validate_data(self, X, dtype=FLOATS, reset=False)
         return np.asarray(X @ self.coef_.ravel() + self.intercept_)
 

@@ -1,7 +1,8 @@
 """The learning-rate limit of a PyTorch model, without a sweep."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -29,19 +30,24 @@ def lr_limit(
     trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
     if not trained:
         raise InputError("api.no_parameters")
+    devices = list({p.device for p in model.parameters()} - {torch.device("cpu")})
     with (
         torch.inference_mode(False),
         torch.enable_grad(),
-        torch.random.fork_rng(),
-        # The fused attention and recurrent kernels have no second derivative.
-        sdpa_kernel(SDPBackend.MATH),
-        torch.backends.cudnn.flags(enabled=False),
+        # Left to itself, this would start up every GPU of the machine.
+        torch.random.fork_rng(devices, device_type=devices[0].type if devices else "cpu"),
+        _unfused(),
     ):
+        inputs, targets = _recordable(inputs), _recordable(targets)
         copies = {name: p.detach().clone().requires_grad_() for name, p in trained.items()}
         buffers = {name: buffer.clone() for name, buffer in model.named_buffers()}
         loss = loss_fn(torch.func.functional_call(model, (copies, buffers), inputs), targets)
+        if not (isinstance(loss, torch.Tensor) and loss.requires_grad):
+            raise InputError("api.loss_detached")
         if loss.numel() != 1:
             raise InputError("api.value_shape", shape=tuple(loss.shape))
+        if not loss.isfinite():
+            raise InputError("api.value_not_finite")
         parameters = list(copies.values())
 
         def gradient_of(value: torch.Tensor, **keep: Any) -> torch.Tensor:
@@ -55,10 +61,29 @@ def lr_limit(
         def times_hessian(direction: Array) -> Array:
             slope = gradient @ torch.from_numpy(direction).to(gradient)
             product = gradient_of(slope, retain_graph=True)
-            if not (loss.isfinite() and product.isfinite().all()):
+            if not product.isfinite().all():
                 raise InputError("api.value_not_finite")
             return product.cpu().double().numpy()
 
         start = np.random.default_rng(0).standard_normal(len(gradient))
         steepest = lanczos.curvatures(times_hessian, start, MOST_PRODUCTS, 1e-5)[0][-1]
     return 2 / float(steepest) if steepest > 0 else math.inf
+
+
+@contextmanager
+def _unfused() -> Iterator[None]:
+    """The fused attention and recurrent kernels have no second derivative."""
+    # `cudnn.flags` would also reset the other flags, and fails once `fp32_precision` has been set.
+    was_enabled, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False
+    try:
+        with sdpa_kernel(SDPBackend.MATH):
+            yield
+    finally:
+        torch.backends.cudnn.enabled = was_enabled
+
+
+def _recordable(data: Any) -> Any:
+    """Autograd refuses tensors that were made in inference mode, but takes their copies."""
+    if type(data) is tuple:
+        return tuple(map(_recordable, data))
+    return data.clone() if isinstance(data, torch.Tensor) and data.is_inference() else data

@@ -1,6 +1,7 @@
 import copy
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -64,6 +65,35 @@ def test_the_model_and_the_random_state_are_untouched(torch, lr_limit):
 @pytest.mark.parametrize("loss", [lambda p, t: (p - t).abs().mean(), lambda p, t: p.sum()])
 def test_a_loss_that_does_not_curve_has_no_limit(torch, lr_limit, loss):
     assert lr_limit(torch.nn.Linear(2, 1), loss, torch.randn(5, 2), torch.randn(5, 1)) == np.inf
+
+
+def test_a_batch_made_in_inference_mode(torch, lr_limit):
+    model = torch.nn.Linear(1, 1)
+    with torch.inference_mode():
+        inputs, targets = torch.tensor([[0.0], [1.0]]), torch.tensor([[1.0], [3.0]])
+        assert lr_limit(model, torch.nn.MSELoss(), (inputs,), targets) == approx(0.763932)
+
+
+def test_cudnn_settings_are_kept(torch, lr_limit, request):
+    cudnn = torch.backends.cudnn
+    request.addfinalizer(partial(setattr, cudnn.conv, "fp32_precision", cudnn.conv.fp32_precision))
+    cudnn.conv.fp32_precision = "ieee"
+    lr_limit(torch.nn.Linear(2, 1), torch.nn.MSELoss(), torch.randn(5, 2), torch.randn(5, 1))
+    assert (cudnn.enabled, cudnn.conv.fp32_precision) == (True, "ieee")
+
+
+@pytest.mark.parametrize(
+    ("loss", "cause"),
+    [
+        (lambda p, t: p.sum().item(), "must return a tensor"),
+        (lambda p, t: p.sum().detach(), "must return a tensor"),
+        (lambda p, t: p - t, "one number"),
+        (lambda p, t: p.sum() * np.nan, "finite"),
+    ],
+)
+def test_what_is_not_a_loss_is_refused(torch, lr_limit, loss, cause):
+    with pytest.raises(sw.InputError, match=cause):
+        lr_limit(torch.nn.Linear(2, 1), loss, torch.randn(5, 2), torch.randn(5, 1))
 
 
 @pytest.mark.parametrize("extra", ["torch", "sklearn"])
