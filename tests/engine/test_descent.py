@@ -98,6 +98,14 @@ def test_the_drivers_agree_on_weighted_rows(options, table, on_both_drivers):
     assert fast.losses == approx(slow.losses, rel=1e-12)
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (31, 2), (32, 3), (33, 1), (1025, 7), (600, 300)])
+def test_the_drivers_agree_whatever_is_left_of_the_last_tile(shape, table, on_both_drivers):
+    X, y = table(0, *shape)
+    slow, fast = on_both_drivers(lambda: sw.fit(X, y, "huber", lr=0.01, steps=5))
+    np.testing.assert_allclose(fast.path, slow.path, atol=1e-13)
+    assert fast.excess == approx(slow.excess, rel=1e-9)
+
+
 @pytest.mark.parametrize("optimizer", LINEAR)
 @pytest.mark.parametrize("seed", range(12))
 def test_the_limit_parts_convergence_from_divergence(optimizer, seed, table):

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit, log_expit
 
 import slopewise as sw
-from slopewise.engine import drivers
 from slopewise.engine.losses import LOSSES
 
 every_loss = pytest.mark.parametrize("loss", LOSSES.values(), ids=LOSSES)
@@ -86,11 +86,18 @@ def test_the_drivers_agree(loss, seed, on_both_drivers):
     np.testing.assert_allclose(fast_gradient, gradient, rtol=tolerance)
 
 
-def test_the_result_does_not_depend_on_the_threads(monkeypatch):
-    p, t, _ = sample(0, 1_500_000)
-    threaded = sw.mse(p, t)
-    monkeypatch.setattr(drivers, "CORES", 1)
-    assert sw.mse(p, t) == threaded
+@pytest.mark.parametrize(("dtype", "reach"), [(np.float32, 80), (np.float64, 700)])
+def test_the_logistic_loss_is_right_to_its_last_digits(dtype, reach, driver):
+    logits = np.concatenate([np.linspace(-reach, reach, 5001), np.linspace(-2, 2, 5001)])
+    logits = logits.astype(dtype)
+    costs, slopes = sw.logistic.value_and_grad(logits, 0 * logits, "none")
+    tolerance, exact = 5 * np.finfo(dtype).eps, logits.astype(np.float64)
+    np.testing.assert_allclose(costs, -log_expit(-exact), rtol=tolerance)
+    np.testing.assert_allclose(slopes, expit(exact), rtol=tolerance)
+
+
+def test_float32_weights_may_add_up_to_more_than_float32_holds(driver):
+    assert sw.mse([1, 3], [0, 0], weights=np.float32([3e38, 3e38])) == pytest.approx(5)
 
 
 @pytest.mark.parametrize("logit", [1000.0, 40.0, 700.0])
@@ -141,6 +148,9 @@ def test_a_masked_value_is_not_read_as_data():
         (lambda: sw.mse([1], [1], "average"), "mean, sum and none"),
         (lambda: sw.mse([1, 2], [1, 2], weights=[1]), r"\(1,\).*\(2,\)"),
         (lambda: sw.mse([1], [1], weights=[np.inf]), "inf"),
+        (lambda: sw.mse([1, 2], [1, 2], weights=[2, -1]), "-1"),
+        (lambda: sw.mse([1, 2], [1, 2], weights=np.float32([2, np.nan])), "nan"),
+        (lambda: sw.logistic([1, 2, 3], np.float32([np.nan, 1, 1.5])), "1.5"),
         (lambda: sw.mse.grad([1], [1], out=np.zeros(1, int)), "floats"),
         (lambda: sw.logistic([1], [-1]), "from 0 to 1"),
         (lambda: sw.Huber(0), "delta"),

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
 
+from slopewise.api.call import Call
 from slopewise.api.inputs import Names, Reading, Source, gather, starting_point
 from slopewise.api.landscape import Landscape
 from slopewise.api.method import Method
@@ -57,6 +58,7 @@ def fit(
     array([5.   , 2.825])
     """
     asked = {name: value for name, value in locals().items() if name not in ("X", "y", "reading")}
+    call = Call.of(X, y, asked | reading)
     loss, l2 = loss_from(loss), positive(l2, "l2", or_zero=True)
     method = Method(lr, steps, optimizer, scale, schedule, batch_size, epochs, seed)
     source = gather(X, y, target, features, drop, weights, loss, reading)
@@ -64,8 +66,7 @@ def fit(
         source = replace(source, data=source.data.whole)
     with own_threads(source.data.size):
         problem = _problem(source, loss, intercept, l2, start)
-        run = Run(source, problem, method.descend(problem), automatic=lr is None)
-    run.remember(X, y, asked | reading)
+        run = Run(source, problem, method.descend(problem), lr is None, call)
     if run.automatic and run.outcome is not Outcome.CONVERGED:
         warnings.warn(run.account().brief(), ConvergenceWarning, stacklevel=2)
     return run

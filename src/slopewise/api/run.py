@@ -1,14 +1,14 @@
 """The result of `fit`."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cached_property
 from importlib import import_module
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from slopewise.api.call import Call
 from slopewise.api.files import save_figure, write_atomically
-from slopewise.api.inputs import Reading, Source, listed
+from slopewise.api.inputs import Reading, Source
 from slopewise.api.landscape import Landscape
 from slopewise.api.model import Model
 from slopewise.api.result import Result, known_language, strict
@@ -29,9 +29,11 @@ if TYPE_CHECKING:
 class Run(Result):
     """A descent, the model at its last point, and the diagnosis."""
 
-    def __init__(self, source: Source, problem: Problem, trace: Trace, automatic: bool) -> None:
+    def __init__(
+        self, source: Source, problem: Problem, trace: Trace, automatic: bool, call: Call
+    ) -> None:
         plan = trace.plan
-        self.source, self.trace, self.automatic = source, trace, automatic
+        self.source, self.trace, self.automatic, self.call = source, trace, automatic, call
         self.landscape = Landscape(source, Terrain(problem, plan.scale, plan.optimizer))
         self.names = source.data.names
         #: Entry 0 is the start. A row of the path is (*coef, intercept), in the data's own units.
@@ -42,21 +44,11 @@ class Run(Result):
         self.optimizer = plan.optimizer
         self.outcome = judge(self.landscape.terrain, trace)
         pace = of_pace(self.landscape.terrain, trace, self.outcome, chosen=automatic)
-        self.findings = ([pace] if pace else []) + self.landscape.findings
+        self.findings = [call.amending(each) for each in (pace, *self.landscape.findings) if each]
         self._scores = scores(problem, trace.path[-1])
         #: None where the loss has no such score, and for R² where the target is constant.
         self.rmse, self.r2, self.accuracy = map(self._scores.get, ("rmse", "r2", "accuracy"))
-        #: The name of the fitted file, if there was one, and the other arguments of `fit`.
-        self.file: str | None = None
-        self.options: dict[str, Any] = {}
         problem.release()
-
-    def remember(self, X: Any, y: Any, options: dict[str, Any]) -> None:
-        """Note the call that made this run, for a report to repeat and for remedies to amend."""
-        # A report is made to be sent, and the folders above a file are the sender's own business.
-        self.file = Path(X).name if isinstance(X, str | PathLike) else None
-        self.options = options | ({"target": y} if isinstance(y, str) else {})
-        self.findings = [replace(f, remedy=_beside(f.remedy, options)) for f in self.findings]
 
     @cached_property
     def excess(self) -> Array:
@@ -98,8 +90,8 @@ class Run(Result):
             self.account(lang),
             self.plot(lang=lang),
             self.source.target,
-            self.file,
-            self.options,
+            self.call.file,
+            self.call.options,
             lang,
         )
         write_atomically(path, page.encode(errors="replace"))
@@ -142,11 +134,3 @@ class Run(Result):
             self.source.describe(lang),
             lang,
         )
-
-
-def _beside(remedy: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
-    """A remedy clears only options that were given, and keeps what was dropped already."""
-    changes = {k: v for k, v in remedy.items() if v is not None or options[k] is not None}
-    if "drop" in changes:
-        changes["drop"] = [*(listed(options["drop"]) or []), *changes["drop"]]
-    return changes

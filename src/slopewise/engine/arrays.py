@@ -1,9 +1,9 @@
 """Turning what users pass into arrays and numbers that the engine can trust."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
-from typing import Any, SupportsInt, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,7 @@ from slopewise.errors import InputError
 
 Array = NDArray[np.float64]
 Indices = NDArray[Any]  # Positions, or a mask.
+Totaller = Callable[[Array, float], float]
 T = TypeVar("T")
 
 EPS = float(np.finfo(np.float64).eps)
@@ -34,6 +35,12 @@ def real_array(values: ArrayLike, name: str) -> Array:
     return array
 
 
+def aligned_empty(shape: tuple[int, ...]) -> Array:
+    """A new array that begins on a cache line, as vector loads like."""
+    memory = np.empty(math.prod(shape) + 8)
+    return memory[-memory.ctypes.data // 8 % 8 :][: len(memory) - 8].reshape(shape)
+
+
 def total_of(floats: Array) -> float:
     """Add up an array. Short runs are added in its own type, which for float32 is far faster."""
     if floats.size <= 4096:
@@ -42,13 +49,21 @@ def total_of(floats: Array) -> float:
     return float(runs.sum(dtype=np.float64))
 
 
-def checked_weights(weights: ArrayLike, shape: tuple[int, ...]) -> tuple[Array, float]:
+def total_within(values: Array, most: float) -> float:
+    """The total of values that all lie between 0 and `most`; otherwise NaN."""
+    if values.size and not 0 <= values.min() <= values.max() <= most:
+        return math.nan
+    return float(values.sum(dtype=np.float64))
+
+
+def checked_weights(
+    weights: ArrayLike, shape: tuple[int, ...], add_up: Totaller = total_within
+) -> tuple[Array, float]:
     """Return valid weights of this shape, and their total."""
     array = real_array(weights, "weights")
     if array.shape != shape:
         raise InputError("engine.weights_shape", weights=array.shape, targets=shape)
-    total = total_of(array if array.dtype.char in "fd" else array.astype(np.float64))
-    if array.size and not (array.min() >= 0 and total < math.inf):
+    if not (total := add_up(array, math.inf)) < math.inf:
         culprit = int(np.argmin(np.isfinite(array) & (array >= 0)))
         raise InputError("engine.bad_weight", index=culprit, value=float(array.flat[culprit]))
     if array.size and total == 0:
@@ -70,9 +85,9 @@ def fraction(value: object, name: str) -> float:
     return float(value)
 
 
-def count(value: object, name: str, least: int = 1) -> int:
+def count(value: Any, name: str, least: int = 1) -> int:
     whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if not (whole and isinstance(value, SupportsInt) and int(value) >= least):
+    if not (whole and value >= least):
         raise InputError("engine.not_a_count", name=name, value=str(value), least=least)
     return int(value)
 

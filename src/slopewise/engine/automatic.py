@@ -33,7 +33,7 @@ def solve(
     """Descend to the optimum in the mildest scale that is quick, keeping to what the user fixed."""
     scales = [scale] if scale else _scales(problem)
     # Going on to the limit of rounding gives even the smallest coefficient its digits.
-    goal = (1e-28 if problem.loss.quadratic else 1e-18) * problem.baseline
+    goal = (1e-28 if problem.loss.quadratic else 1e-18) * problem.typical.loss
     budget = min(patience(problem), PATIENCE if most is None else most)
     is_free = optimizer in (None, GradientDescent()) and scales[-1] is Scale.WHITEN
     if is_free and not problem.loss.curvature:  # No fixed rate settles into a corner.
@@ -76,7 +76,7 @@ def calm_plan(problem: Problem, wishes: Plan) -> Plan:
     assert lr
     if wishes.batch_size:
         data = problem.data.whole
-        design = problem.geometry.scaling(wishes.scale).design(data.X, "C")
+        design = problem.geometry.scaling(wishes.scale).design(data.X, 1)[..., 0]
         weights = 1.0 if data.weights is None else data.weights
         steepest_row = problem.curvature * (np.einsum("ij,ij->i", design, design) * weights).max()
         terrain = Terrain(problem, wishes.scale, wishes.optimizer)
@@ -94,7 +94,7 @@ def tidy(value: float, *, down: bool = False) -> float:
 
 def _scales(problem: Problem) -> list[Scale]:
     geometry = problem.geometry
-    if geometry.partial:
+    if geometry.is_wide:  # Even finding out how slow the others are would take long.
         return [Scale.WHITEN]
     # Among many optima, unscaled descent would pick one that depends on the columns' units.
     is_unique = geometry.rank == len(geometry.spread) and geometry.spread.all()
@@ -126,7 +126,7 @@ def _fading(terrain: Terrain) -> Plan:
     """Where theory gives no rate: start with steps of a tenth of the way, and let them fade."""
     problem, optimizer = terrain.problem, terrain.optimizer
     way = problem.geometry.scaling(terrain.scale).point(problem.target - problem.start)
-    distance = float(np.abs(way).max()) or problem.spread
+    distance = float(np.abs(way).max()) or problem.typical.miss
     if isinstance(optimizer, LinearOptimizer):
         lr = (1 - max(optimizer.settings, default=0)) / terrain.steepest
     else:
@@ -147,5 +147,5 @@ def _whitened(problem: Problem, most: int | None) -> Trace:
     if not problem.needs_refining:
         return follow(problem, replace(plan, steps=min(plan.steps, 2)))
     start = whitening.params(whitening.point(problem.start))
-    path = np.array([start, *problem.refine(start)][:end])
+    path = np.array([start, *problem.refined][:end])
     return Trace(replace(plan, steps=len(path) - 1), path, problem.values(path))

@@ -6,7 +6,7 @@ import numpy as np
 
 from slopewise.engine.arrays import Array
 from slopewise.engine.geometry import Geometry
-from slopewise.engine.scaling import Scaling
+from slopewise.engine.scaling import Scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,9 +19,10 @@ class Bowl:
     ridge: Array
 
     @classmethod
-    def of(cls, geometry: Geometry, scaling: Scaling, curvature: float, l2: float) -> "Bowl":
-        bias = np.append(np.zeros(len(geometry.root)), 1.0)
-        factor = scaling.pull(np.vstack([geometry.root, geometry.centre]), bias)
+    def of(cls, geometry: Geometry, scale: Scale, curvature: float, l2: float) -> "Bowl":
+        scaling, root = geometry.scaling(scale), geometry.scaled_root(scale)
+        factor = np.zeros(np.add(root.shape, 1))
+        factor[:-1, :-1], factor[-1] = root, scaling.pull(geometry.centre, np.ones(()))
         aim = np.append(geometry.aim, geometry.target_centre)
         return cls(factor, aim, curvature / 2, scaling.ridge(l2))
 
@@ -31,18 +32,12 @@ class Bowl:
         return float(value), 2 * (self.height * (miss @ self.factor) + pull)
 
     def values(self, points: Array) -> Array:
-        return self._squares(points @ self.factor.T - self.aim, points)
-
-    def rise(self, errors: Array) -> Array:
-        """The loss above its minimum at these offsets from it, found without subtracting."""
-        return self._squares(errors @ self.factor.T, errors)
+        misses = points @ self.factor.T - self.aim
+        squares: Array = self.height * np.einsum("...i,...i", misses, misses)
+        return squares + points**2 @ self.ridge if self.ridge.any() else squares
 
     def affine_gradient(self) -> Array:
         """The matrix that takes the row (*point, 1) to the gradient."""
         gradient = self.height * np.vstack([self.factor.T, -self.aim]) @ self.factor
         gradient[:-1] += np.diag(self.ridge)
         return 2 * gradient
-
-    def _squares(self, misses: Array, points: Array) -> Array:
-        squares: Array = self.height * np.einsum("...i,...i", misses, misses)
-        return squares + points**2 @ self.ridge if self.ridge.any() else squares

@@ -1,14 +1,15 @@
-"""The gradient of squared error to twice float64's precision.
+"""The gradient of squared error to about 28 digits.
 
 Near the optimum of an ill-conditioned problem, the misses and their products with the features
-cancel almost entirely. Carrying each rounding error along keeps the digits that remain.
+cancel almost entirely. So each factor is cut into slices with so few digits that BLAS multiplies
+and adds them without rounding, which is Ozaki's scheme.
 """
 
 from functools import partial
 
 import numpy as np
 
-from slopewise.engine.arrays import Array
+from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.data import Data
 from slopewise.engine.drivers import map_blocks
 from slopewise.engine.pieces import Pieces
@@ -23,45 +24,50 @@ def total_pull(pieces: Pieces[Data], params: Array) -> Array:
 
 
 def _pull(params: Array, data: Data) -> Pair:
-    factors = np.append(params, -1.0)[:, None]
+    factors = np.append(params, -1.0)
+    rows = min(max(16, (1 << 16) // len(factors)), 4096)
+    # Two slices' bits and those of the number of terms must fit into a float64's 53.
+    bits = (53 - (max(rows, len(factors)) - 1).bit_length()) // 2
 
     def pull(part: slice) -> Pair:
-        y = data.y[part]
-        columns = np.vstack([data.X[part].T, np.ones_like(y), y])
-        halves = _split(columns)
-        miss, error = _sum(*_product(columns, halves, factors), axis=0)
+        columns = np.empty((len(factors), part.stop - part.start))
+        columns[:-2], columns[-2], columns[-1] = data.X[part].T, 1.0, data.y[part]
+        sizes = np.maximum(columns.max(axis=1), -columns.min(axis=1))
+        slices = _sliced(columns, _exponent(sizes)[:, None], bits)
+        # The larger a column, the finer its factor's slices, so that all products share a grid.
+        exponents = _exponent((sizes * np.abs(factors)).max()) + 1 - _exponent(sizes)
+        miss, error = _sum(np.concatenate(_sliced(factors, exponents, bits) @ slices))
         miss, error = miss + error, error - ((miss + error) - miss)
-        if data.weights is not None:
-            miss, lost = _product(miss, _split(miss), data.weights[part])
-            error = error * data.weights[part] + lost
-        products, errors = _product(columns, halves, miss)
-        return _sum(products, errors + columns * error, axis=1)
+        if data.weights is not None:  # They are rounded themselves, so this rounding does no harm.
+            miss, error = miss * data.weights[part], error * data.weights[part]
+        misses = _sliced(miss, _exponent(np.abs(miss).max()), bits)
+        misses[-1] += error
+        return _sum(np.concatenate(misses @ slices.swapaxes(1, 2)))
 
-    return _added(*map_blocks(pull, len(data.y), max(16, (1 << 14) // len(factors))))
+    return _added(*map_blocks(pull, len(data.y), rows))
+
+
+def _exponent(sizes: Array) -> Indices:
+    return np.asarray(np.frexp(sizes)[1])
+
+
+def _sliced(values: Array, exponents: Indices, bits: int) -> Array:
+    """Values below 2 to the `exponents`, as their first `bits`, their next, and the rest."""
+    slices = np.empty((3, *values.shape))
+    for index, part in enumerate(slices[:2], 1):
+        grid = np.ldexp(1.5, exponents + 52 - index * bits)
+        np.add(values, grid, out=part)
+        part -= grid
+        values = np.subtract(values, part, out=slices[-1])
+    return slices
 
 
 def _added(*pairs: Pair) -> Pair:
-    stacked = np.array(pairs)
-    return _sum(stacked[:, 0], stacked[:, 1], axis=0)
+    return _sum(np.concatenate(pairs))
 
 
-def _split(values: Array) -> Pair:
-    """Veltkamp's split into two halves, whose products with other halves are exact."""
-    scaled = values * (2.0**27 + 1)
-    high = scaled - (scaled - values)
-    return high, values - high
-
-
-def _product(a: Array, halves: Pair, b: Array) -> Pair:
-    """Dekker's product."""
-    (a_high, a_low), (b_high, b_low) = halves, _split(b)
-    product = a * b
-    return product, a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
-
-
-def _sum(values: Array, errors: Array, axis: int) -> Pair:
-    """Round the values to a grid so coarse that they add exactly, and add the rest apart."""
-    bound = np.abs(values).sum(axis, keepdims=True)
-    grid = np.ldexp(2.0, np.frexp(bound)[1])
-    coarse = (grid + values) - grid
-    return coarse.sum(axis), ((values - coarse) + errors).sum(axis)
+def _sum(terms: Array) -> Pair:
+    """Round the terms to a grid so coarse that they add exactly, and add the rest apart."""
+    grid = np.ldexp(2.0, _exponent(np.abs(terms).sum(axis=0)))
+    coarse = (grid + terms) - grid
+    return coarse.sum(axis=0), (terms - coarse).sum(axis=0)

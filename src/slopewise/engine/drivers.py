@@ -5,14 +5,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache
 from itertools import count
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ LOAD_SECONDS = 1.0  # What loading Numba and one cached kernel costs.
 IN_BROWSER = sys.platform == "emscripten"
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
-_alone_until = 0.0
+alone_until = 0.0
 _one_off = ContextVar("one_off", default=False)
 
 
@@ -91,39 +91,45 @@ if hasattr(os, "register_at_fork"):  # A forked child inherits the pool but not 
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def together(work: Callable[..., object], threads: int, *arguments: object) -> None:
-    """Call `work` on up to `threads` threads, each taking chunks until none is left.
+def start(threads: int, work: Callable[..., object], *arguments: object) -> "list[Future[object]]":
+    """Start `work` on this many other threads, if there are any to be had."""
+    started = []
+    with suppress(RuntimeError):  # Once the main thread has ended, Python starts no others.
+        for _ in range(threads):
+            started.append(_pool().submit(work, *arguments))
+    return started
 
-    The caller works too, and never waits for a thread that has not started. One that loses its
-    core in mid-chunk does hold it up, and then it works alone for a while.
-    """
-    global _alone_until
-    if threads < 2 or (began := time.monotonic()) < _alone_until:
-        work(*arguments)
-        return
-    others = [_pool().submit(work, *arguments) for _ in range(min(threads, CORES) - 1)]
-    submitted = time.monotonic()
-    work(*arguments)
-    worked = time.monotonic() - submitted
-    for other in others:
-        if not other.cancel():
-            other.result()
-    if (waited := time.monotonic() - began - worked) > max(worked, 1e-3):
-        _alone_until = time.monotonic() + min(10 * waited, 0.1)
+
+def held_up(waited: float, took: float) -> None:
+    """A thread that loses its core in mid-chunk holds the caller up, who then works alone."""
+    global alone_until
+    if waited > took / 2:
+        alone_until = time.monotonic() + min(10 * waited, 0.1)
 
 
 def map_blocks(work: Callable[[slice], T], rows: int, size: int, share: int = 8) -> list[T]:
     """Apply `work` to fixed blocks of rows, so that results do not depend on the threads.
 
-    A thread is woken for every `share` blocks.
+    A thread is woken for every `share` blocks. The caller works too, and never waits for a thread
+    that has not started.
     """
-    blocks = -(-rows // size)
+    blocks = [slice(first, min(first + size, rows)) for first in range(0, rows, size)]
+    threads = 1 if IN_BROWSER else min(len(blocks) // share, CORES)
+    if threads < 2 or (began := time.monotonic()) < alone_until:
+        return [work(block) for block in blocks]
     results: dict[int, T] = {}
     tickets = count()
 
     def take_blocks() -> None:
-        while (block := next(tickets)) < blocks:
-            results[block] = work(slice(block * size, min((block + 1) * size, rows)))
+        while (index := next(tickets)) < len(blocks):
+            results[index] = work(blocks[index])
 
-    together(take_blocks, 1 if IN_BROWSER else blocks // share)
-    return [results[block] for block in range(blocks)]
+    others = start(threads - 1, take_blocks)
+    take_blocks()
+    finished = time.monotonic()
+    for other in others:
+        if not other.cancel():
+            other.result()
+    if (waited := time.monotonic() - finished) > 1e-3:
+        held_up(waited, finished + waited - began)
+    return [results[index] for index in range(len(blocks))]

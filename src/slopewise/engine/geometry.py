@@ -26,8 +26,9 @@ class Geometry:
         self.root, self.aim = root[:, :-1], root[:, -1]
         self.centre, self.target_centre = centre[:-1], centre[-1]
         self.spread = spread[:-1]
+        self.is_wide = len(self.spread) > max(len(root) + 1, WIDE)
         #: Whether the whitening leaves out directions that only the penalty curves.
-        self.partial = penalty > 0 and len(self.spread) > max(len(root) + 1, WIDE)
+        self.partial = penalty > 0 and self.is_wide
 
     def scaling(self, scale: Scale) -> Scaling:
         if scale is Scale.WHITEN:
@@ -37,6 +38,11 @@ class Geometry:
             return Scaling(0 * ones, ones, ones, self.unit)
         size = np.where(self.spread > 0, self.spread, np.sqrt(self.penalty))
         return Scaling(self.centre, _reciprocal(size), size, self.unit)
+
+    def scaled_root(self, scale: Scale) -> Array:
+        if scale is Scale.WHITEN:
+            return self._whitened_root
+        return self.scaling(scale).stretched(self.root)
 
     @cached_property
     def axes(self) -> tuple[Array, Array]:
@@ -49,25 +55,20 @@ class Geometry:
         if not self.penalty:
             return self._whitening(*self.axes, self.spread)
         # A penalised optimum is a combination of the rows, so a wide problem shrinks to their span.
-        span = self._span() if self.partial else None
-        root = self.root if span is None else self.root @ span
+        basis, root = self._span
         size = np.sqrt((root**2).sum(axis=0) + self.penalty)
         stacked = np.vstack([root / size, np.diag(np.sqrt(self.penalty) / size)])
-        _, lengths, directions = np.linalg.svd(stacked, full_matrices=False)
+        _, lengths, directions = thin_svd(stacked)
         keep = lengths > RESOLUTION
         plain = self._whitening(lengths[keep], directions[keep], size)
         # Any rotation of a round bowl is round. In this one the penalty is a plain sum of squares.
-        turn = np.linalg.svd(plain.stretch, full_matrices=False).Vh.T
-        stretch, shrink = plain.stretch @ turn, plain.shrink @ turn
-        if span is not None:
-            stretch, shrink = span @ stretch, span @ shrink
-        return Scaling(self.centre, stretch, shrink, self.unit)
+        turn = thin_svd(plain.stretch)[2].T
+        return Scaling(self.centre, plain.stretch @ turn, plain.shrink @ turn, self.unit, basis)
 
     @cached_property
     def least_squares(self) -> Array:
         """The minimum; of several, the one with the smallest standardised coefficients."""
-        point = self.aim @ (self.root @ self.whitening.stretch)
-        return self.whitening.params(np.append(point, self.target_centre))
+        return self.whitening.params(np.append(self.aim @ self._whitened_root, self.target_centre))
 
     @property
     def rank(self) -> int:
@@ -79,20 +80,28 @@ class Geometry:
         lengths = self.axes[0]
         return float(lengths[0] / lengths[-1]) if len(lengths) else 1.0
 
-    def to_whitened(self, scaling: Scaling) -> tuple[Array, Array]:
-        """The matrix that turns a move in this scaling into a whitened one, and a right inverse."""
-        size = self.rank + int(self.unit)
-        if scaling is self.whitening:
-            return np.eye(size, self.rank + 1), np.eye(self.rank + 1, size)
-        bias = np.eye(self.rank + 1)[-1]
-        forward = scaling.pull(np.vstack([self.whitening.shrink.T, self.centre]), bias)
-        backward = scaling.point(self.whitening.params(np.eye(self.rank + 1))).T
-        return forward[:size], backward[:, :size]
+    def to_whitened(self, scale: Scale) -> tuple[Array, Array]:
+        """The matrix that turns a move in this scale into a whitened one, and a right inverse."""
+        size, identity = self.rank + int(self.unit), np.eye(self.rank + 1)
+        if scale is Scale.WHITEN:
+            return identity[:size], identity[:, :size]
+        scaling, whitening = self.scaling(scale), self.whitening
+        rows = np.vstack([whitening.unprojected(whitening.shrink.T), self.centre])
+        backward = scaling.point(whitening.params(identity)).T
+        return scaling.pull(rows, identity[-1])[:size], backward[:, :size]
 
-    def _span(self) -> Array:
-        """Orthonormal columns that span the rows of X."""
+    @cached_property
+    def _whitened_root(self) -> Array:
+        return self._span[1] @ self.whitening.stretch
+
+    @cached_property
+    def _span(self) -> tuple[Array | None, Array]:
+        """Orthonormal rows that span those of X, if they are needed, and the root on them."""
+        if not self.partial:
+            return None, self.root
         mean = self.centre / (np.linalg.norm(self.centre) or 1) * (self.spread.max() or 1)
-        return thin_svd(np.vstack([self.root, mean]) if mean.any() else self.root)[2].T
+        left, lengths, basis = thin_svd(np.vstack([self.root, mean]) if mean.any() else self.root)
+        return basis, left[: len(self.root)] * lengths
 
     def _axes(self, standardised: Array) -> tuple[Array, Array]:
         _, lengths, directions = thin_svd(standardised)

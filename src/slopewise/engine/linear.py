@@ -3,6 +3,7 @@
 import numpy as np
 
 from slopewise.engine.arrays import Array
+from slopewise.engine.drivers import map_blocks
 
 NARROW = 40
 BATCH = 6
@@ -32,13 +33,30 @@ def gram_of(block: Array) -> Array:
     return gram
 
 
+def triangle(matrix: Array) -> Array:
+    """The R of a QR decomposition."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def thin_svd(matrix: Array) -> tuple[Array, Array, Array]:
     """NumPy's thin SVD. A large, well-conditioned matrix goes by its small Gram matrix instead,
     which is several times faster, and tens of times if the matrix is wide."""
-    rows, columns = matrix.shape
-    if rows <= columns and matrix.size > 10_000:
-        squares, left = np.linalg.eigh(matrix @ matrix.T)
-        if squares[0] > 1e-4 * squares[-1]:
-            lengths, left = np.sqrt(squares[::-1]), left[:, ::-1]
-            return left, lengths, (left / lengths).T @ matrix
+    if matrix.size > 10_000:
+        is_tall = len(matrix) > len(matrix.T)
+        if found := _svd_by_gram(matrix.T if is_tall else matrix):
+            left, lengths, right = found
+            return (right.T, lengths, left.T) if is_tall else found
     return np.linalg.svd(matrix, full_matrices=False)
+
+
+def _svd_by_gram(wide: Array) -> tuple[Array, Array, Array] | None:
+    rows, columns = wide.shape
+    size = gram_rows(columns, rows)
+    gram = np.sum(map_blocks(lambda part: gram_of(wide[:, part]), columns, size, 1), axis=0)
+    squares, left = np.linalg.eigh(gram)
+    if not squares[0] > 1e-4 * squares[-1]:
+        return None
+    lengths, left, right = np.sqrt(squares[::-1]), left[:, ::-1], np.empty(wide.shape)
+    turn = (left / lengths).T
+    map_blocks(lambda part: np.matmul(turn, wide[:, part], out=right[:, part]), columns, size, 1)
+    return left, lengths, right

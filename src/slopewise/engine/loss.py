@@ -1,7 +1,6 @@
 """What every loss can do, given the formula that it declares."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Any, ClassVar
@@ -10,7 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from slopewise.engine import drivers
-from slopewise.engine.arrays import EPS, Array, checked_weights, real_array, total_of
+from slopewise.engine.arrays import (
+    EPS,
+    Array,
+    Totaller,
+    checked_weights,
+    real_array,
+    total_of,
+    total_within,
+)
 from slopewise.errors import InputError
 
 REDUCTIONS = ("mean", "sum", "none")
@@ -83,8 +90,8 @@ class Loss:
         """A loss and a factor whose product is this loss with any corner rounded to `width`."""
         return self, 1.0
 
-    def check_targets(self, targets: Array) -> None:
-        if self.classifies and targets.size and not 0 <= targets.min() <= targets.max() <= 1:
+    def check_targets(self, targets: Array, add_up: Totaller = total_within) -> None:
+        if self.classifies and math.isnan(add_up(targets, 1.0)):
             outside = targets[(targets < 0) | (targets > 1)]
             if outside.size:
                 raise InputError("engine.not_a_class", loss=self.name, value=float(outside[0]))
@@ -106,21 +113,22 @@ class Loss:
             raise InputError("engine.unknown_name", name="reduction", value=reduction, known=known)
         if out is not None and not _can_hold(out, p.shape):
             raise InputError("engine.bad_out", shape=p.shape)
+        is_large = p.size >= drivers.LARGE and self.compiles and drivers.worth_compiling(p.size)
+        add_up = _compiled().total_within if is_large else total_within
         if self.classifies:
-            self.check_targets(t)
-        w, total = (None, p.size) if weights is None else checked_weights(weights, p.shape)
+            self.check_targets(t, add_up)
+        w, total = (None, p.size) if weights is None else checked_weights(weights, p.shape, add_up)
         divisor = total if reduction == "mean" and total else 1
         each, scale = reduction == "none", 1 / divisor
-        is_large = p.size >= drivers.LARGE and self.compiles and drivers.worth_compiling(p.size)
 
         # Like PyTorch, we answer float32 predictions with float32 arrays.
         dtype = SINGLE if p.dtype.char in "ef" else DOUBLE
         total = 0.0
         if dtype is SINGLE and t.dtype is SINGLE:
-            driver = _compiled_driver() if is_large else _quiet_numpy_driver
+            driver = _compiled().evaluate if is_large else _quiet_numpy_driver
             total, costs, slopes = driver(SINGLE, self, p, t, w, scale, each, wants_slopes, out)
         if not 1e-25 < total < math.inf:  # Not tried in float32, or the squares left its range.
-            driver = _compiled_driver() if is_large else _numpy_driver
+            driver = _compiled().evaluate if is_large else _numpy_driver
             total, costs, slopes = driver(DOUBLE, self, p, t, w, scale, each, wants_slopes, out)
             if dtype is SINGLE:
                 costs = costs.astype(SINGLE) if each else costs
@@ -161,10 +169,10 @@ _quiet_numpy_driver = np.errstate(all="ignore")(_numpy_driver)
 
 
 @cache
-def _compiled_driver() -> Callable[..., tuple[float, Array, Array]]:
-    from slopewise.engine.compiled.elements import evaluate
+def _compiled() -> Any:
+    from slopewise.engine.compiled import elements
 
-    return evaluate
+    return elements
 
 
 def _can_hold(out: object, shape: tuple[int, ...]) -> bool:

@@ -8,6 +8,8 @@ from slopewise.engine.arrays import Array, positive
 from slopewise.engine.elementary import exp_negative, log1p_unit
 from slopewise.engine.loss import Loss
 
+HALF, ONE = np.float32(0.5), np.float32(1)  # In float64 they would widen float32 loops.
+
 
 @dataclass(frozen=True)
 class MSE(Loss):
@@ -34,7 +36,7 @@ class HalfMSE(Loss):
     @staticmethod
     def formula(prediction: Array, target: Array) -> tuple[Array, Array]:
         miss = prediction - target
-        return miss * miss * np.float32(0.5), miss  # A float64 half would widen float32 loops.
+        return miss * miss * HALF, miss
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Huber(Loss):
     def formula(prediction: Array, target: Array, delta: float) -> tuple[Array, Array]:
         miss = prediction - target
         slope = np.minimum(np.maximum(miss, -delta), delta)
-        return slope * (miss - slope * np.float32(0.5)), slope
+        return slope * (miss - slope * HALF), slope
 
     def rounded(self, width: float) -> tuple[Loss, float]:
         return (Huber(width), self.delta / width) if width > self.delta else (self, 1.0)
@@ -86,9 +88,9 @@ class Logistic(Loss):
     @staticmethod
     def formula(prediction: Array, target: Array) -> tuple[Array, Array]:
         odds = exp_negative(-np.abs(prediction))  # Of the less likely class.
-        guess = (prediction >= 0) * np.float32(1)
-        wrong = guess - target
-        return prediction * wrong + log1p_unit(odds), wrong + (1 - 2 * guess) * odds / (1 + odds)
+        guess = (prediction >= 0) * ONE
+        wrong, side = guess - target, ONE - guess - guess
+        return prediction * wrong + log1p_unit(odds), wrong + side * odds / (ONE + odds)
 
 
 def probability(logits: Array) -> Array:

@@ -36,4 +36,4 @@ def _diverges(terrain: Terrain, trace: Trace) -> bool:
         if terrain.certainty is Certainty.EXACT:
             return True
     # With no proof either way, it must end far worse than both its start and a featureless model.
-    return bool(trace.losses[-1] > 2 * max(trace.losses[0], terrain.problem.baseline))
+    return bool(trace.losses[-1] > 2 * max(trace.losses[0], terrain.problem.typical.loss))

@@ -1,7 +1,6 @@
 """A loss on some data, and its optimum, against which every run is judged."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,8 +13,8 @@ from slopewise.engine.compensated import total_pull
 from slopewise.engine.data import Data
 from slopewise.engine.geometry import Geometry
 from slopewise.engine.loss import Loss
+from slopewise.engine.modes import Modes
 from slopewise.engine.parted import Parted
-from slopewise.engine.pieces import Pieces
 from slopewise.engine.rows import Rows
 from slopewise.engine.scaling import Scale
 from slopewise.engine.summary import summarize
@@ -65,49 +64,46 @@ class Problem:
         if loss.classifies and not 0 < mean < 1:
             raise InputError("engine.one_class", value=mean)
         self.typical = self._yardstick(mean)
-        #: The size of a miss that matters, and about the loss that a model without features leaves.
-        self.spread, self.baseline = self.typical.miss, self.typical.loss
-        self.curvature = loss.curvature or 2 * self.baseline / self.spread**2
+        self.curvature = loss.curvature or 2 * self.typical.loss / self.typical.miss**2
         self.geometry = Geometry(self.summary, intercept, 2 * l2 / self.curvature)
         self._check_sizes()
         if not (intercept or self.geometry.spread.any()):
             raise InputError("engine.nothing_to_fit")
         self._objectives: dict[Scale, Bowl | Rows] = {}
+        #: Decompositions that every terrain in one scale shares, by name and scale.
+        self.modes: dict[tuple[str, Scale], Modes] = {}
 
     def objective(self, scale: Scale, passes: int = 100) -> Bowl | Rows:
         """The loss as a function of a point in this scale, to be evaluated about `passes` times."""
         if scale not in self._objectives:
-            scaling = self.geometry.scaling(scale)
             self._objectives[scale] = (
-                Bowl.of(self.geometry, scaling, self.curvature, self.l2)
+                Bowl.of(self.geometry, scale, self.curvature, self.l2)
                 if self.loss.quadratic
-                else Rows.of(self.data, scaling, self.loss, self.l2, passes)
+                else Rows.of(self.data, self.geometry.scaling(scale), self.loss, self.l2, passes)
             )
         return self._objectives[scale]
 
     def release(self) -> None:
         """Free the scaled copies of the rows. They are made again if needed."""
         self._objectives.clear()
-        self.__dict__.pop("_kept_pieces", None)
 
     def values(self, params: Array) -> Array:
         """Squared error's loss at each row of parameters."""
-        return self._bowl.values(self.geometry.scaling(Scale.STANDARD).point(params))
+        return self._squares(params, self.geometry.aim, self.geometry.target_centre)
 
     @np.errstate(all="ignore")
     def excess(self, params: Array, losses: Array) -> Array:
         """How far each of these losses, taken at these parameters, lies above the minimum."""
         if not self.loss.quadratic:
             return np.maximum(losses - self.optimum.loss, 0.0)
-        return self._bowl.rise(self.geometry.scaling(Scale.STANDARD).point(params - self.target))
+        return self._squares(params - self.target)  # Subtracting two losses would cancel.
 
     @cached_property
     def target(self) -> Array:
         """The optimum's parameters."""
         if not self.loss.quadratic:
             return self.geometry.whitening.params(self.search.points[-1])
-        rough = self.geometry.least_squares
-        return [*self.refine(rough)][-1] if self.needs_refining else rough
+        return self.refined[-1] if self.needs_refining else self.geometry.least_squares
 
     @cached_property
     def tolerance(self) -> float:
@@ -118,7 +114,7 @@ class Problem:
         unavoidable = self._cost_of(rounding) if self.loss.measures_misses else 0.0
         if not self.loss.quadratic:  # There the excess is a difference of two rounded losses.
             unavoidable += 100 * self.loss.precision * abs(float(self.search.losses[-1]))
-        return max(share, 100 * self.loss.precision) * self.baseline + unavoidable
+        return max(share, 100 * self.loss.precision) * self.typical.loss + unavoidable
 
     @cached_property
     def optimum(self) -> Optimum:
@@ -128,20 +124,24 @@ class Problem:
 
     @property
     def needs_refining(self) -> bool:
-        """Whether passes in double precision are cheap, or needed to keep eight digits."""
+        """Whether passes with exact gradients are cheap, or needed to keep eight digits."""
         is_small = self.data.size <= 5000
         return is_small or (not self.geometry.partial and self.geometry.condition > 1e3)
 
-    def refine(self, params: Array) -> Iterator[Array]:
-        """Take whitened steps on squared error, with exact gradients, until they stop mattering."""
+    @cached_property
+    def refined(self) -> list[Array]:
+        """Whitened steps on squared error: one with the summary's gradient, which does not depend
+        on the start, and then some with exact gradients, until they stop mattering."""
         whitening, sizes = self.geometry.whitening, np.append(self.geometry.spread, 1.0)
+        path, pieces = [self.geometry.least_squares], self.data.pieces.kept()
         for _ in range(8):
-            pull = total_pull(self._kept_pieces, params) / self.data.rows
-            pull[:-1] += self.geometry.penalty * params[:-1]
+            pull = total_pull(pieces, path[-1]) / self.data.rows
+            pull[:-1] += self.geometry.penalty * path[-1][:-1]
             step = whitening.params(whitening.pull(pull[:-1], pull[-1]))
-            yield (params := params - step)
-            if np.abs(step * sizes).max() <= 1e-9 * np.abs(params * sizes).max():
-                return
+            path.append(path[-1] - step)
+            if np.abs(step * sizes).max() <= 1e-9 * np.abs(path[-1] * sizes).max():
+                break
+        return path
 
     @cached_property
     def search(self) -> adaptive.Search:
@@ -158,15 +158,12 @@ class Problem:
         found = adaptive.escape(self._whitened_rows, self.search) if self.loss.classifies else None
         return None if found is None else self.geometry.whitening.params(found)
 
-    @cached_property
-    def _kept_pieces(self) -> Pieces[Data]:
-        return self.data.pieces.kept()
-
-    @property
-    def _bowl(self) -> Bowl:
-        bowl = self.objective(Scale.STANDARD)
-        assert isinstance(bowl, Bowl)
-        return bowl
+    def _squares(self, params: Array, aim: Array | float = 0.0, level: float = 0.0) -> Array:
+        """Squared error, as the spread of the misses and their mean, plus the penalty."""
+        coef, geometry = params[:, :-1], self.geometry
+        spread, bias = coef @ geometry.root.T - aim, coef @ geometry.centre + params[:, -1] - level
+        squares: Array = self.curvature / 2 * (np.einsum("ij,ij->i", spread, spread) + bias * bias)
+        return squares + self.l2 * np.einsum("ij,ij->i", coef, coef) if self.l2 else squares
 
     @property
     def _whitened_rows(self) -> Rows:
@@ -186,7 +183,11 @@ class Problem:
     def _check_sizes(self) -> None:
         """Curvatures go as the squares of ratios between sizes, which must stay within float64."""
         geometry, names = self.geometry, (*self.data.names, "y", "l2", "intercept")
-        others = [self.spread, math.sqrt(geometry.penalty) or 1e-300 * bool(self.l2), geometry.unit]
+        others = [
+            self.typical.miss,
+            math.sqrt(geometry.penalty) or 1e-300 * bool(self.l2),
+            geometry.unit,
+        ]
         sizes = np.append(np.maximum(geometry.spread, np.abs(geometry.centre)), others)
         large, small = sizes.argmax(), np.where(sizes > 0, sizes, np.inf).argmin()
         if sizes[large] / WIDEST_RATIO > sizes[small]:

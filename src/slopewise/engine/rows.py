@@ -16,14 +16,25 @@ from slopewise.engine.parted import Parted
 from slopewise.engine.pieces import Pieces
 from slopewise.engine.scaling import Scaling
 
+#: The rows in a tile for the compiled driver: so few that the processor fetches the next tile
+#: while it still works on this one. NumPy takes all the rows as one tile.
+TILE = 32
+
 
 class Design(NamedTuple):
-    """A piece of the rows, scaled. The predictions are `point @ columns`."""
+    """A piece of the rows, scaled. The predictions are `point @ tiles`."""
 
-    columns: Array
+    tiles: Array
     y: Array
     weights: Array | None
     start: int
+
+    def columns(self, rows: slice) -> Array:
+        """These rows, with one column of the table in each row of the result."""
+        first, end, _ = rows.indices(len(self.y))
+        tile = self.tiles.shape[2]
+        covering = self.tiles[first // tile : -(-end // tile)].swapaxes(0, 1)
+        return covering.reshape(len(covering), -1)[:, first % tile :][:, : max(end - first, 0)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +55,11 @@ class Rows:
     def of(
         cls, data: Data | Parted, scaling: Scaling, loss: Loss, l2: float, passes: int
     ) -> "Rows":
-        pieces, ridge = data.pieces.map(partial(_design, scaling)).kept(), scaling.ridge(l2)
+        ridge = scaling.ridge(l2)
         # Fetching a piece takes longer than the sums, so there loading Numba never pays at once.
         passes = passes if isinstance(data, Data) else 0
         compiled = loss.compiles and worth_compiling(data.rows * len(ridge), passes)
+        pieces = data.pieces.map(partial(_design, scaling, compiled)).kept()
         return cls(pieces, data.rows, bool(scaling.unit), loss, ridge, compiled)
 
     def rounded(self, width: float) -> "Rows":
@@ -90,23 +102,25 @@ class Rows:
         return points if self.turn is None else points @ self.turn.T
 
 
-def _design(scaling: Scaling, data: Data) -> Design:
-    return Design(scaling.design(data.X, "F").T, data.y, data.weights, data.start)
+def _design(scaling: Scaling, compiled: bool, data: Data) -> Design:
+    return Design(
+        scaling.design(data.X, TILE if compiled else data.rows), data.y, data.weights, data.start
+    )
 
 
 @np.errstate(all="ignore")
 def _totals(loss: Loss, compiled: bool, point: Array, piece: Design) -> Array:
     """The summed loss and then the summed gradient."""
-    columns, y, weights, _ = piece
+    tiles, y, weights, _ = piece
     if compiled:
         from slopewise.engine.compiled.rows import totals
 
-        return totals(loss, columns, y, weights, point)
-    costs, slopes = loss.formula(point @ columns, y, *loss.settings)
+        return totals(loss, tiles, y, weights, point)
+    costs, slopes = loss.formula(point @ tiles[0], y, *loss.settings)
     if weights is not None:
         costs, slopes = costs * weights, slopes * weights
     sums = np.empty(1 + len(point))
-    sums[0], sums[1:] = costs.sum(), columns @ slopes
+    sums[0], sums[1:] = costs.sum(), tiles[0] @ slopes
     return sums
 
 
@@ -127,7 +141,7 @@ def _bends(loss: Loss, point: Array, nudge: float, stride: int, count: int, piec
         index = first + part.start
         top = index * stretch - piece.start
         rows = slice(max(top, 0), max(top + min(size, count - index * size), 0))
-        columns, y = piece.columns[:, rows], piece.y[rows]
+        columns, y = piece.columns(rows), piece.y[rows]
         predictions = point @ columns
         below, above = (
             loss.formula(predictions + side * nudge, y, *loss.settings)[1] for side in (-1, 1)

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
 import numpy as np
 
-from slopewise.engine.arrays import Array
+from slopewise.engine.arrays import Array, aligned_empty
 from slopewise.engine.drivers import map_blocks
 
 
@@ -28,39 +27,58 @@ class Scaling:
     stretch: Array
     shrink: Array  # Undoes `stretch`.
     unit: float
+    #: Orthonormal rows onto which the features are first projected, in a very wide table.
+    basis: Array | None = None
 
     def params(self, points: Array) -> Array:
-        coef = _times(points[..., :-1], self.stretch.T)
+        coef = self.unprojected(_times(points[..., :-1], self.stretch.T))
         return _beside(coef, points[..., -1] - coef @ self.centre)
 
     def point(self, params: Array) -> Array:
         coef = params[..., :-1]
-        return _beside(_times(coef, self.shrink), params[..., -1] + coef @ self.centre)
+        scaled = _times(self._projected(coef), self.shrink)
+        return _beside(scaled, params[..., -1] + coef @ self.centre)
+
+    def stretched(self, rows: Array) -> Array:
+        return _times(self._projected(rows), self.stretch)
 
     def pull(self, rows: Array, bias: Array) -> Array:
         """Rows that act on (*coef, intercept), made to act on a point. `bias` ends each row."""
-        return _beside(_times(rows - bias[..., None] * self.centre, self.stretch), bias * self.unit)
+        return _beside(self.stretched(rows - bias[..., None] * self.centre), bias * self.unit)
 
     def ridge(self, l2: float) -> Array:
         """The weights that make `ridge @ point²` equal to `l2 |coef|²`."""
         squares = self.stretch**2
         return np.append(l2 * (squares if squares.ndim == 1 else squares.sum(axis=0)), 0.0)
 
-    def design(self, X: Array, order: Any) -> Array:
-        """The scaled features and a last column for the bias, laid out in this memory order."""
-        design = np.empty((len(X), self.stretch.shape[-1] + 1), order=order)
+    def design(self, X: Array, tile: int) -> Array:
+        """The scaled features and a column for the bias, indexed by [tile, column, row in tile].
+
+        Rows of zeros fill up the last tile.
+        """
+        columns = self.stretch.shape[-1] + 1
+        design = aligned_empty((-(-len(X) // tile), columns, tile))
         unchanged = self.stretch.ndim == 1 and not self.centre.any() and (self.stretch == 1).all()
+        design[-1, :, len(X) % tile or tile :] = 0.0
 
         def fill(part: slice) -> None:
-            if unchanged:
-                design[part, :-1] = X[part]
-            else:
-                times = np.multiply if self.stretch.ndim == 1 else np.matmul
-                times(X[part] - self.centre, self.stretch, out=design[part, :-1])
-            design[part, -1] = self.unit
+            rows = X[part] if unchanged else self.stretched(X[part] - self.centre)
+            whole, rest = divmod(len(rows), tile)
+            first, offset = divmod(part.start, tile)
+            tiled = rows[: whole * tile].reshape(whole, tile, columns - 1).swapaxes(1, 2)
+            design[first : first + whole, :-1], design[first : first + whole, -1] = tiled, self.unit
+            if rest:
+                last = design[first + whole, :, offset : offset + rest]
+                last[:-1], last[-1] = rows[-rest:].T, self.unit
 
-        map_blocks(fill, len(X), max(64, (1 << 18) // design.shape[1]))
+        map_blocks(fill, len(X), max(1, (1 << 10) // columns) * 64)
         return design
+
+    def unprojected(self, rows: Array) -> Array:
+        return rows if self.basis is None else rows @ self.basis
+
+    def _projected(self, rows: Array) -> Array:
+        return rows if self.basis is None else rows @ self.basis.T
 
 
 def _times(values: Array, factor: Array) -> Array:

@@ -1,9 +1,10 @@
 """What a problem looks like to one optimiser in one scale: which rates work, and how fast."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, wraps
 
 import numpy as np
 
@@ -20,6 +21,19 @@ class Certainty(StrEnum):
     UNKNOWN = "unknown"
 
 
+def _once_a_scale(decompose: "Callable[[Terrain], Modes]") -> "Callable[[Terrain], Modes]":
+    """A bowl's modes do not depend on the optimiser, so the problem keeps them for all."""
+
+    @wraps(decompose)
+    def kept(terrain: "Terrain") -> Modes:
+        known, key = terrain.problem.modes, (decompose.__name__, terrain.scale)
+        if key not in known:
+            known[key] = decompose(terrain)
+        return known[key]
+
+    return kept
+
+
 @dataclass(frozen=True, eq=False)
 class Terrain:
     problem: Problem
@@ -34,7 +48,8 @@ class Terrain:
         blurred = geometry.partial and self.scale is Scale.STANDARD
         return Certainty.EXACT if loss.quadratic and not blurred else Certainty.BOUND
 
-    @cached_property
+    @property
+    @_once_a_scale
     def outer(self) -> Modes:
         """The bowl in which every row curves as much as the loss can."""
         forward, backward = self._to_whitened
@@ -42,7 +57,8 @@ class Terrain:
         error = self._error if self.problem.loss.quadratic else np.zeros(len(forward))
         return Modes.of(root * forward, backward / root, root * error)
 
-    @cached_property
+    @property
+    @_once_a_scale
     def local(self) -> Modes:
         """The bowl that matches the loss at its optimum."""
         if self.problem.loss.quadratic or not self.problem.loss.curvature:
@@ -104,8 +120,7 @@ class Terrain:
 
     @cached_property
     def _to_whitened(self) -> tuple[Array, Array]:
-        geometry = self.problem.geometry
-        return geometry.to_whitened(geometry.scaling(self.scale))
+        return self.problem.geometry.to_whitened(self.scale)
 
     @property
     def _error(self) -> Array:

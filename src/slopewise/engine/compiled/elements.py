@@ -1,17 +1,19 @@
 """A loss and its gradient over large arrays, in one pass."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from slopewise.engine.arrays import Array
-from slopewise.engine.compiled.jit import THREAD, Kernel, kernel, next_ticket
-from slopewise.engine.drivers import map_blocks, together
-from slopewise.engine.loss import Loss
+from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.compiled import crew
+from slopewise.engine.compiled.jit import Kernel, jitable, kernel
+from slopewise.engine.drivers import map_blocks
+from slopewise.engine.loss import DOUBLE, SINGLE, Loss
 
-CHUNK = 1 << 16  # What a thread takes at a time.
+CHUNK = 1 << 16  # The most that a thread takes at a time.
 BLOCK = 1 << 8  # Short enough for a float32 sum to stay accurate.
 
 
@@ -27,7 +29,7 @@ def evaluate(
     out: Array | None,
 ) -> tuple[float, Any, Any]:
     """The compiled form of `loss._numpy_driver`. It fills `out` directly where it can."""
-    if p.flags.fnc:  # Transposed, Fortran order is C order.
+    if p.ndim > 1 and p.flags.fnc:  # Transposed, Fortran order is C order.
         turned = w if w is None else w.T, scale, each, wants_slopes, out if out is None else out.T
         total, costs, slopes = evaluate(dtype, loss, p.T, t.T, *turned)
         return total, costs.T if each else None, slopes.T if wants_slopes else None
@@ -36,28 +38,53 @@ def evaluate(
     slopes = out if out is not None and _is_free(out, dtype, p, t, w) else None
     if wants_slopes and slopes is None:
         slopes = np.empty(p.shape, dtype)
-    arrays = (p, t, w, costs, slopes)
+    settings = loss.settings and tuple(map(dtype.type, loss.settings))
+    return _total(dtype, loss.formula, settings, scale, p, t, w, costs, slopes), costs, slopes
+
+
+def total_within(values: Array, most: float) -> float:
+    """The compiled form of `arrays.total_within`."""
+    values, total = values.T if values.flags.fnc else values, math.inf
+    if values.dtype is SINGLE:
+        total = _total(SINGLE, _within, (SINGLE.type(most),), 1.0, values, values)
+    return _total(DOUBLE, _within, (most,), 1.0, values, values) if total == math.inf else total
+
+
+def _within(value: float, _: float, most: float) -> tuple[Any, Any]:
+    return value if 0 <= value <= most else np.float32(np.nan), value
+
+
+def _total(
+    dtype: np.dtype[Any],
+    formula: Kernel,
+    settings: tuple[Any, ...],
+    scale: float,
+    p: Array,
+    t: Array,
+    w: Array | None = None,
+    costs: Array | None = None,
+    slopes: Array | None = None,
+) -> float:
+    """Add up a formula's costs, and fill in `costs` and `slopes`, which are contiguous."""
+    arrays: Sequence[Any] = (p, t, w, costs, slopes)
     is_ready = p.dtype is dtype is t.dtype and p.flags.c_contiguous and t.flags.c_contiguous
-    if is_ready and (w is None or _is_ready(w, dtype)):
-        return _run(loss, scale, arrays), costs, slopes
-
-    def convert_and_run(rows: slice) -> float:
-        """Other types and strides are converted a piece at a time, which stays in cache."""
-        pieces = [a if a is None else np.ascontiguousarray(a[rows], dtype) for a in arrays]
-        return _run(loss, scale, pieces)
-
-    rows_a_piece = max(1, 2 * CHUNK * len(p) // p.size)
-    return sum(map_blocks(convert_and_run, len(p), rows_a_piece, 3)), costs, slopes
-
-
-def _run(loss: Loss, scale: float, arrays: Sequence[Any]) -> float:
-    if arrays[0].ndim != 1:
+    if not (is_ready and (w is None or _is_ready(w, dtype))):
+        return _in_pieces(dtype, _kernel(formula), arrays, scale, settings)
+    if p.ndim > 1:
         arrays = [array if array is None else array.ravel() for array in arrays]
-    size, settings = len(arrays[0]), loss.settings
-    settings = settings and tuple(map(arrays[0].dtype.type, settings))
-    totals = np.zeros(1 + -(-size // CHUNK))  # The first entry hands out the chunks.
-    together(_kernel(loss.formula), size // THREAD, totals, *arrays, scale, settings)
-    return float(sum(totals.tolist()[1:]))
+    total: float = crew.call(_kernel(formula), p.size, *arrays, scale, settings)
+    return total
+
+
+def _in_pieces(dtype: np.dtype[Any], loop: Kernel, arrays: Sequence[Any], *rest: object) -> float:
+    """Other types and strides are converted a piece at a time, which stays in cache."""
+
+    def convert_and_run(rows: slice) -> Any:
+        pieces = [a if a is None else np.ascontiguousarray(a[rows], dtype).ravel() for a in arrays]
+        return crew.call(loop, 0, *pieces, *rest)  # The threads have a piece each already.
+
+    rows, size = len(arrays[0]), arrays[0].size
+    return float(sum(map_blocks(convert_and_run, rows, max(1, CHUNK * rows // size), 4)))
 
 
 def _is_ready(array: Array, dtype: np.dtype[Any]) -> bool:
@@ -74,36 +101,43 @@ def _is_free(out: Array, dtype: np.dtype[Any], *inputs: Array | None) -> bool:
 
 @cache
 def _kernel(formula: Kernel) -> Kernel:
-    def elements(
-        totals: Array,
-        predictions: Array,
-        targets: Array,
-        weights: Array | None,
-        costs: Array | None,
-        slopes: Array | None,
-        scale: float,
-        settings: tuple[float, ...],
-    ) -> None:
-        real = predictions.dtype.type
-        chunk = next_ticket(totals)
-        while chunk < len(totals) - 1:
-            end = min((chunk + 1) * CHUNK, len(predictions))
-            total = 0.0
-            for first in range(chunk * CHUNK, end, BLOCK):
-                block = real(0)
-                # Unsigned indices spare the loop a test for negative ones.
-                for i in range(np.uint64(first), np.uint64(min(first + BLOCK, end))):
-                    cost, slope = formula(predictions[i], targets[i], *settings)
-                    if weights is not None:
-                        cost = cost * weights[i] if weights[i] else real(0)
-                        slope = slope * weights[i] if weights[i] else real(0)
-                    block += cost
-                    if costs is not None:
-                        costs[i] = cost
-                    if slopes is not None:
-                        slopes[i] = slope * real(scale)
-                total += block
-            totals[1 + chunk] = total
-            chunk = next_ticket(totals)
+    def elements(board: Indices, is_shared: bool, *arguments: Any) -> float:
+        span = min(max(len(arguments[0]) // (16 * BLOCK), 32) * BLOCK, CHUNK)
+        totals = np.empty(-(-len(arguments[0]) // span))
+        crew.share(board, is_shared, _chunk, len(totals), (formula, totals, span, *arguments))
+        return float(totals.sum())
 
     return kernel(elements)
+
+
+@jitable
+def _chunk(
+    chunk: int,
+    formula: Kernel,
+    totals: Array,
+    span: int,
+    predictions: Array,
+    targets: Array,
+    weights: Array | None,
+    costs: Array | None,
+    slopes: Array | None,
+    scale: float,
+    settings: tuple[float, ...],
+) -> None:
+    real = predictions.dtype.type
+    end, total = min((chunk + 1) * span, len(predictions)), 0.0
+    for first in range(chunk * span, end, BLOCK):
+        block = real(0)
+        # Unsigned indices spare the loop a test for negative ones.
+        for i in range(np.uint64(first), np.uint64(min(first + BLOCK, end))):
+            cost, slope = formula(predictions[i], targets[i], *settings)
+            if weights is not None:
+                cost = cost * weights[i] if weights[i] else real(0)
+                slope = slope * weights[i] if weights[i] else real(0)
+            block += cost
+            if costs is not None:
+                costs[i] = cost
+            if slopes is not None:
+                slopes[i] = slope * real(scale)
+        total += block
+    totals[chunk] = total

@@ -6,19 +6,23 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba.extending import intrinsic, register_jitable
 
 Kernel = Callable[..., Any]
-
-THREAD = 500_000  # Waking a thread for fewer numbers than this costs more than it saves.
+F = TypeVar("F", bound=Kernel)
 
 # Sums may be reordered, so that they vectorise. No flag here assumes that NaN is absent.
 REORDERED: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 IN_ORDER: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "forceinline": True}
+
+
+def jitable(function: F) -> F:
+    """Mark a function that only compiled loops call."""
+    return cast(F, register_jitable(forceinline=True, **REORDERED)(function))
 
 
 @cache
@@ -40,19 +44,7 @@ def kernel(loop: Kernel) -> Kernel:
     return cast(Kernel, compiled)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def next_ticket(_: Any, tickets: Any) -> Any:
-    """Atomically take the next number from the first eight bytes of an array of zeros."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        counter = builder.bitcast(data, ir.IntType(64).as_pointer())
-        return builder.atomic_rmw("add", counter, ir.IntType(64)(1), "monotonic")
-
-    return numba.int64(tickets), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start loading the element at a flat index, without waiting for it."""
 

@@ -3,87 +3,99 @@
 from functools import cache
 
 import numpy as np
-from numba.extending import register_jitable
 
-from slopewise.engine.arrays import Array
-from slopewise.engine.compiled.jit import REORDERED, THREAD, Kernel, kernel, next_ticket
-from slopewise.engine.drivers import together
+from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.compiled import crew
+from slopewise.engine.compiled.jit import Kernel, jitable, kernel
+from slopewise.engine.compiled.lanes import LANES, add_product, load, splat, store
 from slopewise.engine.loss import Loss
-
-BLOCK_NUMBERS = 1 << 16  # A block stays in cache between the forward and the backward pass.
-BLOCKS_PER_CHUNK = 2
+from slopewise.engine.rows import TILE
 
 
-def totals(loss: Loss, columns: Array, y: Array, weights: Array | None, point: Array) -> Array:
-    """Return the summed loss and then the summed gradient. `columns` has one row a parameter."""
-    block = min(2048, max(128, BLOCK_NUMBERS // len(columns) // 64 * 64))
-    chunks = -(-len(y) // (block * BLOCKS_PER_CHUNK))
-    sums = np.zeros((1 + chunks, 1 + len(columns)))  # The first row hands out the chunks.
-    arguments = (sums, columns, y, weights, point, block, loss.settings)
-    together(_kernel(loss.formula), columns.size // THREAD, *arguments)
-    return np.asarray(np.add.reduce(sums[1:]))
-
-
-# Both passes take four columns at a time: one stream alone cannot keep the memory busy.
-@register_jitable(**REORDERED)  # type: ignore[untyped-decorator]
-def _forward(columns: Array, point: Array, start: int, predictions: Array) -> None:
-    predictions[:] = 0.0
-    for j in range(0, len(point) - 3, 4):
-        a, b, c, d = point[j], point[j + 1], point[j + 2], point[j + 3]
-        for i in range(np.uint64(len(predictions))):
-            row = start + i
-            predictions[i] += a * columns[j, row] + b * columns[j + 1, row]
-            predictions[i] += c * columns[j + 2, row] + d * columns[j + 3, row]
-    for j in range(len(point) // 4 * 4, len(point)):
-        a = point[j]
-        for i in range(np.uint64(len(predictions))):
-            predictions[i] += a * columns[j, start + i]
-
-
-@register_jitable(**REORDERED)  # type: ignore[untyped-decorator]
-def _backward(columns: Array, slopes: Array, start: int, gradient: Array) -> None:
-    for j in range(0, len(columns) - 3, 4):
-        a = b = c = d = 0.0
-        for i in range(np.uint64(len(slopes))):
-            row, slope = start + i, slopes[i]
-            a, b = a + slope * columns[j, row], b + slope * columns[j + 1, row]
-            c, d = c + slope * columns[j + 2, row], d + slope * columns[j + 3, row]
-        for offset, total in enumerate((a, b, c, d)):
-            gradient[j + offset] += total
-    for j in range(len(columns) // 4 * 4, len(columns)):
-        a = 0.0
-        for i in range(np.uint64(len(slopes))):
-            a += slopes[i] * columns[j, start + i]
-        gradient[j] += a
+def totals(loss: Loss, tiles: Array, y: Array, weights: Array | None, point: Array) -> Array:
+    """Return the summed loss and then the summed gradient."""
+    loop = _kernel(loss.formula)
+    sums: Array = crew.call(loop, tiles.size, tiles, y, weights, point, loss.settings)
+    return sums
 
 
 @cache
 def _kernel(formula: Kernel) -> Kernel:
     def rows(
-        sums: Array,
-        columns: Array,
+        board: Indices,
+        is_shared: bool,
+        tiles: Array,
         y: Array,
         weights: Array | None,
         point: Array,
-        block: int,
         settings: tuple[float, ...],
-    ) -> None:
-        buffer = np.empty(block)
-        chunk = next_ticket(sums)
-        while chunk < len(sums) - 1:
-            end = min((chunk + 1) * block * BLOCKS_PER_CHUNK, len(y))
-            for first in range(chunk * block * BLOCKS_PER_CHUNK, end, block):
-                # Unsigned indices spare the loops a test for negative ones.
-                start, scratch = np.uint64(first), buffer[: min(block, end - first)]
-                _forward(columns, point, start, scratch)
-                total = 0.0
-                for i in range(np.uint64(len(scratch))):  # Each prediction gives way to its slope.
-                    cost, slope = formula(scratch[i], y[start + i], *settings)
-                    weight = 1.0 if weights is None else weights[start + i]
-                    total += weight * cost
-                    scratch[i] = weight * slope
-                sums[1 + chunk, 0] += total
-                _backward(columns, scratch, start, sums[1 + chunk, 1:])
-            chunk = next_ticket(sums)
+    ) -> Array:
+        span = max(16, min(len(tiles) // 16, 4096 // len(point)))  # Tiles in a chunk.
+        chunks, width = -(-len(tiles) // span), TILE + LANES * len(point)
+        spare = np.empty(chunks * width + LANES)
+        # A vector that lies across two cache lines is slow.
+        memory = spare[-spare.ctypes.data // 8 % LANES :][: chunks * width].reshape(chunks, width)
+        arguments = formula, memory, span, tiles, y, weights, point, settings
+        crew.share(board, is_shared, _chunk, chunks, arguments)
+        sums = np.zeros(1 + len(point))
+        for chunk in range(chunks):
+            for j in range(len(sums)):
+                sums[j] += memory[chunk, j]
+        return sums
 
     return kernel(rows)
+
+
+@jitable
+def _chunk(
+    chunk: int,
+    formula: Kernel,
+    memory: Array,
+    span: int,
+    tiles: Array,
+    y: Array,
+    weights: Array | None,
+    point: Array,
+    settings: tuple[float, ...],
+) -> None:
+    """Work in this chunk's row of `memory`, and leave the sums at its beginning."""
+    scratch, gradient, total = memory[chunk, :TILE], memory[chunk, TILE:], 0.0
+    gradient[:] = 0.0
+    for tile in range(chunk * span, min((chunk + 1) * span, len(tiles))):
+        _forward(tiles, tile, point, scratch)
+        first = np.uint64(tile * TILE)  # Unsigned indices spare the loop a test for negative ones.
+        for i in range(np.uint64(min(TILE, len(y) - tile * TILE))):
+            cost, slope = formula(scratch[i], y[first + i], *settings)
+            weight = 1.0 if weights is None else weights[first + i]
+            total += weight * cost
+            scratch[i] = weight * slope  # Each prediction gives way to its slope.
+        _backward(tiles, tile, scratch, gradient)
+    memory[chunk, 0] = total
+    for j in range(len(point)):
+        memory[chunk, 1 + j] = gradient[j * LANES : (j + 1) * LANES].sum()
+
+
+@jitable
+def _forward(tiles: Array, tile: int, point: Array, predictions: Array) -> None:
+    a = b = c = d = splat(0.0)
+    for j in range(len(point)):
+        factor, at = splat(point[j]), 4 * (tile * len(point) + j)
+        a = add_product(a, factor, load(tiles, at))
+        b = add_product(b, factor, load(tiles, at + 1))
+        c = add_product(c, factor, load(tiles, at + 2))
+        d = add_product(d, factor, load(tiles, at + 3))
+    store(predictions, 0, a)
+    store(predictions, 1, b)
+    store(predictions, 2, c)
+    store(predictions, 3, d)
+
+
+@jitable
+def _backward(tiles: Array, tile: int, slopes: Array, gradient: Array) -> None:
+    """Add to the gradient, each of whose entries is spread over a vector's lanes."""
+    parts = load(slopes, 0), load(slopes, 1), load(slopes, 2), load(slopes, 3)
+    for j in range(tiles.shape[1]):
+        total, at = load(gradient, j), 4 * (tile * tiles.shape[1] + j)
+        for part in range(4):
+            total = add_product(total, parts[part], load(tiles, at + part))
+        store(gradient, j, total)

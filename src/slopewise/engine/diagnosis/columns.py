@@ -39,7 +39,7 @@ def _collinear(problem: Problem) -> Iterator[Finding]:
     varies, is_weak = geometry.spread > 0, lengths**2 < COLLINEAR
     if len(lengths) == varies.sum() and not is_weak.any():
         return
-    exact = varies & ((directions**2).sum(axis=0) < 1 - 1e-9)
+    exact = varies & (np.einsum("ij,ij->j", directions, directions) < 1 - 1e-9)
     weak = (directions[is_weak] ** 2).sum(axis=0)
     columns = names(problem, exact | (weak > 0.02 * weak.max()))
     rows, parameters = len(problem.data.y), int(varies.sum() + geometry.unit)

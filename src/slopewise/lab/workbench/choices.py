@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from slopewise.api import Landscape, Run
+from slopewise.api.call import Call
 from slopewise.api.method import Method
 from slopewise.engine.losses import LOSSES
 from slopewise.engine.optimizers import OPTIMIZERS
@@ -91,4 +92,5 @@ def descend(land: Landscape, options: Options) -> Run:
     problem = land.terrain.problem
     plan = method.plan(problem.data.rows)
     enforce("path", plan.steps // plan.every * len(problem.start))
-    return Run(land.source, problem, method.descend(problem), automatic=method.lr is None)
+    call = Call(None, options | {"drop": None})  # The scene adds what was dropped already.
+    return Run(land.source, problem, method.descend(problem), method.lr is None, call)

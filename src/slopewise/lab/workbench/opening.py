@@ -39,7 +39,7 @@ def open_file(path: str, **reading: Unpack[Reading]) -> dict[str, Any]:
 
 def open_run(run: Run) -> dict[str, Any]:
     """Keep a run's rows and options, and return the state that shows the same run."""
-    source, asked = run.source, run.options
+    source, asked = run.source, run.call.options
     if not isinstance(source.data, Data):  # Rows that were streamed have to be gathered.
         enforce("cells", source.data.size)
     table, options = _rows_of(source, asked.get("weights"))
@@ -58,7 +58,7 @@ def open_run(run: Run) -> dict[str, Any]:
         "intercept": bool(problem.geometry.unit),
         "start": problem.start.tolist() if problem.start.any() else None,
     }
-    bench = Bench(table, run.file, options, source.dataset)
+    bench = Bench(table, run.call.file, options, source.dataset)
     return {"table": OWN, "_key": STORE.keep(bench), "_fresh": True}
 
 

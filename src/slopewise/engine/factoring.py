@@ -1,0 +1,125 @@
+"""Reducing rows to their means and a root of their covariance, by the quickest harmless route."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.data import Data
+from slopewise.engine.drivers import map_blocks
+from slopewise.engine.linear import NARROW, gram_of, gram_rows, triangle
+
+SMALL = 10_000  # Up to this many numbers, QR costs no more than a Gram matrix.
+HARMLESS = 1e-7  # A Gram matrix whose eigenvalues span less than this keeps nine digits.
+SMALLEST = 1e-145  # The squares of smaller numbers lose digits to underflow.
+
+
+@np.errstate(all="ignore")
+def reduce_rows(data: Data) -> tuple[Array, Array, Array]:
+    """For the columns [X, y]: a typical row, the way from it to the means, and the root."""
+    table = _Shifted(data)
+    return table.origin, *(_of_few_rows if table.rows <= table.columns else _of_many_rows)(table)
+
+
+class _Shifted:
+    """The table [1, X, y], weighted and measured from a typical row.
+
+    That makes a constant column exactly zero, and keeps the digits of one that lies far from zero.
+    """
+
+    def __init__(self, data: Data) -> None:
+        self.data, self.rows, self.columns = data, len(data.y), data.X.shape[1] + 2
+        sample = slice(None, None, max(1, self.rows // 15))
+        typical = np.sort(np.column_stack([data.X[sample], data.y[sample]]), axis=0)
+        self.origin = typical[len(typical) // 2].astype(np.float64)
+        self.block_rows = gram_rows(self.rows, self.columns)
+        # Following X's own layout spares a transposition, unless its rows are too short to stream.
+        self.by_rows = self.columns > 14 and abs(data.X.strides[0]) > abs(data.X.strides[1])
+        self.origins = np.concatenate([[0.0], self.origin])[:, None]
+        if self.by_rows and self.rows > self.block_rows and self.columns <= NARROW:
+            # NumPy is far quicker with no short rows to broadcast.
+            self.origins = np.tile(self.origins.T, (self.block_rows, 1)).T
+
+    @np.errstate(all="ignore")
+    def block(self, part: slice) -> Array:
+        """These rows, with one column of the table in each row of the result."""
+        X, y, weights = self.data.X[part], self.data.y[part], self.data.weights
+        block = np.empty((self.columns, len(y)), order="F" if self.by_rows else "C")
+        if self.origins.shape[1] == 1:
+            block[0], block[-1] = 1.0, y - self.origin[-1]
+            np.subtract(X.T, self.origins[1:-1], out=block[1:-1])
+        else:  # Copying first lets the subtraction run through the block in one stretch.
+            block[0], block[1:-1], block[-1] = 1.0, X.T, y
+            block -= self.origins[:, : len(y)]
+        if weights is not None:
+            block *= np.sqrt(weights[part])
+        return block
+
+    def map(self, work: Callable[[Array], Array]) -> list[Array]:
+        quiet, share = np.errstate(all="ignore")(work), 8 if self.columns <= NARROW else 1
+        return map_blocks(lambda part: quiet(self.block(part)), self.rows, self.block_rows, share)
+
+
+def _of_many_rows(table: _Shifted) -> tuple[Array, Array]:
+    """The first row of the table's triangular factor holds the means."""
+    factor = _by_gram(table) if table.rows * table.columns > SMALL else None
+    if factor is None:
+        factors = table.map(lambda block: triangle(block.T))
+        factor = triangle(np.vstack(factors)) if len(factors) > 1 else factors[0]
+    return factor[0, 1:] / factor[0, 0], factor[1:, 1:] / np.sqrt(table.rows)
+
+
+def _by_gram(table: _Shifted) -> Array | None:
+    """The triangular factor from Gram matrices, or None where squaring costs too many digits."""
+    gram = np.sum(table.map(gram_of), axis=0)
+    live = np.flatnonzero(gram.diagonal())
+    if len(live) < len(gram):  # The squares of tiny numbers are zero too, so look.
+        dead = gram.diagonal() == 0
+        if any(table.map(lambda block: np.asarray(block[dead].any()))):
+            return None
+        gram = gram[np.ix_(live, live)]
+    size = np.sqrt(gram.diagonal())
+    if not (np.isfinite(gram).all() and size.min() > SMALLEST):
+        return None
+    if (factor := _cholesky(gram)) is None:
+        # Along its own rough axes the table is well conditioned, however short some of them are.
+        axes = np.linalg.eigh(gram / size / size[:, None])[1].T
+        turn = _widened(axes / size, live, table.columns)
+        factor = _cholesky(np.sum(table.map(lambda block: gram_of(turn @ block)), axis=0))
+        factor = factor if factor is None else triangle(factor @ axes * size)
+    return factor if factor is None else _widened(factor, live, table.columns)
+
+
+def _widened(matrix: Array, columns: Indices, width: int) -> Array:
+    wide = np.zeros((len(matrix), width))
+    wide[:, columns] = matrix
+    return wide
+
+
+def _of_few_rows(table: _Shifted) -> tuple[Array, Array]:
+    """The rows themselves are the smaller side, and centring leaves one of them redundant. A
+    reflection gathers the means into that row."""
+    whole, scale = table.block(slice(None)).T, 1 / np.sqrt(table.rows)
+    mirror, offset = whole[:, 0] * scale, whole[:, 0] @ whole[:, 1:] / table.rows
+    shift, root = (offset / scale + whole[0, 1:]) / (1 + mirror[0]), whole[1:, 1:]
+
+    @np.errstate(all="ignore")
+    def reflect(part: slice) -> None:
+        root[part] -= np.outer(mirror[1:][part], shift)
+        root[part] *= scale
+
+    map_blocks(reflect, len(root), max(1, (1 << 16) // table.columns))
+    return offset, root
+
+
+def _cholesky(gram: Array) -> Array | None:
+    """The factor of a Gram matrix, or None where squaring has cost too many digits."""
+    size = np.sqrt(gram.diagonal())
+    if not size.min() > SMALLEST:
+        return None
+    scaled = gram / size / size[:, None]
+    try:  # This fails just if an eigenvalue is too small, and is far cheaper than finding them.
+        np.linalg.cholesky(scaled - HARMLESS * np.eye(len(gram)))
+    except np.linalg.LinAlgError:
+        return None
+    return np.asarray(np.linalg.cholesky(scaled).T * size)
