@@ -7,10 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from slopewise import api
-from slopewise.api.inputs import NamedColumns
+from slopewise.api.call import Call
+from slopewise.api.fitting import run_on
+from slopewise.api.inputs import Source
+from slopewise.api.method import Method
 from slopewise.api.options import loss_from
-from slopewise.engine.arrays import Array, Indices
+from slopewise.api.run import Run
+from slopewise.engine.arrays import Array, Indices, positive
+from slopewise.engine.data import Data
 from slopewise.engine.loss import Loss
 from slopewise.engine.losses import probability
 from slopewise.engine.optimizers import Optimizer
@@ -46,16 +50,15 @@ class _Descent(BaseEstimator):  # type: ignore[misc]
     #: Replaces `seed` if given. Ensembles look for this name, to give each member its own.
     random_state: int | np.random.RandomState | None = None
 
-    def _descend(self, X: Array, y: Array, weights: Any, loss: str | Loss) -> api.Run:
+    def _descend(self, X: Array, y: Array, weights: Any, loss: str | Loss) -> Run:
         """Keep what the run found, but not the run, so that a pickle holds none of the rows."""
-        columns = NamedColumns(X, getattr(self, "feature_names_in_", None))
-        options = {field.name: getattr(self, field.name) for field in fields(_Descent)}
-        if (state := options.pop("random_state")) is not None:
-            options["seed"] = check_random_state(state).randint(2**31 - 1)
-        if isinstance(weights, Real):
-            weights = np.full(len(y), weights)
-        with warnings.catch_warnings(action="ignore", category=api.ConvergenceWarning):
-            run = api.fit(columns, y, loss, weights=weights, **options)
+        options = {field.name: getattr(self, field.name) for field in fields(Method)}
+        if self.random_state is not None:
+            options["seed"] = check_random_state(self.random_state).randint(2**31 - 1)
+        method, l2 = Method(**options), positive(self.l2, "l2", or_zero=True)
+        weights = np.full(len(y), weights) if isinstance(weights, Real) else weights
+        source = Source(Data.of(X, y, weights, getattr(self, "feature_names_in_", None)))
+        run = run_on(source, loss_from(loss), method, self.intercept, l2, None, Call(None, options))
         if run.outcome is not Outcome.CONVERGED:
             warnings.warn(run.account().brief(), ConvergenceWarning, stacklevel=3)
         self.outcome_, self.findings_ = run.outcome, run.findings

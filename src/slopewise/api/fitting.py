@@ -62,14 +62,21 @@ def fit(
     loss, l2 = loss_from(loss), positive(l2, "l2", or_zero=True)
     method = Method(lr, steps, optimizer, scale, schedule, batch_size, epochs, seed)
     source = gather(X, y, target, features, drop, weights, loss, reading)
+    run = run_on(source, loss, method, intercept, l2, start, call)
+    if run.automatic and run.outcome is not Outcome.CONVERGED:
+        warnings.warn(run.account().brief(), ConvergenceWarning, stacklevel=2)
+    return run
+
+
+def run_on(
+    source: Source, loss: Loss, method: Method, intercept: bool, l2: float, start: Any, call: Call
+) -> Run:
+    """`fit`, once its arguments have been read. It leaves any warning to its caller."""
     if method.plan(source.data.rows).batch_size:  # Each batch is drawn from all the rows.
         source = replace(source, data=source.data.whole)
     with own_threads(source.data.size):
         problem = _problem(source, loss, intercept, l2, start)
-        run = Run(source, problem, method.descend(problem), lr is None, call)
-    if run.automatic and run.outcome is not Outcome.CONVERGED:
-        warnings.warn(run.account().brief(), ConvergenceWarning, stacklevel=2)
-    return run
+        return Run(source, problem, method.descend(problem), method.lr is None, call)
 
 
 def analyze(

@@ -52,14 +52,6 @@ class Source:
         }
 
 
-@dataclass(frozen=True)
-class NamedColumns:
-    """An array whose columns are used as they are, and named in findings."""
-
-    values: Any
-    labels: Sequence[str] | None
-
-
 def is_table(value: object) -> bool:
     return isinstance(value, str | bytes | PathLike | dict) or any(
         hasattr(value, name) for name in ("columns", "names")
@@ -104,8 +96,7 @@ def gather(
         source = Source(data, classes=classes, inputs=data.names)
     else:
         y, classes = two_classes(y) if classifies else (y, None)
-        columns = X if isinstance(X, NamedColumns) else NamedColumns(X, None)
-        data = Data.of(columns.values, y, weights, columns.labels)
+        data = Data.of(X, y, weights)
         source = Source(data, classes=classes, inputs=data.names)
     return replace(source, data=_without(data, dropped)) if dropped else source
 
