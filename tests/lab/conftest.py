@@ -22,7 +22,7 @@ from slopewise.lab import site
 from slopewise.words import languages, say
 
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
-COMMAND = "import typer; from slopewise.cli.lab import lab; typer.run(lab)"
+COMMAND = [sys.executable, "-m", "slopewise", "lab", "--no-browser"]
 # In the text of a spec, `undefined` is a keyword.
 HTML = """() => {
   const page = document.documentElement.cloneNode(true);
@@ -59,13 +59,11 @@ def start_lab():
     """Run the lab's command. Returns its process and the address that it printed."""
     processes = []
 
-    def start(port=0):
-        arguments = [sys.executable, "-c", COMMAND, "--no-browser", "--port", str(port)]
-        process = subprocess.Popen(
-            arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        )
+    def start(*arguments, port=0):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        process = subprocess.Popen([*COMMAND, "--port", str(port), *arguments], **pipes)
         processes.append(process)
-        return process, re.search(r"http://\S+/", process.stdout.readline())[0]
+        return process, re.search(r"http://\S+", process.stdout.readline())[0]
 
     yield start
     for process in processes:
@@ -225,8 +223,11 @@ class Tab:
 
     def settle(self):
         """Wait until every figure is drawn and has had its last reply."""
+        # A locator would look less and less often, and so wait up to half a second too long.
         waiting = "#figure:not(.mounted), .plot:empty, [aria-busy]"
-        self.page.locator(waiting).first.wait_for(state="detached")
+        self.page.wait_for_function(
+            "(any) => !document.querySelector(any)", arg=waiting, polling=20
+        )
         return self
 
     def say(self, key, **values):

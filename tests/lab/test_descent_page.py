@@ -54,17 +54,16 @@ def test_the_marks_follow_the_points_and_the_run_follows_the_start(visit):
     assert tab.value("b") == pytest.approx(0.3)
 
 
-@pytest.mark.parametrize(
-    ("label", "typed", "message"),
-    [("Learning rate", "1e300", "Use a number from"), ("x of point 2", "0", "the same x")],
-)
-def test_bad_input_keeps_the_last_good_figure(visit, label, typed, message):
+def test_bad_input_keeps_the_last_good_figure(visit):
     tab = visit("en/gradient-descent/?step=1")
-    tab.page.get_by_label(label).fill(typed)
-    tab.expect(tab.page.get_by_role("alert")).to_contain_text(message)
-    assert tab.value("loss") == pytest.approx(2.825)
-    tab.button("lab.figure.step").click()
-    assert tab.value("step") == 2
+    slips = [("Learning rate", "1e300", "Use a number from"), ("x of point 2", "0", "the same x")]
+    for label, typed, message in slips:
+        tab.page.get_by_label(label).fill(typed)
+        tab.expect(tab.page.get_by_role("alert")).to_contain_text(message)
+        assert tab.value("loss") == pytest.approx(2.825)
+        tab.button("lab.figure.step").click()
+        assert tab.value("step") == 2
+        tab.button("lab.figure.back").click()
 
 
 def test_a_mangled_link_is_explained_and_the_figure_still_works(visit):

@@ -22,9 +22,11 @@ def test_a_page_fits_a_phone(visit, address):
 
 @pytest.mark.only_on("server")
 @pytest.mark.parametrize("slug", ["", *course("en")])
-def test_a_russian_page_is_accessible_and_fits_a_phone_and_a_slide(visit, axe, slug):
+def test_a_russian_page_is_light_accessible_and_fits_a_phone_and_a_slide(visit, axe, slug):
     """One visit serves the slow checks, in the language whose text is longest."""
-    tab = visit(f"ru/{slug}/" if slug else "ru/", width=375)
+    tab = visit(f"ru/{slug}/" if slug else "ru/", width=375, fresh=True)
+    sizes = tab.page.evaluate("performance.getEntries().map(e => e.transferSize ?? 0)")
+    assert 10_000 < sum(sizes) <= 150_000
     assert tab.page.evaluate(WIDTH) <= 375
     assert axe(tab) == []
     tab.page.emulate_media(color_scheme="dark", reduced_motion="reduce")

@@ -60,14 +60,14 @@ def test_steps_reductions_and_points(visit):
     assert tab.value("loss") == pytest.approx((2.25 + 1 + 0.25) / 3)
 
 
-@pytest.mark.parametrize("typed", ["", "<b>x"])
-def test_a_bad_number_is_explained_beside_its_field(visit, typed):
+def test_a_bad_number_is_explained_beside_its_field(visit):
     tab = visit("en/mse/")
     field = tab.page.get_by_label("Prediction 3")
-    field.fill(typed)
     message = field.locator("../..").get_by_role("alert")
-    tab.expect(message).to_contain_text(typed or "Type a number")
-    assert tab.value("loss") == pytest.approx(5 / 12)
+    for typed in ("", "<b>x"):
+        field.fill(typed)
+        tab.expect(message).to_contain_text(typed or "Type a number")
+        assert tab.value("loss") == pytest.approx(5 / 12)
     field.fill("3,0")
     assert tab.value("loss") == pytest.approx(1 / 12)
     tab.expect(message).to_have_count(0)

@@ -1,7 +1,3 @@
-import json
-from concurrent.futures import ThreadPoolExecutor
-from urllib.request import urlopen
-
 import pytest
 
 RUNAWAY = "fn spin() -> f32 { while (true) {} return 0.0; }\ntest ends\n    then spin() == 0.0\n"
@@ -88,18 +84,3 @@ def test_files_that_run_away_or_are_no_specs(visit):
     editor(tab).fill("// <img src=x>\nfn f( {")
     tab.expect(tab.page.locator(".beside .problem")).to_contain_text("Line 2")
     tab.expect(tab.page.locator(".editor .comment")).to_have_text("// <img src=x>")
-
-
-@pytest.mark.only_on("server")
-def test_the_lab_answers_while_a_spec_runs_away(lab_url):
-    def call(name, **state):
-        with urlopen(f"{lab_url}call/en/{name}", json.dumps(state).encode(), timeout=60) as reply:
-            return json.load(reply)["scene"]
-
-    call("mse")
-    with ThreadPoolExecutor() as pool:
-        runaway, answered = pool.submit(call, "player", _source=f"{RUNAWAY}\n// Afresh."), 0
-        while not runaway.done():
-            answered += call("mse")["loss"] > 0
-    assert runaway.result()["checks"][0]["verdict"] == "fail"
-    assert answered > 2

@@ -19,7 +19,6 @@ from starlette.testclient import TestClient
 
 from slopewise.errors import InputError
 from slopewise.lab import pages, scenes, server
-from slopewise.lab.lessons import course
 from slopewise.lab.workbench.limits import LIMITS
 from slopewise.lab.workbench.store import STORE
 
@@ -278,16 +277,7 @@ def test_ctrl_c_stops_the_lab_and_its_page_recovers_when_it_is_back(start_lab, v
     assert process.stdout.read() == "Press Ctrl-C to stop it.\n"
     tab.button("lab.figure.step").click()
     tab.expect(tab.page.locator("#status")).to_contain_text("not answering")
-    start_lab(urlsplit(url).port)
+    start_lab(port=urlsplit(url).port)
     assert tab.value("loss") == pytest.approx(2.825)
     tab.expect(tab.page.locator("#status")).to_be_empty()
     tab.complaints[:] = [line for line in tab.complaints if "ERR_CONNECTION" not in line]
-
-
-@pytest.mark.only_on("server")
-@pytest.mark.parametrize("slug", course("en"))
-def test_a_page_transfers_at_most_150_kb(visit, slug):
-    sizes = visit(f"ru/{slug}/", fresh=True).page.evaluate(
-        "performance.getEntries().map(e => e.transferSize ?? 0)"
-    )
-    assert 10_000 < sum(sizes) <= 150_000

@@ -102,3 +102,15 @@ def test_the_workbench_says_that_it_takes_only_text(visit, tmp_path):
     tab = visit("en/workbench/")
     tab.page.locator("[type=file]").set_input_files(file)
     tab.expect(tab.page.get_by_role("alert")).to_contain_text(tab.say("tables.text_only"))
+
+
+def test_the_deepest_specs_do_not_overflow_the_browsers_stack(visit):
+    """Pyodide does not survive that, and a worker's stack is smaller than a process's."""
+    tab = visit("en/player/")
+    for depth in (0, 90):
+        body = "-(" * depth + "f(n + 1.0)" + ")" * depth
+        spec = f"fn f(n: f32) -> f32 {{ return {body}; }}\ntest ends\n    then f(0.0) == 0.0\n"
+        tab.field("lab_player.figure.spec_text").fill(spec)
+        tab.settle().expect(tab.page.locator("[data-check]")).to_have_attribute(
+            "data-verdict", "fail"
+        )

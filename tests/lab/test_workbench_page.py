@@ -190,16 +190,12 @@ def test_a_table_is_sent_once_and_again_only_if_the_lab_has_lost_it(visit):
 
 
 @pytest.mark.only_on("server")
-def test_the_command_opens_the_workbench_on_a_file(visit):
-    command = [sys.executable, "-m", "slopewise", "lab", "--no-browser", "--port", "0"]
-    with subprocess.Popen([*command, FLATS], stdout=subprocess.PIPE, text=True) as lab:
-        try:
-            address = re.search(r"http://\S+", lab.stdout.readline())[0]
-            tab = visit(address, root=f"http://{urlsplit(address).netloc}/")
-            tab.expect(tab.readout("table")).to_contain_text("120 rows")
-            assert tab.page.url.endswith("/en/workbench/?table=own")
-            assert tab.go(tab.page.url).value("r2") == sw.fit(FLATS).r2
-        finally:
-            lab.kill()
-    missing = subprocess.run([*command, "none.csv"], capture_output=True, text=True, timeout=60)
+def test_the_command_opens_the_workbench_on_a_file(start_lab, visit):
+    _, address = start_lab(FLATS)
+    tab = visit(address, root=f"http://{urlsplit(address).netloc}/")
+    tab.expect(tab.readout("table")).to_contain_text("120 rows")
+    assert tab.page.url.endswith("/en/workbench/?table=own")
+    assert tab.go(tab.page.url).value("r2") == sw.fit(FLATS).r2
+    command = [sys.executable, "-m", "slopewise", "lab", "--no-browser", "none.csv"]
+    missing = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (missing.returncode, missing.stderr) == (2, "There is no file “none.csv”.\n")
