@@ -83,7 +83,7 @@ def test_a_long_call_is_recorded_in_part_and_still_returns():
     source = "fn f() -> i64 { var n: i64 = 0; for (0..5000) |_| { n += 1; } return n; }"
     scene = play(_source=source, step=10**6)
     assert scene["call"]["result"] == "5000"
-    assert "Only the first 1000" in scene["call"]["now"]["where"]
+    assert "Only the first 1,000" in scene["call"]["now"]["where"]
     assert scene["tasks"][0]["reply"] is None
 
 

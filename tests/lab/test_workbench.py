@@ -185,8 +185,8 @@ def test_contours_join_models_of_equal_loss():
         (b"y\n1\n2\n", "At least one feature"),
         (b"x,y\n" + b"1,2\n" * 2500, "more than 10,000 bytes"),
         (gzip.compress(b"x,y\n" + b"1,2\n" * 2500), "more than 10,000 bytes"),
-        (b"x,y\n" + b"1,2\n" * 1001, "more than 2000 cells"),
-        (b"1," * 1000 + b"1\n", "more than 1000 columns"),
+        (b"x,y\n" + b"1,2\n" * 1001, "more than 2,000 cells"),
+        (b"1," * 1000 + b"1\n", "more than 1,000 columns"),
         (b"x,y\n1e120,1e-120\n-2e120,3e-120\n", "“x” and “y” differ by a factor of over 1e120"),
     ],
     ids=range(9),
@@ -203,7 +203,7 @@ def test_a_small_file_of_very_many_cells_is_refused(monkeypatch):
     monkeypatch.setitem(LIMITS, "upload", 100_000)
     monkeypatch.setitem(LIMITS, "cells", 2000)
     content = pd.DataFrame({"x": np.zeros(2_000_000), "y": 1.0}).to_parquet()
-    assert "more than 2000 cells" in upload(content)["error"]["message"]
+    assert "more than 2,000 cells" in upload(content)["error"]["message"]
 
 
 def test_a_table_that_is_replaced_is_forgotten():
