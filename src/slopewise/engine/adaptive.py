@@ -48,6 +48,7 @@ def search(rows: Rows, start: Array, typical: Yardstick, first: Array | None) ->
     walk, width = _Walk(rows, start, hessian, typical), typical.miss / 4
     if first is not None:
         walk.try_point(first)
+    minima: list[Array] = []
     with progress.task("search") as advance:
         while True:
             stage = rows.rounded(width)
@@ -57,7 +58,10 @@ def search(rows: Rows, start: Array, typical: Yardstick, first: Array | None) ->
             nudge = max(
                 width * precision ** (1 / 3), min(100 * precision * typical.prediction, width / 100)
             )
-            settled = walk.settle(stage, width, nudge, enough, advance)
+            # As the rounding narrows, the minimum moves along a line: exactly so in the end.
+            guess = minima[-1] + (minima[-1] - minima[-2]) / 10 if len(minima) > 1 else None
+            settled = walk.settle(stage, guess, width, nudge, enough, advance)
+            minima.append(walk.points[-1])
             sharpest = SHARPEST * typical.miss * min(walk.losses[-1] / typical.loss, 1)
             is_last = stage.loss is rows.loss or width < max(sharpest, resolution)
             if is_last or len(walk.points) > MOST_STEPS:
@@ -73,6 +77,7 @@ class _Walk:
         self.rows, self.hessian, self.typical = rows, hessian, typical
         value, self.gradient = rows.value_and_grad(start)
         self.points, self.losses = [start], [value]
+        self.reach = 1000 * typical.miss  # How far a step goes where the loss is straight.
 
     def try_point(self, point: Array) -> None:
         value, gradient = self.rows.value_and_grad(point)
@@ -86,13 +91,22 @@ class _Walk:
         self.gradient = gradient
 
     def settle(
-        self, stage: Rows, width: float, nudge: float, enough: float, advance: Advance
+        self,
+        stage: Rows,
+        guess: Array | None,
+        width: float,
+        nudge: float,
+        enough: float,
+        advance: Advance,
     ) -> bool:
         """Step until the next step promises no more than `enough`; False if it never does."""
         point, is_true = self.points[-1], stage.loss is self.rows.loss
         value, gradient = (
             (self.losses[-1], self.gradient) if is_true else stage.value_and_grad(point)
         )
+        if guess is not None and (guessed := stage.value_and_grad(guess))[0] < value:
+            point, (value, gradient) = guess, guessed
+            self._arrive(point, *(guessed if is_true else self.rows.value_and_grad(point)))
         before, measured_at, stalls = math.inf, np.full_like(point, math.inf), 0
         for step in range(MOST_STEPS + 1 - len(self.points)):
             direction, promise = self._direction(gradient)
@@ -109,6 +123,8 @@ class _Walk:
             stalls = stalls + 1 if np.linalg.norm(moved - point) <= blur else 0
             if stalls > 3 or (moved is point and (stalls > 1 or promise <= enough)):
                 return promise <= max(1e4 * enough, 100 * noise)
+            if not is_true:
+                self.reach = max(100 * float(np.linalg.norm(moved - point)), width)
             point = moved
             self._arrive(
                 point, *((value, gradient) if is_true else self.rows.value_and_grad(point))
@@ -120,7 +136,7 @@ class _Walk:
 
     def _direction(self, gradient: Array) -> tuple[Array, float]:
         """Newton's direction, damped to stay finite where the loss is straight, and its slope."""
-        damping = 1e-3 * np.linalg.norm(gradient) / self.typical.miss
+        damping = np.linalg.norm(gradient) / self.reach
         damping += EPS * self.hessian.trace() + 1e-300
         direction = -np.linalg.solve(self.hessian + damping * np.eye(len(gradient)), gradient)
         return direction, -float(gradient @ direction)
@@ -148,6 +164,8 @@ def _line_search(
     low, low_slope, high, high_slope, rate = 0.0, first, math.inf, math.inf, 1.0
     for attempt in range(60 if first < 0 else 0):
         point = start + rate * direction
+        if np.abs((min(high, 2 * rate) - low) * direction).max() <= EPS * np.abs(point).max():
+            break  # What is left to search is lost in the point's rounding.
         reached, gradient = rows.value_and_grad(point)
         slope = float(gradient @ direction)
         no_worse = reached <= value + noise + 100 * rows.loss.precision * abs(value)

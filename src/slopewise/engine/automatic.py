@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from slopewise.engine.descent import follow
+from slopewise.engine.geometry import WIDE
 from slopewise.engine.optimizers import (
     AdaGrad,
     GradientDescent,
@@ -94,7 +95,7 @@ def tidy(value: float, *, down: bool = False) -> float:
 
 def _scales(problem: Problem) -> list[Scale]:
     geometry = problem.geometry
-    if geometry.is_wide:  # Even finding out how slow the others are would take long.
+    if len(geometry.spread) > WIDE:  # Even finding out how slow the others are would take long.
         return [Scale.WHITEN]
     # Among many optima, unscaled descent would pick one that depends on the columns' units.
     is_unique = geometry.rank == len(geometry.spread) and geometry.spread.all()

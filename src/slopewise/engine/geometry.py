@@ -26,9 +26,8 @@ class Geometry:
         self.root, self.aim = root[:, :-1], root[:, -1]
         self.centre, self.target_centre = centre[:-1], centre[-1]
         self.spread = spread[:-1]
-        self.is_wide = len(self.spread) > max(len(root) + 1, WIDE)
         #: Whether the whitening leaves out directions that only the penalty curves.
-        self.partial = penalty > 0 and self.is_wide
+        self.partial = penalty > 0 and len(self.spread) > max(len(root) + 1, WIDE)
 
     def scaling(self, scale: Scale) -> Scaling:
         if scale is Scale.WHITEN:

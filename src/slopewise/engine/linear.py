@@ -51,7 +51,7 @@ def thin_svd(matrix: Array) -> tuple[Array, Array, Array]:
 
 def _svd_by_gram(wide: Array) -> tuple[Array, Array, Array] | None:
     rows, columns = wide.shape
-    size = gram_rows(columns, rows)
+    size = min(gram_rows(columns, rows), max(1024, -(-columns // 2)))
     gram = np.sum(map_blocks(lambda part: gram_of(wide[:, part]), columns, size, 1), axis=0)
     squares, left = np.linalg.eigh(gram)
     if not squares[0] > 1e-4 * squares[-1]:

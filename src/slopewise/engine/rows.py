@@ -130,7 +130,7 @@ def _costs(loss: Loss, compiled: bool, points: Array, piece: Design) -> Array:
 
 def _bends(loss: Loss, point: Array, nudge: float, stride: int, count: int, piece: Design) -> Array:
     """How the slopes of `count` rows of the whole table answer a nudge to their predictions."""
-    size = max((1 << 15) // len(point), 8 * len(point))
+    size = max((1 << (15 if stride > 1 else 17)) // len(point), 8 * len(point))
     # A sample takes the first rows of each stretch of the table, which lie side by side. The
     # stretches ignore where pieces begin, so that the answer does not depend on the pieces.
     stretch = size * stride

@@ -55,6 +55,10 @@ class Terrain:
         forward, backward = self._to_whitened
         root = math.sqrt(self.problem.curvature)
         error = self._error if self.problem.loss.quadratic else np.zeros(len(forward))
+        if self.scale is Scale.WHITEN:  # It is round.
+            return Modes(
+                np.full(len(error), self.problem.curvature), forward, (root * error) ** 2 / 2
+            )
         return Modes.of(root * forward, backward / root, root * error)
 
     @property
