@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slopewise.errors import InputError
-from slopewise.tables import cells, decoding, fast, prepare, read_table, text
+from slopewise.tables import cells, fast, lines, prepare, read_table, text
 
 CELLS = [
     "1",
@@ -105,7 +105,7 @@ def test_polars_takes_every_piece_of_a_regular_file():
 @given(st.lists(st.text(st.characters(categories=["L", "S"], min_codepoint=160), min_size=1)))
 def test_valid_utf8_is_never_taken_for_another_encoding(words):
     content = ",".join(["x", *words]).encode() + b"\n"
-    assert decoding.Lines(io.BytesIO(content), None).take(0) == content
+    assert lines.Lines(io.BytesIO(content), None).take(0) == content
 
 
 scraps = st.lists(cell | st.sampled_from([*",;\t\n\n\r ", "x,y\n"])).map("".join)

@@ -5,7 +5,6 @@ import polars as pl
 
 from slopewise.tables import cells
 from slopewise.tables.cells import NO_WORD, Codes, Floats, Vocabulary
-from slopewise.tables.decoding import count
 from slopewise.tables.limits import enforce
 
 
@@ -74,11 +73,11 @@ class FastReader:
             frame = self._parse(chunk, self.as_text)
         if frame is None:
             frame = self._parse(chunk, set(range(width)))
-        if frame is None or frame.height != count(chunk, "\n") + (not chunk.endswith(b"\n")):
+        if frame is None or frame.height != _count(chunk, "\n") + (not chunk.endswith(b"\n")):
             return None
         # Polars pads a short row with nulls, and passes over a last separator at the very end.
         padded = frame[:, -1].has_nulls() or chunk.endswith(self.sep.encode())
-        if padded and count(chunk, self.sep) - inside != frame.height * (width - 1):
+        if padded and _count(chunk, self.sep) - inside != frame.height * (width - 1):
             return None
         numbers, codes = [], {}
         for i, series in enumerate(frame):
@@ -118,6 +117,11 @@ class FastReader:
             )
         except pl.exceptions.PolarsError:
             return None
+
+
+def _count(chunk: bytes, character: str) -> int:
+    """Like `bytes.count`, and several times as fast."""
+    return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(character)))
 
 
 def _has_text(series: pl.Series) -> bool:

@@ -15,9 +15,9 @@ from typing import IO, Any
 from slopewise.engine import progress
 from slopewise.errors import InputError
 from slopewise.tables import frames
-from slopewise.tables.decoding import BLOCK
 from slopewise.tables.layout import ReadOptions
 from slopewise.tables.limits import enforce
+from slopewise.tables.lines import BLOCK
 from slopewise.tables.stream import Scratch
 from slopewise.tables.table import Note, Table, within
 from slopewise.tables.text import read_text

@@ -20,9 +20,9 @@ from slopewise.engine import progress
 from slopewise.engine.drivers import IN_BROWSER
 from slopewise.errors import InputError
 from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, Vocabulary, read_cells
-from slopewise.tables.decoding import Lines
 from slopewise.tables.layout import ReadOptions, find_layout
 from slopewise.tables.limits import LIMITS, enforce
+from slopewise.tables.lines import Lines
 from slopewise.tables.separator import find_separator
 from slopewise.tables.stream import read_ahead
 from slopewise.tables.table import Note, Table, Words

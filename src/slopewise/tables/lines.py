@@ -1,0 +1,77 @@
+"""A file's bytes as whole lines of UTF-8."""
+
+import codecs
+import io
+import re
+from typing import IO
+
+from slopewise.errors import InputError
+from slopewise.tables.decoding import encoding_of
+from slopewise.tables.limits import enforce
+
+BLOCK = 1 << 20
+SAMPLE = 1 << 16  # bytes that an encoding is judged by
+
+
+class Lines:
+    """Hands out whole lines as UTF-8, and UTF-8 files as they are, without decoding them.
+
+    All the encodings but the wide ones agree on ASCII, so the choice waits for other bytes.
+    """
+
+    def __init__(self, file: IO[bytes], encoding: str | None) -> None:
+        self.file, self.encoding = file, ""
+        self.position = 0  # in the file; another thread may ask
+        self._held = b""
+        self._decoder: io.IncrementalNewlineDecoder | None = None
+        if encoding:
+            self._use(encoding)
+        elif b"\n\0" in (head := self._peek(BLOCK)).rstrip(b"\0"):
+            self._use(encoding_of(head[: head.rfind(b"\n") & -4] if len(head) == BLOCK else head))
+
+    @property
+    def is_utf8(self) -> bool:
+        return self._decoder is None
+
+    def take(self, size: int) -> bytes:
+        """About `size` bytes, up to the end of a line; nothing at the end of the file."""
+        while not (end := self._held.find(b"\n", size) + 1):
+            block = self.file.read(max(size - len(self._held), 0)) + self.file.readline(BLOCK)
+            self._held += self._recoded(block)
+            self.position = self.file.tell()
+            if not block:
+                break
+            enforce("line", len(self._held) - self._held.rfind(b"\n") - 1)
+        end = end or len(self._held)
+        chunk, self._held = self._held[:end], self._held[end:]
+        return chunk
+
+    def _recoded(self, block: bytes) -> bytes:
+        if not self.encoding and not block.isascii():
+            self._use(encoding_of(_from_first_sign(block + self._peek(SAMPLE))))
+        if self._decoder:
+            return self._decoder.decode(block, final=not block).encode()
+        if block.endswith(b"\r") and self._peek(1) == b"\n":
+            block += self.file.read(1)
+        return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+
+    def _peek(self, size: int) -> bytes:
+        ahead = self.file.read(size)
+        self.file.seek(-len(ahead), io.SEEK_CUR)
+        return ahead
+
+    def _use(self, encoding: str) -> None:
+        try:
+            "x".encode(encoding)  # refuses codecs that are not for text, such as hex
+        except (LookupError, ValueError):
+            raise InputError("tables.bad_encoding", encoding=encoding) from None
+        self.encoding, codec = encoding, codecs.lookup(encoding)
+        if not codec.name.startswith("utf-8"):
+            self._decoder = io.IncrementalNewlineDecoder(codec.incrementaldecoder(), translate=True)
+
+
+def _from_first_sign(text: bytes) -> bytes:
+    """Some whole cells, from just before the first byte that is not ASCII."""
+    first = len(re.split(rb"[\x80-\xff]", text, maxsplit=1)[0])
+    window = (text + b"\n")[max(first - 40, 0) : first + SAMPLE]
+    return window[: max(map(window.rfind, b"\r\n\t,;")) + 1] or window
