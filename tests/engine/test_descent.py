@@ -184,8 +184,10 @@ def test_the_condition_number_survives_timestamps():
 
 @pytest.mark.parametrize("shape", [(40, 4), (8, 30), (8, 700)])
 @pytest.mark.parametrize("l2", [0, 0.5])
-def test_the_limit_equals_the_hessians(shape, l2, table):
+@pytest.mark.parametrize("constants", [[], [0.0], [3.0, -2.0]], ids=str)
+def test_the_limit_equals_the_hessians(shape, l2, constants, table):
     X, y = table(0, *shape)
+    X[:, : len(constants)] = constants
     A = np.column_stack([X, np.ones(len(X))])
     hessian = 2 * A.T @ A / len(X) + 2 * l2 * np.diag([1.0] * shape[1] + [0])
     land = sw.analyze(X, y, l2=l2)

@@ -122,6 +122,19 @@ def test_a_constant_column(loss, rows, blurred, table):
     assert [(f.code, f.columns) for f in run.findings] == [("constant_column", ["x1"])]
 
 
+@pytest.mark.parametrize("loss", ["mse", "huber"])
+@pytest.mark.parametrize("shape", [(40, 5), (12, 600)])
+@pytest.mark.parametrize("value", [0, 1.7e9, 1.7e18, 1e28])
+@pytest.mark.parametrize("scale", [None, "whiten"])
+def test_a_huge_constant_column_changes_nothing_under_a_penalty(loss, shape, value, scale, table):
+    X, y = table(0, *shape)
+    options = {"l2": 1e-3, "weights": np.abs(y), "scale": scale}
+    expected = np.insert(sw.fit(X, y, loss, **options).path[-1], 3, 0)
+    run = sw.fit(np.insert(X, 3, value, axis=1), y, loss, **options)
+    assert (run.outcome, run.coef[3]) == ("converged", 0)
+    assert run.path[-1] == approx(expected, abs=1e-7)
+
+
 @every_regression
 @pytest.mark.parametrize("value", [0.1, 0, 1e9])
 def test_a_constant_target_has_no_r2(loss, value):

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.arrays import Array
 from slopewise.engine.data import Data
 from slopewise.engine.drivers import map_blocks
-from slopewise.engine.linear import NARROW, gram_of, gram_rows, triangle
+from slopewise.engine.linear import NARROW, gram_of, gram_rows, triangle, widened
 
 SMALL = 10_000  # Up to this many numbers, QR costs no more than a Gram matrix.
 HARMLESS = 1e-7  # A Gram matrix whose eigenvalues span less than this keeps nine digits.
@@ -84,16 +84,10 @@ def _by_gram(table: _Shifted) -> Array | None:
     if (factor := _cholesky(gram)) is None:
         # Along its own rough axes the table is well conditioned, however short some of them are.
         axes = np.linalg.eigh(gram / size / size[:, None])[1].T
-        turn = _widened(axes / size, live, table.columns)
+        turn = widened(axes / size, live, table.columns)
         factor = _cholesky(np.sum(table.map(lambda block: gram_of(turn @ block)), axis=0))
         factor = factor if factor is None else triangle(factor @ axes * size)
-    return factor if factor is None else _widened(factor, live, table.columns)
-
-
-def _widened(matrix: Array, columns: Indices, width: int) -> Array:
-    wide = np.zeros((len(matrix), width))
-    wide[:, columns] = matrix
-    return wide
+    return factor if factor is None else widened(factor, live, table.columns)
 
 
 def _of_few_rows(table: _Shifted) -> tuple[Array, Array]:

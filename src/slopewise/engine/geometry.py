@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.engine.arrays import EPS, Array
-from slopewise.engine.linear import thin_svd
+from slopewise.engine.linear import thin_svd, widened
 from slopewise.engine.scaling import Scale, Scaling
 from slopewise.engine.summary import Summary
 
@@ -55,14 +55,22 @@ class Geometry:
             return self._whitening(*self.axes, self.spread)
         # A penalised optimum is a combination of the rows, so a wide problem shrinks to their span.
         basis, root = self._span
+        varies = root.any(axis=0)
         size = np.sqrt((root**2).sum(axis=0) + self.penalty)
-        stacked = np.vstack([root / size, np.diag(np.sqrt(self.penalty) / size)])
-        _, lengths, directions = thin_svd(stacked)
+        stacked = np.vstack([root[:, varies], np.sqrt(self.penalty) * np.eye(varies.sum())])
+        _, lengths, directions = thin_svd(stacked / size[varies])
         keep = lengths > RESOLUTION
-        plain = self._whitening(lengths[keep], directions[keep], size)
+        plain = self._whitening(lengths[keep], directions[keep], size[varies])
         # Any rotation of a round bowl is round. In this one the penalty is a plain sum of squares.
         turn = thin_svd(plain.stretch)[2].T
-        return Scaling(self.centre, plain.stretch @ turn, plain.shrink @ turn, self.unit, basis)
+        # A constant column keeps an axis to itself. Rounding must not move its coefficient off
+        # zero, since the column may be huge.
+        apart = widened(np.eye(len(size) - varies.sum()), ~varies, len(size))
+        stretch, shrink = (
+            np.vstack([widened((matrix @ turn).T, varies, len(size)), apart * size**power]).T
+            for matrix, power in ((plain.stretch, -1), (plain.shrink, 1))
+        )
+        return Scaling(self.centre, stretch, shrink, self.unit, basis)
 
     @cached_property
     def least_squares(self) -> Array:
@@ -98,9 +106,15 @@ class Geometry:
         """Orthonormal rows that span those of X, if they are needed, and the root on them."""
         if not self.partial:
             return None, self.root
-        mean = self.centre / (np.linalg.norm(self.centre) or 1) * (self.spread.max() or 1)
-        left, lengths, basis = thin_svd(np.vstack([self.root, mean]) if mean.any() else self.root)
-        return basis, left[: len(self.root)] * lengths
+        varies = self.spread > 0
+        root = self.root if varies.all() else self.root[:, varies]
+        mean = _unit(self.centre[varies]) * self.spread.max()
+        left, lengths, basis = thin_svd(np.vstack([root, mean]) if mean.any() else root)
+        root = left[: len(root)] * lengths
+        basis = basis if varies.all() else widened(basis, varies, len(varies))
+        if not (constants := np.where(varies, 0, self.centre)).any():
+            return basis, root
+        return np.vstack([basis, _unit(constants)]), np.column_stack([root, np.zeros(len(root))])
 
     def _axes(self, standardised: Array) -> tuple[Array, Array]:
         _, lengths, directions = thin_svd(standardised)
@@ -112,6 +126,10 @@ class Geometry:
     def _whitening(self, lengths: Array, directions: Array, size: Array) -> Scaling:
         stretch = directions.T * _reciprocal(size)[:, None] / lengths
         return Scaling(self.centre, stretch, directions.T * size[:, None] * lengths, self.unit)
+
+
+def _unit(vector: Array) -> Array:
+    return vector / (np.linalg.norm(vector) or 1)
 
 
 def _reciprocal(values: Array) -> Array:

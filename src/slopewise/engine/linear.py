@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slopewise.engine.arrays import Array
+from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.drivers import map_blocks
 
 NARROW = 40
@@ -31,6 +31,13 @@ def gram_of(block: Array) -> Array:
     gram[1:] = np.add.reduce(stack[:, 1:] @ stack.swapaxes(1, 2))
     gram[0, 1:], gram[0, 0] = gram[1:, 0], block[0] @ block[0]
     return gram
+
+
+def widened(matrix: Array, columns: Indices, width: int) -> Array:
+    """A matrix of this width, with `matrix` in these columns and zeros in the rest."""
+    wide = np.zeros((len(matrix), width))
+    wide[:, columns] = matrix
+    return wide
 
 
 def triangle(matrix: Array) -> Array:

@@ -132,11 +132,14 @@ class Problem:
     def refined(self) -> list[Array]:
         """Whitened steps on squared error: one with the summary's gradient, which does not depend
         on the start, and then some with exact gradients, until they stop mattering."""
-        whitening, sizes = self.geometry.whitening, np.append(self.geometry.spread, 1.0)
-        path, pieces = [self.geometry.least_squares], self.data.pieces.kept()
+        geometry, pieces = self.geometry, self.data.pieces.kept()
+        whitening, sizes = geometry.whitening, np.append(geometry.spread, 1.0)
+        path = [geometry.least_squares]
         for _ in range(8):
             pull = total_pull(pieces, path[-1]) / self.data.rows
-            pull[:-1] += self.geometry.penalty * path[-1][:-1]
+            # For a constant column only this very product cancels when the pull is centred.
+            pull[:-1] = np.where(geometry.spread, pull[:-1], pull[-1] * geometry.centre)
+            pull[:-1] += geometry.penalty * path[-1][:-1]
             step = whitening.params(whitening.pull(pull[:-1], pull[-1]))
             path.append(path[-1] - step)
             if np.abs(step * sizes).max() <= 1e-9 * np.abs(path[-1] * sizes).max():
