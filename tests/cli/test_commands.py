@@ -7,6 +7,7 @@ import re
 import shlex
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -180,3 +181,12 @@ def test_letters_without_a_font_cost_one_sentence(slopewise, tmp_path):
     (tmp_path / "t.csv").write_text("x,a\ue123\ue124\n0,1\n1,3\n", "utf-8")
     result = slopewise("fit t.csv --encoding utf-8 --plot p.png")
     assert result.err == words.say("cli.no_font") + "\n"
+
+
+@pytest.mark.parametrize(("name", "flags"), [("a b", '--drop "a b"'), ("a&b", None)])
+def test_on_windows_a_remedy_keeps_a_name_as_text(slopewise, tmp_path, monkeypatch, name, flags):
+    (tmp_path / "t.csv").write_text(f"x,{name},y\n0,7,1\n1,7,3\n2,7,4\n")
+    monkeypatch.setattr("slopewise.explain.windows.sys", SimpleNamespace(platform="win32"))
+    out = slopewise("fit t.csv").out
+    assert f"Leave out “{name}”" in out
+    assert flags in out if flags else "--drop" not in out

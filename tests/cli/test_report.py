@@ -45,7 +45,9 @@ def test_a_report_stands_alone_keeps_names_as_text_and_repeats_its_run(tmp_path)
     assert all(part in page.text for part in (HOSTILE, "Dropped 1 row", "crawling", "RMSE"))
     assert not any(secret in html for secret in (str(tmp_path), "50.123", "<script"))
     assert slopewise(*shlex.split(page.code[0])[1:], folder=tmp_path) == run
-    program = f"{page.code[1]}assert run.loss == {run['loss']}"
+    assert page.code[1].startswith("""slopewise fit "my table.csv" """)
+    assert shlex.split(page.code[1]) == shlex.split(page.code[0])
+    program = f"{page.code[2]}assert run.loss == {run['loss']}"
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True, capture_output=True)
 
 

@@ -61,7 +61,8 @@ def main() -> None:
     chosen.set(lang := asked_for(sys.argv[1:]))
     try:
         with drivers.one_off(), progress.watching(delayed_bar):
-            with_help(app, lang)()
+            # Only `spec` takes many files. Elsewhere a * is part of a name.
+            with_help(app, lang)(windows_expand_args="spec" in sys.argv[1:4])
     except InputError as error:
         print(printable_lines(in_terms_of_options(error).explain(lang)), file=sys.stderr)
         sys.exit(2)

@@ -30,7 +30,7 @@ def asked_for(arguments: list[str]) -> str:
     return named[-1] if named else "en"
 
 
-def with_help(app: Typer, lang: str) -> Callable[[], object]:
+def with_help(app: Typer, lang: str) -> Callable[..., object]:
     """The app, with its help filled in."""
     root: Any = get_command(app)
     for command in (root, *root.commands.values()):

@@ -8,6 +8,7 @@ import typer
 
 from slopewise.cli.options import Lang
 from slopewise.explain.account import printable
+from slopewise.explain.windows import for_this_system
 from slopewise.words import say
 
 
@@ -22,4 +23,5 @@ def site(
     size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     path = printable(str(folder))
     command = f"python -m http.server --bind 127.0.0.1 --directory={shlex.quote(path)}"
+    command = for_this_system(command) or command.partition("=")[0] + "=DIR"
     typer.echo(say("site.command.written", lang, path=path, size=size / 1e6, command=command))

@@ -14,6 +14,7 @@ from slopewise.engine.outcome import Outcome
 from slopewise.errors import InputError
 from slopewise.explain.account import Account, Advice, printable
 from slopewise.explain.repeat import flag
+from slopewise.explain.windows import for_this_system
 from slopewise.words import number, say, written
 
 if TYPE_CHECKING:
@@ -127,6 +128,7 @@ def loss_curve(run: Run, lang: str) -> list[str] | None:
 def _flags(advice: Advice, lang: str) -> str:
     added = [flag(name, value) for name, value in advice.changes.items() if value is not None]
     removed = [flag(name) for name, value in advice.changes.items() if value is None]
-    parts = [say("cli.add", lang, flags=" ".join(added))] if added else []
+    flags = for_this_system(" ".join(added))  # Without them, the sentence above still says it.
+    parts = [say("cli.add", lang, flags=flags)] if flags else []
     parts += [say("cli.remove", lang, flags=" ".join(removed))] if removed else []
     return "   ".join(parts)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader
 
-from slopewise.explain import repeat
+from slopewise.explain import repeat, windows
 from slopewise.explain.account import Account
 from slopewise.words import say
 
@@ -45,7 +45,8 @@ def report(
             words=words,
             file=file,
             picture=base64.b64encode(picture.getvalue()).decode(),
-            command=repeat.command(file, options),
+            command=(command := repeat.command(file, options)),
+            windows_command=command and windows.requoted(command),
             python=repeat.python(file, options),
         )
     )

@@ -18,12 +18,12 @@ from slopewise.engine.drivers import own_threads
 from slopewise.engine.optimizers import GradientDescent
 from slopewise.engine.outcome import Outcome
 from slopewise.errors import InputError
-from slopewise.explain import repeat
+from slopewise.explain import repeat, windows
 from slopewise.lab import pace
 from slopewise.lab.fields import FieldError, Fields
 from slopewise.lab.scenes import Json
 from slopewise.lab.telling import Teller
-from slopewise.lab.workbench import choices, pictures, windows
+from slopewise.lab.workbench import choices, pictures
 from slopewise.lab.workbench.bench import Bench, Options, Study
 from slopewise.lab.workbench.examples import EXAMPLES, example, example_csv
 from slopewise.lab.workbench.limits import LIMITS, in_time

@@ -2,10 +2,16 @@
 
 import re
 import shlex
+import sys
 
-BARE = re.compile(r"(--)?\w[\w.-]*", re.ASCII)
+BARE = re.compile(r"(--?)?\w[\w.-]*", re.ASCII)
 #: What one of them, a batch file or a POSIX shell would act on in spite of double quotes.
 ACTIVE = re.compile(r'["“”„$`%!&|<>^*?~]|\\(\\|$)|^$')
+
+
+def for_this_system(command: str) -> str | None:
+    """A POSIX command as this machine's own shells need it, or None."""
+    return requoted(command) if sys.platform == "win32" else command
 
 
 def requoted(command: str) -> str | None:
