@@ -55,7 +55,7 @@ class Geometry:
             return self._whitening(*self.axes, self.spread)
         # A penalised optimum is a combination of the rows, so a wide problem shrinks to their span.
         basis, root = self._span
-        varies = root.any(axis=0)
+        varies = np.count_nonzero(root, axis=0) > 0
         size = np.sqrt((root**2).sum(axis=0) + self.penalty)
         stacked = np.vstack([root[:, varies], np.sqrt(self.penalty) * np.eye(varies.sum())])
         _, lengths, directions = thin_svd(stacked / size[varies])
