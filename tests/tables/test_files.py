@@ -75,6 +75,27 @@ FORMS = {
     "stray spaces": CLEAN.replace(",", " , "),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separators below the header": CLEAN.replace("\n", ",\n").replace("price,", "price"),
+    "sep line of any sign": "SEP=^\n" + CLEAN.replace(",", "^"),
+    "kept as text": with_prices('="1200.5"', "'-1500", '="1234567"', "'900").replace(
+        "Tver", '="Tver"', 1
+    ),
+    "roubles lost in cp1251": with_prices(
+        "1 200,50 ?", "-1 500 ?", "1 234 567 ?", "900 ?", table=SEMICOLONS, sep=";"
+    ),
+    "each line in quotes": "".join(f'"{line}"\n' for line in CLEAN.splitlines()),
+    "each line in one cell": CLEAN.replace("\n", ";;\n"),
+    "xlsx of unsplit lines": workbook(Data=[[line] for line in CLEAN.splitlines()]),
+    "R's write.table": "area city price\n"
+    + "".join(f'"{n}" {a} "{c}" {p}\n' for n, (a, c, p) in enumerate(ROWS[1:], 1)),
+    "names merged downward": CLEAN.replace("area,city,price", "area,Offer,\n,city,price"),
+    "xlsx with a legend": workbook(About=[["Title", "Flats"], ["By", "us"], ["In", 2024]], D=ROWS),
+    "totals on top": CLEAN.replace("price\n", "price\n263.75,Total,1235167.5\n"),
+    "subtotals": CLEAN.replace("\n72", "\n111.5,小 计,-299.5\n72") + "263.75,Общий итог,1\n",
+    "mean": CLEAN + "65.94,Average,308792\n",
+    "statistics": CLEAN + "50.5,Min,-1500\n80,Max,1234567\n",
+    "footnotes": CLEAN + "\n* provisional\n1) in roubles, net\nMade by the agency\n(4 rows)\n",
+    "padded footnotes": CLEAN + "1,Total,2\n,,\nSource: Agency,2024,\n数据均为初步统计,,\n",
+    "repeated header": CLEAN.replace("\n72", "\n\ufeffarea,city,price\n72"),
     "letter case": CLEAN.replace("80,Omsk", "80,OMSK ").replace("price", "PRICE"),
     "index": FRAME.to_csv(),
     "all quoted": FRAME.to_csv(index=False, quoting=csv.QUOTE_ALL),
@@ -170,6 +191,49 @@ def test_decimal_commas_on_both_sides_of_text_are_not_separators():
     assert table.numbers[0, ::3].tolist() == [64.59, 1231.9]
 
 
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["$ -   ", "- ₽", "$(2)"], [0, 0, -2]),
+        (["2.5-", "3-", "12-", "1 200-"], [-2.5, -3, -12, -1200]),
+    ],
+)
+def test_accountants_numbers(cells, numbers):
+    data = prepare(read("x;y\n" + "".join(f"1.5;{cell}\n" for cell in cells)))
+    assert data.y.tolist() == numbers
+
+
+SIX = "".join(f"{n},{n * n}\n" for n in range(1, 7))
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        (f"x,y\n{SIX}21,91\n", 6),
+        (f"x,y\n{SIX}21,90\n", 7),
+        (f"x,y\n{SIX}All of them,91\n", 6),
+        (f"x,y\n{SIX}21,91\nMean,15\n", 6),
+        ("x,y\n1,2\n2,4\n3,6\n4,8\n10,20\n", 5),
+        ("x,y\n" + "".join(f"{2**n},{3 * 2**n}\n" for n in range(20)), 20),
+        ("x,y\n" + "0,0\n" * 5 + "0,1\n1,0\n1,1\n", 8),
+        ("name,x,y\nAnn,1,2\nBob,2,3\nCat,3,5\nMax,4,5\n", 4),
+        ("firm,y\nBP,1\nTotal,2\nBP,3\nTotal,5\n", 4),
+        ("x,y,remark\n1,2,\n2,3,\n3,5,Note: late\n", 3),
+    ],
+)
+def test_totals_are_told_from_data_that_resembles_them(text, rows):
+    data = prepare(read(text), "y")
+    assert (data.rows_used, data.rows_dropped) == (rows, 0)
+    assert any("Skipped" in note for note in data.describe()) == (text.count("\n") > rows + 1)
+
+
+@pytest.mark.parametrize("remarks", [["ok"] * 4, ["", "check this", "", ""]])
+def test_remarks_beside_a_table_are_not_its_target(remarks):
+    lines = zip(CLEAN.splitlines(), ["remarks", *remarks], strict=True)
+    data = prepare(read("\n".join(map(",".join, lines))))
+    assert (data.target, list(data.left_out)) == ("price", ["remarks"])
+
+
 def test_options_settle_what_the_file_does_not():
     text = "x;y\n1.234;2\n"
     with pytest.raises(InputError, match=r"1\.234.*--decimal"):
@@ -203,6 +267,7 @@ def archive(name):
         ("\ufeff \n\n", {}, "is empty"),
         ("x,y\n", {}, "header but no rows"),
         ("x,y\n1,2\n3\n4,5\n", {}, "Line 3 has 1 cell, but the table has 2"),
+        ("c,x,y\na,1,2\nb,3,4\nNew York City", {}, "cut short"),
         ("x,y\n\n1,2\n3,4,5\n", {}, "Line 4 has 3 cells"),
         ("x,y\n1,2,3\n4,5,6\n", {}, "Line 2 has 3 cells"),
         ('x,y\n1,"a\n2,b\n3,c\n', {}, "Line 2 opens a quotation mark"),

@@ -199,6 +199,7 @@ def stored(table, **arguments):
     [
         (None, "city,extra,AREA\n TVER ,x,1\nomsk,x,2\n", [[1, 1], [2, 0]]),
         (None, "area,city,price\n1,Tver,oops\n,,\n2,NA,\n", [[1, 1], [NAN, NAN], [2, NAN]]),
+        (None, "area,city\n1,Tver\n1,Итого\n2,Omsk\n", [[1, 1], [NAN, NAN], [2, 0]]),
         (None, "area,city\n,\n", [[NAN, NAN]]),
         (None, "area,city\n,Tver\n", [[NAN, 1]]),
         (None, "1,Tver\n2,Omsk\n", [[1, 1], [2, 0]]),

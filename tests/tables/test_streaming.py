@@ -185,6 +185,17 @@ def test_totals_are_known_under_thousands_of_names(fit, path):
     assert_allclose(fit(path).path[-1], [1, 1])
 
 
+def test_asides_are_known_in_any_piece(path):
+    rows = [f"n{n},{n},{n + 1}\n" for n in range(9000)]
+    rows[7000:7000] = ["Subtotal,9,0\n", "id,x,y\n"]
+    sums = f"all,{sum(range(9000))},{sum(range(9001))}\n"
+    path.write_text("".join(["id,x,y\n", *rows, sums, "Source: a survey\n"]))
+    run = streamed(path)
+    assert run.source.describe("en") == sw.fit(path).source.describe("en")
+    assert_allclose(run.path[-1], [1, 1])
+    assert "Skipped rows 7002, 7003, 9004 and 9005:" in run.explain()
+
+
 @pytest.mark.parametrize("form", ["parquet", "gzip", "packed parquet", "utf-16", "stdin"])
 def test_other_forms_stream_too(form, frame, path, monkeypatch):
     expected, content = sw.fit(path), path.read_bytes()
@@ -244,7 +255,7 @@ def test_batches_are_drawn_from_the_whole_table_or_refused(path, monkeypatch):
     options = {"lr": 0.01, "batch_size": 32, "epochs": 2, "scale": "standard", "weights": "w"}
     assert_allclose(streamed(path, **options).path, sw.fit(path, **options).path, rtol=1e-9)
     monkeypatch.setattr(parted, "MOST_GATHERED", 1000)
-    with pytest.raises(InputError, match="over the limit of 1000"):
+    with pytest.raises(InputError, match="over the limit of 1,000"):
         streamed(path, **options)
 
 

@@ -17,6 +17,7 @@ from slopewise.tables.limits import LIMITS, enforce
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.int32]
+Places = NDArray[np.int64]  # of rows in a file, which may have billions
 Mask = NDArray[np.bool_]
 
 # The sets below hold folded text.
@@ -25,17 +26,34 @@ MISSING |= {"缺失", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", 
 MISSING |= {"#н/д", "#дел/0!", "#знач!", "#ссылка!", "#число!", "#имя?", "#пусто!"}
 MISSING_NUMBER = {"-", "--", "–", "—", "/", "none", "missing", "无"}  # among words, a category
 TRUTH = {"false": 0.0, "true": 1.0, "ложь": 0.0, "истина": 1.0}
-TOTAL = r"((grand )?totals?|sum|итого?|всего|сумма|合计|总计|总和):?"
 USUAL_MISSING = ["", "NA", "N/A", "?", "null", "NULL"]  # as typed, for Polars to skip unaided
+
+# The labels of rows that are not data. Only a subtotal's or a footnote's can mean nothing else.
+SUBTOTAL = r"(?i:\s*(sub-?total|grand total|итого|(общий|промежуточный) итог|[小合总]\s*计)\b)"
+FOOTNOTE = (
+    r"(?i:\s*([*†]+ ?[^\W\d]"
+    r"|((data )?sources?|notes?|источники?|примечани[ея]|注|(数据|资料)?来源)[:：]))"
+)
+TOTAL = r"(?i:\s*(totals?|sum|итог|всего|сумма|总和|汇总)[\s.:：]*$)"
+STATISTIC = (
+    r"(?i:\s*(average|mean|median|min(imum)?|max(imum)?|sd|st\.? ?dev|std|count"
+    r"|среднее( значение)?|медиана|минимум|максимум"
+    r"|平均值?|均值|中位数|最[大小]值|标准差)[\s.:：]*$)"
+)
+REMARK = r"\s*([*†]|[(（]\d+ \w|\d+[)）]|[(（]?[^\W\d][^:：]*(: |：))|[-=+ ]{3,}$"
+ASIDE = f"^(?:{SUBTOTAL}|{FOOTNOTE}|{TOTAL}|{STATISTIC})"
 
 SPACES = " \t\n\r\v\f"
 DASH = "[−–]"
+SCHOOL_MARK = "[1-5]-"  # a negative number only in a column that has others
 NEGATIVE = "^[^0-9]*[-(]|-$"
 _BEFORE = r"(?:(?:[$€£¥₽₹₩%]|(?:US|R|HK)\$|USD|EUR|RMB|CNY) ?)"
-_AFTER = r"(?: ?(?:[$€£¥₽₹₩%元]|руб\.?|р\.?|USD|EUR|RUB|RMB|CNY))?"
+_CURRENCY = r"(?:[$€£¥₽₹₩元]|руб\.?|р\.?|USD|EUR|RUB|RMB|CNY| \?)"  # Windows-1251 has ? for ₽
+_AFTER = f"(?: ?(?:{_CURRENCY}|%))?"
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0x200E, 0x200F, 0xFEFF])
 
 NO_WORD = -1
+OVERFLOW = "…"  # the one label of all names past the most that are told apart
 MOST_SPELLINGS = 5 * LIMITS["categories"]
 
 
@@ -56,8 +74,11 @@ def number_form(decimal: str) -> NumberForm:
     digits = f"(?:{integer}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
     signed = f"(?:[-+] ?{_BEFORE}?|{_BEFORE}[-+]?)?{digits}{_AFTER}"
     bracketed = rf"{_BEFORE}?\({_BEFORE}?{digits}{_AFTER}\){_AFTER}"
-    minus_last = f"{integer}[{decimal}][0-9]+-"  # a bare 5- is a school mark
-    return NumberForm(f"^(?:{signed}|{bracketed}|{minus_last})$", digits, grouping)
+    minus_last = f"(?:{integer}[{decimal}][0-9]+|{grouped}|[0-9]{{2,}}|[6-9])-"  # see SCHOOL_MARK
+    zero = f"{_BEFORE} *-|- *{_CURRENCY}"  # as the accounting format shows it
+    as_text = f'\'{signed}|="{signed}"'  # as exports keep a spreadsheet from changing it
+    whole = "|".join([signed, bracketed, minus_last, zero, as_text])
+    return NumberForm(f"^(?:{whole})$", digits, grouping)
 
 
 def number(cell: str, decimal: str) -> float | None:
@@ -66,8 +87,10 @@ def number(cell: str, decimal: str) -> float | None:
         return float(_plain(cell, decimal))
     form = number_form(decimal)
     text = re.sub(DASH, "-", normalize("NFKC", cell).strip(SPACES))
-    if not (re.match(form.whole, text) and (digits := re.search(form.digits, text))):
+    if not re.match(form.whole, text):
         return None
+    if not (digits := re.search(form.digits, text)):
+        return 0.0
     size = float(re.sub(form.grouping, "", digits[0]).replace(",", "."))
     return -size if re.search(NEGATIVE, text) else size
 
@@ -81,16 +104,14 @@ def _plain(text: str, decimal: str) -> str:
 
 def tidy(text: str) -> str:
     """Text as it is shown: without stray spaces or invisible characters."""
+    if text.startswith('="') and text.endswith('"'):  # a formula that only keeps its text as text
+        text = text[2:-1]
     return " ".join(normalize("NFC", text).translate(_INVISIBLE).split())
 
 
 def fold(text: str) -> str:
     """Text as it is compared: letter case, character width and a final full stop do not count."""
     return tidy(normalize("NFKC", text)).casefold().rstrip(".。")
-
-
-def is_total(text: str) -> bool:
-    return bool(re.fullmatch(TOTAL, fold(text)))
 
 
 def spell(value: float) -> str:
@@ -113,14 +134,14 @@ class Vocabulary:
         if cell in self.spellings:
             return self.spellings[cell]
         # There is no use in telling any more names apart, but a row of totals must be known.
-        if self.full and (len(self.labels) > 2 * MOST_SPELLINGS or not is_total(cell)):
+        if self.full and (len(self.labels) > 2 * MOST_SPELLINGS or not re.match(ASIDE, cell)):
             return self.overflow()
         missing = fold(cell) in MISSING
         self.spellings[cell] = NO_WORD if missing else self._add(tidy(cell))
         return self.spellings[cell]
 
     def overflow(self) -> int:
-        return self._add("…")
+        return self._add(OVERFLOW)
 
     def _add(self, label: str) -> int:
         return self.labels.setdefault(label, len(self.labels))

@@ -14,6 +14,8 @@ from slopewise.tables.cells import (
     MISSING_NUMBER,
     MOST_SPELLINGS,
     NO_WORD,
+    OVERFLOW,
+    SCHOOL_MARK,
     TRUTH,
     Floats,
     fold,
@@ -120,7 +122,7 @@ def add_labels(first: Counter[str], second: Counter[str]) -> Counter[str]:
     """Add counts, without telling apart any more of what are clearly names or free text."""
     total = first.copy()
     for label, n in second.items():
-        total[label if label in total or len(total) < MOST_SPELLINGS else "…"] += n
+        total[label if label in total or len(total) < MOST_SPELLINGS else OVERFLOW] += n
     return total
 
 
@@ -144,15 +146,18 @@ def as_numbers(table: Table, column: int) -> Floats:
         raise table.fault("tables.not_numeric", 0, column)
     if column in table.words:
         codes, labels = table.words[column]
+        known = TRUTH | dict.fromkeys(MISSING_NUMBER, np.nan)
+        if (numbers < 0).any():
+            known |= {w: -float(w[0]) for w in labels if re.fullmatch(SCHOOL_MARK, w)}
         words = [fold(label) for label in labels]
-        stray = np.array([w not in TRUTH and w not in MISSING_NUMBER for w in words] + [False])
+        stray = np.array([word not in known for word in words] + [False])
         row = int((stray[codes] | np.isinf(numbers)).argmax())  # the first fault of either sort
         if stray[codes[row]]:
             text = labels[codes[row]]
             other_mark = any(cells.number(text, mark) is not None for mark in ".,")
             key = "tables.other_decimal" if other_mark else "tables.stray"
             raise table.fault(key, row, column, text=shorten(text))
-        meanings = np.array([TRUTH.get(word, np.nan) for word in words])
+        meanings = np.array([known.get(word, np.nan) for word in words])
         numbers = np.where(codes == NO_WORD, numbers, meanings[codes])
     if (infinite := np.isinf(numbers)).any():
         raise table.fault("tables.infinite", int(infinite.argmax()), column)

@@ -27,7 +27,7 @@ def read_series(
     if not vocabulary.full:
         for word in words.head(cells.MOST_SPELLINGS):
             vocabulary.code(word)
-    for word in words.tail(8):  # the totals, if this is the file's end
+    for word in words.filter(words.str.contains(cells.ASIDE)).head(cells.MOST_SPELLINGS):
         vocabulary.code(word)
     known = vocabulary.spellings
     other = NO_WORD if words.is_in(list(known)).all() else vocabulary.overflow()
@@ -45,7 +45,8 @@ def _formatted_numbers(text: pl.Series, decimal: str) -> pl.Series:
     text = text.set(~matches, None)
     digits = text.str.extract(form.digits, 0).str.replace_all(form.grouping, "")
     size = digits.str.replace(",", ".", literal=True).cast(pl.Float64)
-    return size * (1.0 - 2.0 * text.str.contains(cells.NEGATIVE).cast(pl.Float64))
+    sign = 1.0 - 2.0 * text.str.contains(cells.NEGATIVE).cast(pl.Float64)
+    return (size * sign).set(matches & digits.is_null(), 0.0)
 
 
 class FastReader:

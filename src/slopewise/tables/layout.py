@@ -9,7 +9,7 @@ from itertools import islice, zip_longest
 from math import isnan
 
 from slopewise.errors import InputError
-from slopewise.tables.cells import MISSING, MISSING_NUMBER, fold, number
+from slopewise.tables.cells import MISSING, MISSING_NUMBER, REMARK, fold, number
 from slopewise.tables.limits import enforce
 from slopewise.tables.table import Note, name_columns
 
@@ -50,7 +50,8 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, sep: str = ",") -> La
     if not filled:
         raise InputError("tables.empty")
     enforce("columns", max(map(len, rows)))
-    top = _Top(dict(islice(filled.items(), 2 * MOST_TITLE_ROWS)))
+    lines = [" ".join(row[:50]) for row in islice(filled.values(), 2 * MOST_TITLE_ROWS)]
+    top = _Top(dict(islice(filled.items(), above_footer(lines))))
     at = top.header() if options.header is not False else None
     if at is None and options.header:
         at = top.first_untitled()
@@ -68,6 +69,11 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, sep: str = ",") -> La
         if top.is_units(start):
             start += 1
             notes.append(Note("units", {}))
+        body = [row for i, row in top.rows.items() if i >= start]
+        if sep in " \t" and _lacks_index_name(header, body):
+            header = ["", *header]
+        if at and sum(bool(cell.strip()) for cell in rows[at - 1]) > 1:
+            header = _merged_down(rows[at - 1], header, body)
 
     names = name_columns(header or [""] * len(rows[first]))
     columns = list(islice(zip_longest(*rows[start:], fillvalue=""), len(names)))
@@ -87,6 +93,27 @@ def _uncomment(header: Row, width: int) -> Row:
     return [header[0].removeprefix("# "), *header[1:]]
 
 
+def _lacks_index_name(header: Row, body: list[Row]) -> bool:
+    """R writes row labels with no cell above them."""
+    if not body or any(len(row) != len(header) + 1 or not row[-1].strip() for row in body):
+        return False
+    return _counts_rows(body) or len({row[0] for row in body if shape(row[0]) == "w"}) == len(body)
+
+
+def _merged_down(above: Row, header: Row, body: list[Row]) -> Row:
+    """A name in a cell that spans two rows is saved in the upper one."""
+    if len(above) != len(header):
+        return header
+    names = [name if name.strip() else upper for upper, name in zip(above, header, strict=True)]
+    return [header[0], *names[1:]] if _counts_rows(body[:50]) else names
+
+
+def _counts_rows(body: list[Row]) -> bool:
+    """Whether the first column holds row numbers, which are whole and only rise."""
+    numbers = [int(row[0]) for row in body if re.fullmatch("[0-9]{1,9}", row[0])]
+    return len(numbers) == len(body) and numbers == sorted(set(numbers))
+
+
 @lru_cache(maxsize=1024)
 def shape(cell: str) -> str:
     """One letter for what a cell holds: n for a number, w for a word, a space for neither."""
@@ -99,6 +126,13 @@ def shape(cell: str) -> str:
 
 def _value(cell: str) -> float | None:
     return number(cell, ",") if (value := number(cell, ".")) is None else value
+
+
+def above_footer(lines: Sequence[str]) -> int:
+    """How many lines come before any remarks at the end, which could outnumber a short table."""
+    has_numbers = [bool(re.search(r"\d", line)) and not re.match(REMARK, line) for line in lines]
+    ends = (n for n in range(len(lines), 2, -1) if has_numbers[n - 1] and has_numbers[n - 2])
+    return next(ends, len(lines))
 
 
 def usual_width(rows: Sequence[Row]) -> int:

@@ -142,9 +142,17 @@ def _is_padding(survey: Survey, column: int) -> bool:
 
 def _last_column(survey: Survey, weights: int | None) -> int:
     columns = (i for i in reversed(range(len(survey.profiles))) if i != weights)
-    return next(
-        (i for i in columns if not (_is_padding(survey, i) or survey.heading.is_index(i))), 0
-    )
+    return next((i for i in columns if not _is_margin(survey, i)), 0)
+
+
+def _is_margin(survey: Survey, column: int) -> bool:
+    """Padding, row labels and remarks beside a table are nobody's target."""
+    profile = survey.profiles[column]
+    if profile.words and not profile.numbers and profile.kind != Kind.NUMBER:
+        values = len(_values(profile.words))
+        if values == 1 or (values > 2 and 2 * profile.words.total() < profile.rows):
+            return True
+    return _is_padding(survey, column) or survey.heading.is_index(column)
 
 
 def _judge(survey: Survey, skip: set[int | None]) -> dict[int, Kind]:

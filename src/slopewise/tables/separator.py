@@ -4,12 +4,14 @@ import csv
 import re
 from contextlib import suppress
 from itertools import islice
+from operator import ne
 
 from slopewise.errors import InputError
-from slopewise.tables.layout import MOST_TITLE_ROWS, shape, usual_width
+from slopewise.tables.layout import MOST_TITLE_ROWS, above_footer, shape, usual_width
 
 CANDIDATES = "\t;|,，； "  # a tie goes to the earlier one, which is less likely inside a cell
 NO_SEPARATOR = "\x1f"  # for a single column
+WRAPPED = re.compile(r'(?:"((?:[^"]|"")*+)"|([^";\n]*+));*(\n?)')
 NAMED = {"\\t": "\t", "tab": "\t", "space": " "}
 
 
@@ -20,12 +22,39 @@ def find_separator(lines: list[str], given: str | None) -> str:
             raise InputError("tables.bad_sep", sep=given)
         return sep
     lines = [line for line in lines if line.strip()][: 2 * MOST_TITLE_ROWS]
-    if lines and (declared := re.match(r"sep=([,;|\t])\s*$", lines[0])):  # Excel's convention
+    if lines and (
+        declared := re.match(r'(?i)"?sep=([^"\n])"?[,;\s]*$', lines[0])
+    ):  # Excel's convention
         return declared[1]
+    lines = lines[: above_footer(lines)]
     if len(lines) > 1 and _is_one_column_of_numbers(lines):
         return NO_SEPARATOR
     scores = {sep: _score(lines, sep) for sep in CANDIDATES if any(sep in line for line in lines)}
     return max(scores, key=scores.__getitem__) if any(scores.values()) else NO_SEPARATOR
+
+
+def is_wrapped(lines: list[str]) -> bool:
+    """Whether a spreadsheet took each line for one cell, and then saved it as one."""
+    lines = [line for line in lines[: 2 * MOST_TITLE_ROWS] if line.strip()]
+    if not all(WRAPPED.fullmatch(line) for line in lines):
+        return False
+    inner = [*map(unwrapped, lines)]
+    return 2 * sum(map(ne, lines, inner)) > len(lines) and has_columns(inner)
+
+
+def unwrapped(line: str) -> str:
+    if not (match := WRAPPED.fullmatch(line)):
+        return line
+    quoted, bare, end = match.groups("")
+    return quoted.replace('""', '"') + bare + end
+
+
+def has_columns(cells: list[str]) -> bool:
+    """Whether these cells are really the lines of a table, and not names such as `Lee, Ann`."""
+    sep = find_separator(cells, None)
+    parts = (part for cell in cells[: 2 * MOST_TITLE_ROWS] for part in cell.split(sep))
+    is_parted = sep not in (NO_SEPARATOR, " ") and any(shape(cell.strip()) == "w" for cell in cells)
+    return is_parted and any(shape(part.strip()) == "n" for part in parts)
 
 
 def _is_one_column_of_numbers(lines: list[str]) -> bool:
@@ -49,6 +78,5 @@ def _score(lines: list[str], sep: str) -> float:
     if sep == " ":  # spaces are common inside cells, so they are the last resort
         return 0.01 if numbers > 0.5 or (numbers and even == 1 and width > 2) else 0
     # By characters, since cutting 1,5;Omsk;2,5 at its commas leaves two numbers in three cells.
-    return even + sum(len(cell) for cell in cells if shape(cell) == "n") / (
-        len("".join(cells)) or 1
-    )
+    digits = sum(len(cell) for cell in cells if shape(cell) == "n")
+    return even + digits / max(sum(map(len, cells)), 1)

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from slopewise.errors import InputError
-from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, fold, is_total, tidy
+from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, Places, fold, tidy
 from slopewise.words import say
 
 
@@ -74,7 +74,7 @@ class Table:
     words: dict[int, Words] = field(default_factory=dict)
     declared: dict[int, str] = field(default_factory=dict)  # kinds that a frame's dtypes settle
     blank: Mask | None = None  # rows of a file that have nothing in them
-    lines: Codes | None = None  # where each row is in its file
+    lines: Places | None = None  # where each row is in its file
     unit: Literal["line", "row"] = "row"
     notes: tuple[Note, ...] = ()
     appended: tuple[Floats, ...] = ()  # more columns of numbers, kept apart to spare a copy
@@ -160,33 +160,6 @@ class Table:
             self, header=header, words=words, appended=(*self.appended, *other.numbers.T)
         )
 
-    def without_totals(self, earlier: Sequence[int] = ()) -> "Table":
-        """Drop the rows of totals that close a report: fitted as data, they would swamp it.
-
-        `earlier` says how many of each column's labels were met in earlier pieces.
-        """
-        assert self.blank is not None
-        assert self.lines is not None
-        filled = np.flatnonzero(~self.blank)
-        end = len(filled)
-        while end > 2 and any(
-            _is_total(words, filled[end - 1], earlier[i] if earlier else 0)
-            for i, words in self.words.items()
-        ):
-            end -= 1
-        if end == len(filled):
-            return self
-        rows = slice(filled[end])
-        words = {i: Words(codes[rows], labels) for i, (codes, labels) in self.words.items()}
-        return replace(
-            self,
-            numbers=self.numbers[rows],
-            words={i: kept for i, kept in words.items() if kept.codes.max() != NO_WORD},
-            blank=self.blank[rows],
-            lines=self.lines[rows],
-            notes=(*self.notes, Note("totals", {"lines": self.lines[filled[end:]].tolist()})),
-        )
-
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: column for column, name in enumerate(self.names)}
@@ -217,10 +190,3 @@ def distinct(names: list[str]) -> list[str]:
 
 def _loosely(name: str) -> str:
     return re.sub("[ _]", "", fold(name))
-
-
-def _is_total(words: Words, row: int, earlier: int) -> bool:
-    code = words.codes[row]
-    if code < earlier or not is_total(words.labels[code]):
-        return False
-    return bool(np.count_nonzero(words.codes == code) == 1)

@@ -19,11 +19,12 @@ import numpy as np
 from slopewise.engine import progress
 from slopewise.engine.drivers import IN_BROWSER
 from slopewise.errors import InputError
-from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, Vocabulary, read_cells
+from slopewise.tables.asides import CLOSING_ROWS, Asides, is_remark
+from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, Places, Vocabulary, read_cells
 from slopewise.tables.layout import ReadOptions, find_layout
 from slopewise.tables.limits import LIMITS, enforce
 from slopewise.tables.lines import Lines
-from slopewise.tables.separator import find_separator
+from slopewise.tables.separator import find_separator, is_wrapped, unwrapped
 from slopewise.tables.stream import read_ahead
 from slopewise.tables.table import Note, Table, Words
 
@@ -31,7 +32,6 @@ POLARS_FROM = 2_500_000  # bytes; below this, importing Polars takes longer than
 HEAD = 64_000  # bytes that the layout is judged by, or else HEAD_LINES lines if those are more
 HEAD_LINES = 6
 PIECE = 4_000_000  # bytes
-CLOSING_ROWS = 8  # more than the totals of any report
 
 
 class Piece(NamedTuple):
@@ -39,7 +39,7 @@ class Piece(NamedTuple):
 
     numbers: list[Floats]  # one array for each column
     codes: dict[int, Codes]
-    lines: Codes
+    lines: Places
     blank: Mask
 
     def without_last(self, rows: int) -> "Piece":
@@ -76,12 +76,15 @@ class TextReader:
         if len(re.findall(rb"[\0-\x08\x0e-\x19]", head[:1000])) > max(len(head[:1000]) / 20, 1):
             raise InputError("tables.binary")
         lines = _split(head.removeprefix("\ufeff".encode()))
+        self.is_wrapped = is_wrapped(lines)
+        lines = [*map(unwrapped, lines)] if self.is_wrapped else lines
         self.sep = find_separator(lines, options.sep)
         self.lines_read = 0
         starts, rows = self._parse(lines)
         self.layout = find_layout(rows, options, self.sep)
         self._head = starts[self.layout.start :], rows[self.layout.start :]
         self.vocabularies = [Vocabulary() for _ in range(self.layout.width)]
+        self.asides = Asides()
 
     def pieces(self) -> Iterator[Piece]:
         yield self._convert(*self._head)
@@ -93,10 +96,12 @@ class TextReader:
             fast = FastReader(self.sep, self.layout.decimals, self.vocabularies)
         # Each column costs something in each piece, so wide tables come in larger ones.
         while chunk := self.source.take(PIECE * (1 + isqrt(self.layout.width) // 8)):
+            if self.is_wrapped:
+                chunk = "".join(map(unwrapped, _split(chunk))).encode()
             if fast and (cells := fast.read(chunk)):
                 first, rows = self.lines_read + 1, len(cells[0][0])
                 self.lines_read += rows
-                lines = np.arange(first, first + rows, dtype=np.int32)
+                lines = np.arange(first, first + rows, dtype=np.int64)
                 yield Piece(*cells, lines, np.zeros(rows, bool))
                 self.lines_read += fast.trailing
             else:
@@ -106,30 +111,22 @@ class TextReader:
         """The rows as one table, or as several. The file's last rows stay together."""
         held: list[Piece] = []
         before = cells = 0
-        met = seen = [0] * self.layout.width  # labels before the held pieces, and up to their end
         for n, piece in enumerate(self.pieces()):
             # The head is too short to stand for the file, so it goes with the next piece.
             if not whole and n > 1 and held and np.count_nonzero(~piece.blank) >= CLOSING_ROWS:
-                table = self._joined(held, before)
-                words = {i: each.compact() for i, each in table.words.items()}
-                yield replace(table, words=words, is_whole=False)
-                before, cells, met = before + table.rows, 0, seen
+                table = self.asides.cleared(self._joined(held, before), is_last=False)
+                yield replace(table, is_whole=False)
+                before, cells = before + table.rows, 0
             enforce("cells", cells := cells + len(piece.lines) * self.layout.width)
             held += [piece] if len(piece.lines) else []
-            seen = [len(vocabulary.labels) for vocabulary in self.vocabularies]
-        if (
-            self.layout.width == 1
-        ):  # empty lines count as rows, but not those that only end the file
-            while held and held[-1].blank.all():
-                held.pop()
-            if held:
-                held[-1] = held[-1].without_last(int(np.argmin(held[-1].blank[::-1])))
+        if self.layout.width == 1:
+            _drop_closing_blanks(held)
         if not held:
             raise InputError("tables.header_alone")
         notes = [] if self.source.is_utf8 else [Note("encoding", {"name": self.source.encoding})]
         table = self._joined(held, before)
         table = replace(table, notes=(*notes, *self.layout.notes), is_whole=not before)
-        yield table.without_totals(met)
+        yield self.asides.cleared(table)
 
     def _joined(self, pieces: list[Piece], before: int) -> Table:
         """Empty a list of pieces into a table, letting go of each as soon as it is copied."""
@@ -146,7 +143,7 @@ class TextReader:
             for column, part in piece.codes.items():
                 codes[column][rows] = part
             end = rows.start
-        words = {i: Words(c, list(self.vocabularies[i].labels)) for i, c in codes.items()}
+        words = {i: Words(c, [*self.vocabularies[i].labels]).compact() for i, c in codes.items()}
         header = self.layout.header
         return Table(header, numbers, words, blank=blank, lines=lines, unit="line", before=before)
 
@@ -195,7 +192,7 @@ class TextReader:
             if words is not None:
                 codes[i] = words
         blank = np.array([not any(map(str.strip, row)) for row in kept.values()], bool)
-        return Piece(numbers, codes, np.array(list(kept), np.int32), blank)
+        return Piece(numbers, codes, np.array(list(kept), np.int64), blank)
 
     def _fit(self, row: list[str], line: int) -> list[str] | None:
         """Mend a row whose length is wrong for a harmless reason; None if it is no row at all."""
@@ -209,8 +206,19 @@ class TextReader:
         if len(row) < width and header and not "".join(header[len(row) :]).strip():
             return row + [""] * (width - len(row))
         is_cut = len(row) < width and line == self._unended
+        if is_remark(row, may_be_cut=is_cut):
+            self.asides.lines.append(line)
+            return None
         key = "large.cut_short" if is_cut else "tables.ragged"
         raise InputError(key, line=str(line), found=len(row), expected=width)
+
+
+def _drop_closing_blanks(pieces: list[Piece]) -> None:
+    """In a single column, empty lines count as rows, but not those that only end the file."""
+    while pieces and pieces[-1].blank.all():
+        pieces.pop()
+    if pieces:
+        pieces[-1] = pieces[-1].without_last(int(np.argmin(pieces[-1].blank[::-1])))
 
 
 def _split(chunk: bytes) -> list[str]:

@@ -1,11 +1,13 @@
 """Excel workbooks and Parquet files."""
 
 import io
+import logging
 import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
@@ -13,13 +15,16 @@ import polars as pl
 
 from slopewise.engine import progress
 from slopewise.errors import InputError
+from slopewise.tables.asides import Asides
 from slopewise.tables.cells import Vocabulary
 from slopewise.tables.fast import read_series
 from slopewise.tables.frames import read_frame
-from slopewise.tables.layout import ReadOptions, find_layout
+from slopewise.tables.layout import MOST_TITLE_ROWS, ReadOptions, find_layout, shape
 from slopewise.tables.limits import LIMITS, enforce
+from slopewise.tables.separator import has_columns
 from slopewise.tables.stream import IN_MEMORY
 from slopewise.tables.table import Note, Table, Words
+from slopewise.tables.text import read_text
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
@@ -53,6 +58,7 @@ def read_parquet(file: IO[bytes], options: ReadOptions, whole_up_to: int) -> Ite
 def read_workbook(file: IO[bytes], options: ReadOptions) -> Table:
     import fastexcel
 
+    logging.getLogger("calamine").setLevel(logging.ERROR)  # It warns of each sheet that is a chart.
     with _blaming("Excel"):
         if file.read(2) == b"PK":
             _check_archive(zipfile.ZipFile(file))
@@ -75,6 +81,11 @@ def _read_sheet(
     if not filled:
         raise InputError("tables.empty")
     text, exact = text.select(filled).fill_null(""), exact.select(filled)
+    if text.width == 1 and has_columns(text[:HEAD_CELLS, 0].to_list()):  # text, pasted unsplit
+        content = "\n".join(text[:, 0]).encode()
+        unsplit = replace(options, encoding="utf-8")
+        [table] = read_text(io.BytesIO(content), unsplit, len(content), whole=True)
+        return replace(table, unit="row", notes=(*notes, *table.notes))
     blank = text.select(pl.all_horizontal(pl.all().str.strip_chars() == "")).to_series().to_numpy()
     head = text.head(int(blank.argmin()) + 10 + HEAD_CELLS // text.width)
     layout = find_layout(head.rows(), options)
@@ -89,34 +100,29 @@ def _read_sheet(
         numbers[:, i] = np.where(stored.to_numpy(), values.to_numpy(), typed)
         if codes is not None:
             words[i] = Words(codes, list(vocabulary.labels))
-    lines = np.arange(start + 1, text.height + 1, dtype=np.int32)
-    return Table(
-        layout.header,
-        numbers,
-        words,
-        blank=blank[start:],
-        lines=lines,
-        notes=(*notes, *layout.notes),
-    ).without_totals()
+    lines = np.arange(start + 1, text.height + 1, dtype=np.int64)
+    table = Table(layout.header, numbers, words, blank=blank[start:].copy(), lines=lines)
+    return Asides().cleared(replace(table, notes=(*notes, *layout.notes)))
 
 
 def _choose_sheet(book: "ExcelReader", wanted: str | int | None) -> str:
     names = book.sheet_names
     if wanted is None:
-        if len(names) == 1:
-            return names[0]
-        sheets = (
-            book.load_sheet(name, header_row=None, n_rows=1, dtypes="string") for name in names
-        )
-        full = (
-            s.name for s in sheets if s.visible == "visible" and min(s.total_height, s.width) > 1
-        )
-        return next(full, names[0])
+        return names[0] if len(names) == 1 else max(names, key=partial(_promise, book))
     by_number = {str(n): name for n, name in enumerate(names, 1)}
     known = by_number | {name.casefold().strip(): name for name in names}
     if (key := str(wanted).casefold().strip()) not in known:
         raise InputError("tables.no_sheet", sheet=str(wanted), sheets=names)
     return known[key]
+
+
+def _promise(book: "ExcelReader", name: str) -> tuple[bool, bool, bool]:
+    """A table has rows and columns, which a cover lacks, and numbers, which a legend lacks."""
+    sheet = book.load_sheet(name, header_row=None, n_rows=2 * MOST_TITLE_ROWS, dtypes="string")
+    counts = [sum(shape(cell) == "n" for cell in cells.drop_nulls()) for cells in sheet.to_polars()]
+    is_table = min(sheet.total_height, sheet.width) > 1
+    has_numbers = 2 * max(counts, default=0) >= min(sheet.height, 20)
+    return sheet.visible == "visible", is_table, has_numbers
 
 
 def _check_archive(archive: zipfile.ZipFile) -> None:
