@@ -59,6 +59,28 @@ def test_frames_with_columns_beside_them_and_empty_partitions():
     assert_allclose(run.predict(chunked(X)), run.predict(X), atol=1e-6)
 
 
+@pytest.mark.parametrize("made_by", ["shuffle", "sort", "parquet"])
+def test_columns_of_one_frame_keep_their_rows_together(made_by, tmp_path):
+    wide = FRAME.assign(**{f"k{n}": np.arange(ROWS) % 50 for n in range(8)})
+    frame = dd.from_pandas(wide, 8)
+    if made_by == "parquet":  # Dask joins partitions, the more so the fewer columns are read.
+        frame.to_parquet(tmp_path)
+        frame = dd.read_parquet(tmp_path)
+    else:
+        frame = frame.shuffle("k0") if made_by == "shuffle" else frame.sort_values("k0")
+    features = ["x", "time", "city"]
+    assert_same(sw.fit(frame[features], frame.y), sw.fit(wide[features], wide.y))
+
+
+def test_arrays_that_would_be_shuffled_apart_are_refused():
+    frame = dd.from_pandas(FRAME.dropna().assign(k=lambda f: f.index % 50), 8).shuffle("k")
+    for y in frame.y, frame.y.values:
+        with pytest.raises(InputError, match="persist"):
+            sw.fit(frame[["x", "time"]].values, y)
+    frame, expected = frame.persist(), sw.fit(FRAME[["x", "time", "y"]])
+    assert_allclose(sw.fit(frame[["x", "time"]].values, frame.y).coef, expected.coef, rtol=1e-9)
+
+
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [

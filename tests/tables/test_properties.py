@@ -28,6 +28,7 @@ CELLS = [
     " 7 ",
 ]
 CELLS += ["", " ", "NA", "nan", "?", "-", "inf", "true", "a", "A ", "b", "Тверь", "价格", "Total"]
+CELLS += ["$ -", "- ₽", "3-", "12-", "'5", '="5"', "5 ?", "Итого", "* a", "w", "Mean"]
 CELLS += [
     '5" disk',
     '"',
@@ -84,6 +85,15 @@ def test_both_readers_follow_the_same_cell_rules(column, decimal):
     np.testing.assert_equal(
         fast.read_series(pl.Series(column), decimal, cells.Vocabulary()),
         cells.read_cells(column, decimal, cells.Vocabulary()),
+    )
+
+
+@given(st.lists(cell | st.none(), min_size=1, max_size=5), st.sampled_from(".,"))
+def test_repeated_cells_are_read_as_single_ones(column, decimal):
+    column = column * fast.REPEATS_FROM
+    np.testing.assert_equal(
+        fast.read_series(pl.Series(column, dtype=pl.String), decimal, cells.Vocabulary()),
+        cells.read_cells([each or "" for each in column], decimal, cells.Vocabulary()),
     )
 
 

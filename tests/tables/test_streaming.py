@@ -3,6 +3,7 @@
 import errno
 import gzip
 import io
+import multiprocessing
 import os
 import pickle
 import signal
@@ -23,7 +24,7 @@ import slopewise as sw
 from slopewise import cli
 from slopewise.engine import parted, progress
 from slopewise.errors import InputError
-from slopewise.tables import source, stream, text, workbooks
+from slopewise.tables import parquet, source, stream, text
 from slopewise.words import say
 
 ROWS = 1500
@@ -34,7 +35,7 @@ def in_pieces(piece=5000):
     with (
         patch.object(source, "STREAM_FROM", 0),
         patch.object(stream, "IN_MEMORY", 1),
-        patch.object(workbooks, "PIECE_CELLS", 1),
+        patch.object(parquet, "PIECE_CELLS", 1),
         patch.multiple(text, HEAD=1, PIECE=piece, POLARS_FROM=0),
     ):
         yield
@@ -203,7 +204,7 @@ def test_other_forms_stream_too(form, frame, path, monkeypatch):
     content = gzip.compress(content) if form in ("gzip", "packed parquet") else content
     path.write_bytes(content.decode().encode(form) if form == "utf-16" else content)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
-    with in_pieces(), patch.object(workbooks, "IN_MEMORY", 1):
+    with in_pieces(), patch.object(parquet, "IN_MEMORY", 1):
         run = sw.fit("-" if form == "stdin" else path)
         assert_same(run, expected)
         assert_allclose(run.source.data.y, frame.y)  # A second pass.
@@ -300,6 +301,14 @@ def test_predict_prints_everything_or_nothing(command, path, tmp_path):
         late, out, message = command("predict", model, path)
     assert (status, late, out) == (0, 2, "")
     assert "“Anapa”" in message
+
+
+def test_a_forked_child_does_not_wait_for_the_threads_of_polars(frame, path):
+    expected = streamed(path).coef
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_allclose(pool.apply_async(streamed, [path]).get(30).coef, expected, rtol=1e-9)
+        with pytest.raises(InputError, match="spawn"):
+            pool.apply_async(sw.fit, [frame.to_parquet()]).get(30)
 
 
 FORCED = """

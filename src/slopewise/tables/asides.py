@@ -21,9 +21,9 @@ from slopewise.tables.cells import (
     Floats,
     Mask,
     Places,
+    shape,
     tidy,
 )
-from slopewise.tables.layout import shape
 from slopewise.tables.table import Note, Table
 
 CLOSING_ROWS = 50  # more than the totals and footnotes of any report

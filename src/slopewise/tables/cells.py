@@ -6,7 +6,8 @@ Patterns keep to the syntax that Python and Polars share, because both readers a
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
+from math import isnan
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -43,6 +44,7 @@ STATISTIC = (
 REMARK = r"\s*([*†]|[(（]\d+ \w|\d+[)）]|[(（]?[^\W\d][^:：]*(: |：))|[-=+ ]{3,}$"
 ASIDE = f"^(?:{SUBTOTAL}|{FOOTNOTE}|{TOTAL}|{STATISTIC})"
 
+PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")  # most cells, known at a glance
 SPACES = " \t\n\r\v\f"
 DASH = "[−–]"
 SCHOOL_MARK = "[1-5]-"  # a negative number only in a column that has others
@@ -100,6 +102,21 @@ def _plain(text: str, decimal: str) -> str:
     if "_" in text or not text.isascii() or (decimal == "," and "." in text):
         raise ValueError(text)
     return text.replace(decimal, ".")
+
+
+@lru_cache(maxsize=1024)
+def shape(cell: str) -> str:
+    """One letter for what a cell holds: n for a number, w for a word, a space for neither."""
+    if PLAIN.fullmatch(cell):
+        return "n"
+    if (value := any_number(cell)) is not None:
+        return " " if isnan(value) else "n"
+    return " " if fold(cell) in MISSING | MISSING_NUMBER else "w"
+
+
+def any_number(cell: str) -> float | None:
+    """The number that a cell spells with either decimal mark."""
+    return number(cell, ",") if (value := number(cell, ".")) is None else value
 
 
 def tidy(text: str) -> str:
@@ -162,3 +179,12 @@ def read_cells(
     if all(code == NO_WORD for code in words.values()):
         return numbers, None
     return numbers, np.array([words.get(cell, NO_WORD) for cell in cells], dtype=np.int32)
+
+
+def spread(numbers: Floats, codes: Codes | None, at: Codes) -> tuple[Floats, Codes | None]:
+    """A column, from its different cells and each row's position among them (-1 for a gap)."""
+    if np.isnan(numbers).all():
+        numbers = np.broadcast_to(np.nan, len(at))
+    else:
+        numbers = np.append(numbers, np.nan)[at]
+    return numbers, None if codes is None else np.append(codes, np.int32(NO_WORD))[at]

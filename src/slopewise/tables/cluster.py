@@ -28,7 +28,12 @@ class Partitions:
     def of(cls, *collections: Any) -> "Partitions":
         """Tuples of the same rows of each collection. One that is None gives None throughout."""
         first = collections[0]
-        parts = [None if each is None else _parts(each, first) for each in collections]
+        # Optimised apart, columns of one frame are shuffled apart, and their rows no longer match.
+        optimize = sum(map(_is_frame, collections)) < 2
+        shuffles = map(_shuffles, collections) if isinstance(first, da.Array) else ()
+        if len(set(filter(None, shuffles))) > 1:
+            raise InputError("large.shuffled_apart")
+        parts = [None if each is None else _parts(each, first, optimize) for each in collections]
         count = len(parts[0] or ())
         for each in filter(None, parts):
             if len(each) != count:
@@ -62,7 +67,7 @@ class Partitions:
 
 
 def _task(function: Callable[..., Any]) -> Any:
-    return delayed(function, name="slopewise", pure=False, traverse=False)
+    return delayed(function, pure=False, traverse=False)
 
 
 def _joined(merge: Callable[[T, T], T], *results: T | None) -> T | None:
@@ -72,10 +77,22 @@ def _joined(merge: Callable[[T, T], T], *results: T | None) -> T | None:
     return total
 
 
-def _parts(collection: Any, first: Any) -> list[Any]:
+def _is_frame(collection: Any) -> bool:
+    return hasattr(collection, "dtypes") and is_dask_collection(collection)
+
+
+def _shuffles(collection: Any) -> frozenset[str]:
+    """The tasks that end a collection's shuffles, each of which leaves rows in its own order."""
+    if not is_dask_collection(collection):
+        return frozenset()
+    graph = (collection.optimize() if _is_frame(collection) else collection).__dask_graph__()
+    return frozenset(key for key in map(str, graph) if "barrier" in key)
+
+
+def _parts(collection: Any, first: Any, optimize: bool) -> list[Any]:
     """One task for each run of rows, cut where `first` is cut if both know their lengths."""
-    if hasattr(collection, "dtypes") and is_dask_collection(collection):
-        return list(collection.to_delayed())
+    if _is_frame(collection):
+        return list(collection.to_delayed(optimize_graph=optimize))
     heights = first.chunks[0] if isinstance(first, da.Array) else (np.nan,)
     if not isinstance(collection, da.Array):
         if np.isnan(sum(heights)):

@@ -114,10 +114,6 @@ class Profile:
         return Kind.SPARSE if 2 * filled < self.rows else Kind.CATEGORY
 
 
-def kind_of(table: Table, column: int) -> Kind:
-    return Profile.of(table, column, finite=False, with_values=False).kind
-
-
 def add_labels(first: Counter[str], second: Counter[str]) -> Counter[str]:
     """Add counts, without telling apart any more of what are clearly names or free text."""
     total = first.copy()
@@ -151,10 +147,12 @@ def as_numbers(table: Table, column: int) -> Floats:
             known |= {w: -float(w[0]) for w in labels if re.fullmatch(SCHOOL_MARK, w)}
         words = [fold(label) for label in labels]
         stray = np.array([word not in known for word in words] + [False])
-        row = int((stray[codes] | np.isinf(numbers)).argmax())  # the first fault of either sort
+        row = int(
+            (stray.take(codes) | np.isinf(numbers)).argmax()
+        )  # the first fault of either sort
         if stray[codes[row]]:
             text = labels[codes[row]]
-            other_mark = any(cells.number(text, mark) is not None for mark in ".,")
+            other_mark = cells.any_number(text) is not None
             key = "tables.other_decimal" if other_mark else "tables.stray"
             raise table.fault(key, row, column, text=shorten(text))
         meanings = np.array([known.get(word, np.nan) for word in words])
@@ -193,7 +191,7 @@ def positions_in(categories: list[str], words: Words) -> cells.Codes:
     exact = {label: i for i, label in enumerate(categories)}
     loose = {fold(label): i for label, i in exact.items()}
     found = [exact.get(label, loose.get(fold(label), len(exact))) for label in words.labels]
-    return np.array([*found, NO_WORD], np.int32)[words.codes]
+    return np.array([*found, NO_WORD], np.int32).take(words.codes)
 
 
 def shorten(text: str) -> str:
@@ -201,8 +199,7 @@ def shorten(text: str) -> str:
 
 
 def count_labels(words: Words) -> Counter[str]:
-    counts = np.bincount(words.codes + 1, minlength=len(words.labels) + 1)[1:]
-    return +Counter(dict(zip(words.labels, counts.tolist(), strict=True)))
+    return +Counter(dict(zip(words.labels, words.counts().tolist(), strict=True)))
 
 
 def _order(label: str) -> tuple[bool, float, str, str]:

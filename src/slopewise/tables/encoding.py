@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slopewise.errors import InputError
-from slopewise.tables.cells import NO_WORD, Floats, Mask, fold
+from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, fold
 from slopewise.tables.columns import as_labels, as_numbers, positions_in, shorten
 from slopewise.tables.limits import enforce
 from slopewise.tables.table import Table, Words, distinct
@@ -38,51 +38,15 @@ class Encoding:
     def apply(self, table: Table) -> Floats:
         """One row of features for each row of the table, NaN where a cell is missing."""
         table = self._with_first_row(table)
-        return self.encode(table, self._locate(table))
+        columns = self._locate(table)
+        for feature, column in zip(self.features, columns, strict=True):
+            if feature.categories is None:
+                as_numbers(table, column)  # refuses what a fit's survey would have
+        return self._encode(table, columns, None)
 
     def of_fitted(self, table: Table, rows: Mask | None) -> Floats:
         """The features of some rows of the table that this was made for."""
-        return self.encode(table, [table.require(f.column) for f in self.features], rows)
-
-    def encode(self, table: Table, columns: list[int], rows: Mask | None = None) -> Floats:
-        """The features of some rows, taken from the columns at these positions."""
-        kept = slice(None) if rows is None else rows
-        adjacent = columns == list(range(columns[0], columns[0] + len(columns)))
-        adjacent = adjacent and columns[-1] < table.numbers.shape[1]
-        plain = not any(f.categories for f in self.features)
-        if (
-            adjacent
-            and plain
-            and rows is None
-            and not (table.words | table.declared).keys() & columns
-        ):
-            view = table.numbers[:, columns[0] : columns[-1] + 1]
-            with np.errstate(all="ignore"):
-                is_finite = np.isfinite(view.sum(axis=0)).all()
-            if not is_finite:
-                for column in columns:
-                    as_numbers(table, column)  # refuses an infinity
-            return view
-        height = table.rows if rows is None else int(rows.sum())
-        enforce("cells", height * len(self.names))
-        matrix, at = np.empty((height, len(self.names)), order="F"), 0
-        for (_, categories), column in zip(self.features, columns, strict=True):
-            if categories is None:
-                matrix[:, at] = as_numbers(table, column)[kept]
-                at += 1
-                continue
-            words = as_labels(table, column)
-            positions = positions_in(categories, words)[kept]
-            if (unknown := positions == len(categories)).any():
-                row = int(np.arange(table.rows)[kept][unknown.argmax()])
-                text = shorten(words.labels[words.codes[row]])
-                raise table.fault(
-                    "tables.unknown_category", row, column, text=text, known=categories
-                )
-            ones = matrix[:, at : (at := at + len(categories) - 1)]
-            np.equal(positions[:, None], np.arange(1, len(categories)), out=ones)
-            ones[positions == NO_WORD] = np.nan
-        return matrix
+        return self._encode(table, [table.require(f.column) for f in self.features], rows)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -103,6 +67,28 @@ class Encoding:
                 if features and _are_names(columns) and _are_names(used) and {*used} <= {*columns}:
                     return cls(features, list(columns), target)
         raise InputError("tables.damaged_encoding")
+
+    def _encode(self, table: Table, columns: list[int], rows: Mask | None) -> Floats:
+        """The features of some rows, taken from the columns at these positions."""
+        is_plain = not any(f.categories for f in self.features) and not table.words.keys() & columns
+        adjacent = range(table.numbers.shape[1])[columns[0] : columns[-1] + 1]
+        if is_plain and rows is None and columns == [*adjacent]:
+            return table.numbers[:, adjacent.start : adjacent.stop]
+        kept = slice(None) if rows is None else rows
+        height = table.rows if rows is None else int(np.count_nonzero(rows))
+        enforce("cells", height * len(self.names))
+        matrix = np.empty((height, len(self.names)), order="F")
+        outputs = iter(matrix.T)
+        for (_, categories), i in zip(self.features, columns, strict=True):
+            if categories is None:
+                numbers = as_numbers(table, i) if i in table.words else table.column(i)
+                next(outputs)[:] = numbers[kept]
+                continue
+            positions = _positions(table, i, categories, kept)
+            gaps = np.flatnonzero(positions == NO_WORD)
+            for position, output in zip(range(1, len(categories)), outputs, strict=False):
+                output[:], output[gaps] = positions == position, np.nan
+        return matrix
 
     def _outputs(self) -> list[tuple[str, str]]:
         return [
@@ -142,6 +128,16 @@ class Encoding:
         numbers = np.full((table.rows + 1, len(header)), np.nan)
         lines = np.insert(table.lines, 0, table.lines[0] - 1)
         return replace(table, header=None, numbers=numbers, words=words, lines=lines, blank=None)
+
+
+def _positions(table: Table, column: int, categories: list[str], kept: Mask | slice) -> Codes:
+    words = as_labels(table, column)
+    positions = positions_in(categories, words)[kept]
+    if (unknown := positions == len(categories)).any():
+        row = int(np.arange(table.rows)[kept][unknown.argmax()])
+        text = shorten(words.labels[words.codes[row]])
+        raise table.fault("tables.unknown_category", row, column, text=text, known=categories)
+    return positions
 
 
 def _stored_feature(entry: Any) -> Feature:

@@ -7,11 +7,23 @@ from slopewise.tables import cells
 from slopewise.tables.cells import NO_WORD, Codes, Floats, Vocabulary
 from slopewise.tables.limits import enforce
 
+REPEATS_FROM = 2_000  # cells, from which a column that repeats itself has each text read once
+
 
 def read_series(
     text: pl.Series, decimal: str, vocabulary: Vocabulary
 ) -> tuple[Floats, Codes | None]:
     """What `cells.read_cells` gives, with no loop over cells."""
+    if len(text) < REPEATS_FROM or 4 * (head := text.head(400)).n_unique() > len(head):
+        return _read_each(text, decimal, vocabulary)
+    different = text.unique(maintain_order=True).drop_nulls()
+    at = text.cast(pl.Enum(different)).to_physical().cast(pl.Int32).fill_null(-1)
+    return cells.spread(*_read_each(different, decimal, vocabulary), at.to_numpy())
+
+
+def _read_each(
+    text: pl.Series, decimal: str, vocabulary: Vocabulary
+) -> tuple[Floats, Codes | None]:
     plain = text.str.strip_chars(cells.SPACES)
     if decimal == ",":
         plain = plain.str.replace_many([",", "."], [".", ","])
@@ -58,7 +70,7 @@ class FastReader:
         self.missing: list[str] | None = None  # looking for these slows Polars by a quarter
         self.trailing = 0
 
-    def read(self, chunk: bytes) -> tuple[list[Floats], dict[int, Codes]] | None:
+    def read(self, chunk: bytes) -> tuple[Floats, dict[int, Codes]] | None:
         """Numbers and word codes, or None if the piece is for the `csv` module to read."""
         width = len(self.decimals)
         self.trailing = 0
@@ -80,24 +92,27 @@ class FastReader:
         padded = frame[:, -1].has_nulls() or chunk.endswith(self.sep.encode())
         if padded and _count(chunk, self.sep) - inside != frame.height * (width - 1):
             return None
-        numbers, codes = [], {}
+        numbers, codes = self._values(frame)
+        empty = np.flatnonzero(np.isnan(numbers[:, 0]))
+        for words in codes.values():
+            empty = empty[words[empty] == NO_WORD]
+        # Only the text shows whether a row without values was blank or said NA.
+        return None if np.isnan(numbers[empty]).all(axis=1).any() else (numbers, codes)
+
+    def _values(self, frame: pl.DataFrame) -> tuple[Floats, dict[int, Codes]]:
+        if all(dtype == pl.Float64 for dtype in frame.dtypes):
+            return frame.to_numpy(writable=True), {}
+        numbers, codes = np.empty(frame.shape, order="F"), {}
         for i, series in enumerate(frame):
             if series.dtype == pl.Float64:
-                numbers.append(series.to_numpy())
+                numbers[:, i] = series.to_numpy()
                 continue
             if i not in self.as_text and _has_text(series):
                 self.as_text.add(i)
-            values, words = read_series(series, self.decimals[i], self.vocabularies[i])
-            numbers.append(values)
+            numbers[:, i], words = read_series(series, self.decimals[i], self.vocabularies[i])
             if words is not None:
                 codes[i] = words
-        empty = np.flatnonzero(np.isnan(numbers[0]))
-        for words in codes.values():
-            empty = empty[words[empty] == NO_WORD]
-        for values in numbers:
-            empty = empty[np.isnan(values[empty])]
-        # Only the text shows whether a row without values was blank or said NA.
-        return None if len(empty) else (numbers, codes)
+        return numbers, codes
 
     def _parse(self, chunk: bytes, as_text: set[int]) -> pl.DataFrame | None:
         # With a decimal comma, Polars would still take the point in 1.234 for a decimal mark.
@@ -115,6 +130,7 @@ class FastReader:
                 schema=schema,
                 null_values=self.missing,
                 decimal_comma=commas,
+                quote_char='"' if b'"' in chunk else None,  # looking for them takes time
             )
         except pl.exceptions.PolarsError:
             return None
@@ -122,7 +138,11 @@ class FastReader:
 
 def _count(chunk: bytes, character: str) -> int:
     """Like `bytes.count`, and several times as fast."""
-    return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(character)))
+    data, step = np.frombuffer(chunk, np.uint8), 1 << 17  # so that the comparisons stay in cache
+    return sum(
+        int(np.count_nonzero(data[i : i + step] == ord(character)))
+        for i in range(0, len(data), step)
+    )
 
 
 def _has_text(series: pl.Series) -> bool:

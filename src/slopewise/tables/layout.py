@@ -2,20 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import islice, zip_longest
-from math import isnan
 
 from slopewise.errors import InputError
-from slopewise.tables.cells import MISSING, MISSING_NUMBER, REMARK, fold, number
+from slopewise.tables.cells import REMARK, any_number, shape
+from slopewise.tables.decimals import find_decimals
 from slopewise.tables.limits import enforce
 from slopewise.tables.table import Note, name_columns
 
 Row = Sequence[str]
 MOST_TITLE_ROWS = 100
-PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")  # most cells, known at a glance
 
 
 @dataclass(frozen=True)
@@ -114,20 +112,6 @@ def _counts_rows(body: list[Row]) -> bool:
     return len(numbers) == len(body) and numbers == sorted(set(numbers))
 
 
-@lru_cache(maxsize=1024)
-def shape(cell: str) -> str:
-    """One letter for what a cell holds: n for a number, w for a word, a space for neither."""
-    if PLAIN.fullmatch(cell):
-        return "n"
-    if (value := _value(cell)) is not None:
-        return " " if isnan(value) else "n"
-    return " " if fold(cell) in MISSING | MISSING_NUMBER else "w"
-
-
-def _value(cell: str) -> float | None:
-    return number(cell, ",") if (value := number(cell, ".")) is None else value
-
-
 def above_footer(lines: Sequence[str]) -> int:
     """How many lines come before any remarks at the end, which could outnumber a short table."""
     has_numbers = [bool(re.search(r"\d", line)) and not re.match(REMARK, line) for line in lines]
@@ -194,7 +178,7 @@ class _Top:
         ):
             return False
         # Beside a word, numbers in order are names, as years are; otherwise the word is a slip.
-        values = [_value(cell) or 0.0 for cell in row if shape(cell) == "n"]
+        values = [any_number(cell) or 0.0 for cell in row if shape(cell) == "n"]
         if len(values) > 5 or min(values, default=0) >= 1900:
             values = min(values, values[::-1])
         return not words or values != sorted(set(values))
@@ -231,34 +215,6 @@ class _Top:
         return (
             years and tops == sorted(set(tops)) and int(tops[-1]) - int(tops[0]) <= 10 * len(tops)
         )
-
-
-def find_decimals(columns: Mapping[str, Row], given: str | None, sep: str) -> list[str]:
-    """Each column's decimal mark: by its own cells, or else by those of the other columns."""
-    if given:
-        return [given] * len(columns)
-    marked = {
-        name: [cell for cell in cells if "," in cell or "." in cell]
-        for name, cells in columns.items()
-    }
-    own = {name: _decimal(cells) for name, cells in marked.items()}
-    proven = {mark for mark in own.values() if mark}
-    if len(proven) == 1:
-        return [*proven] * len(columns)
-    for name, cells in marked.items():
-        doubtful = (c for c in cells if not own[name] and shape(c) == "n")
-        for cell in doubtful:
-            # Unless there is a sign of another custom, 1.234 is about one and "1,234" a thousand.
-            if proven or sep == ";" or (sep != "," and "," in cell):
-                raise InputError("tables.ambiguous_decimal", column=name, text=cell.strip())
-    return [mark or ("," if sep == ";" else ".") for mark in own.values()]
-
-
-def _decimal(cells: Row) -> str | None:
-    """The mark that most of the first few telling cells use; 1,234 and 1.234 tell nothing."""
-    readings = ((number(cell, ".") is not None, number(cell, ",") is not None) for cell in cells)
-    votes = list(islice((point for point, comma in readings if point != comma), 5))
-    return ("." if 2 * sum(votes) >= len(votes) else ",") if votes else None
 
 
 def _has_percents(cells: Row) -> bool:

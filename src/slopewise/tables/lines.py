@@ -36,7 +36,7 @@ class Lines:
     def take(self, size: int) -> bytes:
         """About `size` bytes, up to the end of a line; nothing at the end of the file."""
         while not (end := self._held.find(b"\n", size) + 1):
-            block = self.file.read(max(size - len(self._held), 0)) + self.file.readline(BLOCK)
+            block = self._read(max(size - len(self._held), 0))
             self._held += self._recoded(block)
             self.position = self.file.tell()
             if not block:
@@ -45,6 +45,13 @@ class Lines:
         end = end or len(self._held)
         chunk, self._held = self._held[:end], self._held[end:]
         return chunk
+
+    def _read(self, size: int) -> bytes:
+        """So many bytes and the rest of their line, in one read, since joining two would copy."""
+        start = self.file.seek(size, io.SEEK_CUR) - size
+        size += len(self.file.readline(BLOCK))
+        self.file.seek(start)
+        return self.file.read(size)
 
     def _recoded(self, block: bytes) -> bytes:
         if not self.encoding and not block.isascii():

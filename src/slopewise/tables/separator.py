@@ -7,7 +7,8 @@ from itertools import islice
 from operator import ne
 
 from slopewise.errors import InputError
-from slopewise.tables.layout import MOST_TITLE_ROWS, above_footer, shape, usual_width
+from slopewise.tables.cells import shape
+from slopewise.tables.layout import MOST_TITLE_ROWS, above_footer, usual_width
 
 CANDIDATES = "\t;|,，； "  # a tie goes to the earlier one, which is less likely inside a cell
 NO_SEPARATOR = "\x1f"  # for a single column

@@ -18,6 +18,7 @@ from slopewise.tables import frames
 from slopewise.tables.layout import ReadOptions
 from slopewise.tables.limits import enforce
 from slopewise.tables.lines import BLOCK
+from slopewise.tables.optional import has_polars
 from slopewise.tables.stream import Scratch
 from slopewise.tables.table import Note, Table, within
 from slopewise.tables.text import read_text
@@ -177,17 +178,30 @@ def _read(file: IO[bytes], options: ReadOptions, whole_up_to: int) -> Tables:
     file.seek(0)
     magic = file.read(8)
     file.seek(0)
-    parquet = re.match(PARQUET, magic)
-    if parquet or magic.startswith(WORKBOOKS):
-        if not find_spec("polars"):
-            raise InputError("tables.text_only")
-        from slopewise.tables.workbooks import read_parquet, read_workbook
+    if re.match(PARQUET, magic):
+        with _by_polars("Parquet"):
+            from slopewise.tables.parquet import read_parquet
 
-        if parquet:
             yield from read_parquet(file, options, whole_up_to)
-        else:
+    elif magic.startswith(WORKBOOKS):
+        with _by_polars("Excel"):
+            from slopewise.tables.workbooks import read_workbook
+
             yield read_workbook(file, options)
     elif magic.startswith(OTHER_BINARIES):
         raise InputError("tables.binary")
     else:
         yield from read_text(file, options, size, size <= whole_up_to)
+
+
+@contextmanager
+def _by_polars(format: str) -> Iterator[None]:
+    """Damage surfaces as any kind of exception, even as a Rust panic, which is no Exception."""
+    if not has_polars():
+        raise InputError("tables.forked" if find_spec("polars") else "tables.text_only")
+    try:
+        yield
+    except (InputError, KeyboardInterrupt, SystemExit, GeneratorExit, MemoryError, ImportError):
+        raise
+    except BaseException as error:
+        raise InputError("tables.damaged", format=format) from error

@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import islice
 from typing import IO, Any, ClassVar, TypeVar
 
 from slopewise.engine.pieces import unless_none
@@ -79,6 +80,7 @@ def read_ahead(pieces: Iterator[T]) -> Generator[T, None, None]:
     """Make each piece on another thread while the caller works on the one before."""
     from concurrent.futures import ThreadPoolExecutor
 
+    yield from islice(pieces, 1)  # which is all that some callers want
     with ThreadPoolExecutor(1, "slopewise-read") as thread:
         coming = thread.submit(next, pieces, None)
         while (piece := coming.result()) is not None:

@@ -20,7 +20,7 @@ class Survey:
     def of(cls, table: Table, with_values: bool = True) -> "Survey":
         """The different numbers matter only in classes and beside words, which may come later."""
         with np.errstate(all="ignore"):  # a sum finds gaps without a temporary of the same size
-            sums = [*table.numbers.sum(axis=0), *(column.sum() for column in table.appended)]
+            sums = [*table.numbers.sum(axis=0), *(column.sum() for column in table.apart)]
         finite = np.isfinite(sums)
         profiles = [Profile.of(table, i, each, with_values) for i, each in enumerate(finite)]
         no_rows = np.empty((0, len(finite)))

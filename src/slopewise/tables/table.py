@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, Places, fold, tidy
@@ -28,9 +29,15 @@ class Words(NamedTuple):
     codes: Codes  # for each row, an index into labels or NO_WORD
     labels: list[str]
 
+    def counts(self) -> NDArray[np.intp]:
+        """How many cells have each label."""
+        return np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.labels) + 1)[1:]
+
     def compact(self) -> "Words":
         """The same cells, without the labels that none of them has."""
-        present = np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:] > 0
+        present = self.counts() > 0
+        if present.all():
+            return self
         codes = np.append(present.cumsum() - 1, NO_WORD).astype(np.int32)[self.codes]
         return Words(codes, [self.labels[code] for code in np.flatnonzero(present)])
 
@@ -77,7 +84,7 @@ class Table:
     lines: Places | None = None  # where each row is in its file
     unit: Literal["line", "row"] = "row"
     notes: tuple[Note, ...] = ()
-    appended: tuple[Floats, ...] = ()  # more columns of numbers, kept apart to spare a copy
+    apart: list[Floats] = field(default_factory=list)  # more columns, kept so to spare a copy
     decimals: dict[int, str] = field(default_factory=dict)  # the marks in a frame's text
     # If this is a piece of a larger table:
     is_whole: bool = True
@@ -98,7 +105,7 @@ class Table:
 
     def column(self, index: int) -> Floats:
         width = self.numbers.shape[1]
-        return self.numbers[:, index] if index < width else self.appended[index - width]
+        return self.numbers[:, index] if index < width else self.apart[index - width]
 
     @cached_property
     def names(self) -> list[str]:
@@ -139,13 +146,18 @@ class Table:
         place = {"part": self.part, "unit": self.unit, "line": line, "column": self.names[column]}
         return CellError(key, **place, **values)
 
+    def packed(self) -> "Table":
+        """The same table, with all its numbers in the one matrix."""
+        return self.reordered([*range(len(self.names))]) if self.apart else self
+
     def reordered(self, order: list[int]) -> "Table":
         return replace(
             self,
             header=self.header and [self.header[i] for i in order],
-            numbers=self.numbers[:, order],
-            words={order.index(i): each for i, each in self.words.items()},
-            declared={order.index(i): each for i, each in self.declared.items()},
+            numbers=np.array([self.column(i) for i in order], np.float64).T,
+            apart=[],
+            words={new: self.words[i] for new, i in enumerate(order) if i in self.words},
+            declared={new: self.declared[i] for new, i in enumerate(order) if i in self.declared},
         )
 
     def beside(self, other: "Table") -> "Table":
@@ -156,9 +168,7 @@ class Table:
         first = len(self.names)
         words = self.words | {first + i: each for i, each in other.words.items()}
         header = [*(self.header or self.names), *other.names]
-        return replace(
-            self, header=header, words=words, appended=(*self.appended, *other.numbers.T)
-        )
+        return replace(self, header=header, words=words, apart=[*self.apart, *other.numbers.T])
 
     @cached_property
     def _positions(self) -> dict[str, int]:

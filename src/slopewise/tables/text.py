@@ -10,9 +10,8 @@ import re
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
-from importlib.util import find_spec
 from math import isqrt
-from typing import IO, NamedTuple
+from typing import IO
 
 import numpy as np
 
@@ -20,10 +19,12 @@ from slopewise.engine import progress
 from slopewise.engine.drivers import IN_BROWSER
 from slopewise.errors import InputError
 from slopewise.tables.asides import CLOSING_ROWS, Asides, is_remark
-from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, Places, Vocabulary, read_cells
+from slopewise.tables.cells import Vocabulary, read_cells
 from slopewise.tables.layout import ReadOptions, find_layout
 from slopewise.tables.limits import LIMITS, enforce
 from slopewise.tables.lines import Lines
+from slopewise.tables.optional import has_polars
+from slopewise.tables.piece import Piece, drop_closing_blanks, joined
 from slopewise.tables.separator import find_separator, is_wrapped, unwrapped
 from slopewise.tables.stream import read_ahead
 from slopewise.tables.table import Note, Table, Words
@@ -34,20 +35,6 @@ HEAD_LINES = 6
 PIECE = 4_000_000  # bytes
 
 
-class Piece(NamedTuple):
-    """Consecutive rows of a file."""
-
-    numbers: list[Floats]  # one array for each column
-    codes: dict[int, Codes]
-    lines: Places
-    blank: Mask
-
-    def without_last(self, rows: int) -> "Piece":
-        kept = slice(len(self.lines) - rows)
-        codes = {column: each[kept] for column, each in self.codes.items()}
-        return Piece([n[kept] for n in self.numbers], codes, self.lines[kept], self.blank[kept])
-
-
 def read_text(file: IO[bytes], options: ReadOptions, size: int, whole: bool) -> Iterator[Table]:
     try:
         reader = TextReader(Lines(file, options.encoding), options, size)
@@ -56,7 +43,9 @@ def read_text(file: IO[bytes], options: ReadOptions, size: int, whole: bool) -> 
         with progress.task("read", size) as advance, closing(tables):
             done = 0
             for table in tables:
-                advance(-done + (done := reader.source.position))
+                position = reader.source.position
+                advance(position - done)
+                done = position
                 yield table
     except UnicodeError:
         if options.encoding:
@@ -89,8 +78,7 @@ class TextReader:
     def pieces(self) -> Iterator[Piece]:
         yield self._convert(*self._head)
         fast = None
-        large = self.size >= POLARS_FROM and find_spec("polars")  # a browser has none
-        if large and self.sep.isascii() and self.sep != " ":
+        if self.size >= POLARS_FROM and self.sep.isascii() and self.sep != " " and has_polars():
             from slopewise.tables.fast import FastReader
 
             fast = FastReader(self.sep, self.layout.decimals, self.vocabularies)
@@ -99,7 +87,7 @@ class TextReader:
             if self.is_wrapped:
                 chunk = "".join(map(unwrapped, _split(chunk))).encode()
             if fast and (cells := fast.read(chunk)):
-                first, rows = self.lines_read + 1, len(cells[0][0])
+                first, rows = self.lines_read + 1, len(cells[0])
                 self.lines_read += rows
                 lines = np.arange(first, first + rows, dtype=np.int64)
                 yield Piece(*cells, lines, np.zeros(rows, bool))
@@ -120,7 +108,7 @@ class TextReader:
             enforce("cells", cells := cells + len(piece.lines) * self.layout.width)
             held += [piece] if len(piece.lines) else []
         if self.layout.width == 1:
-            _drop_closing_blanks(held)
+            drop_closing_blanks(held)
         if not held:
             raise InputError("tables.header_alone")
         notes = [] if self.source.is_utf8 else [Note("encoding", {"name": self.source.encoding})]
@@ -129,20 +117,7 @@ class TextReader:
         yield self.asides.cleared(table)
 
     def _joined(self, pieces: list[Piece], before: int) -> Table:
-        """Empty a list of pieces into a table, letting go of each as soon as it is copied."""
-        lines = np.concatenate([piece.lines for piece in pieces])
-        blank = np.concatenate([piece.blank for piece in pieces])
-        numbers, end = np.empty((len(lines), self.layout.width), order="F"), len(lines)
-        worded = sorted({column for piece in pieces for column in piece.codes})
-        codes = {column: np.full(end, NO_WORD, np.int32) for column in worded}
-        while pieces:
-            piece = pieces.pop()
-            rows = slice(end - len(piece.lines), end)
-            for column, values in enumerate(piece.numbers):
-                numbers[rows, column] = values
-            for column, part in piece.codes.items():
-                codes[column][rows] = part
-            end = rows.start
+        numbers, codes, lines, blank = joined(pieces)
         words = {i: Words(c, [*self.vocabularies[i].labels]).compact() for i, c in codes.items()}
         header = self.layout.header
         return Table(header, numbers, words, blank=blank, lines=lines, unit="line", before=before)
@@ -185,10 +160,9 @@ class TextReader:
             for line, row in zip(starts, rows, strict=True)
             if (fitted := row if len(row) == width else self._fit(row, line))
         }
-        numbers, codes = [], {}
+        numbers, codes = np.empty((len(kept), width), order="F"), {}
         for i, cells in enumerate(zip(*kept.values(), strict=True)):
-            values, words = read_cells(cells, self.layout.decimals[i], self.vocabularies[i])
-            numbers.append(values)
+            numbers[:, i], words = read_cells(cells, self.layout.decimals[i], self.vocabularies[i])
             if words is not None:
                 codes[i] = words
         blank = np.array([not any(map(str.strip, row)) for row in kept.values()], bool)
@@ -211,14 +185,6 @@ class TextReader:
             return None
         key = "large.cut_short" if is_cut else "tables.ragged"
         raise InputError(key, line=str(line), found=len(row), expected=width)
-
-
-def _drop_closing_blanks(pieces: list[Piece]) -> None:
-    """In a single column, empty lines count as rows, but not those that only end the file."""
-    while pieces and pieces[-1].blank.all():
-        pieces.pop()
-    if pieces:
-        pieces[-1] = pieces[-1].without_last(int(np.argmin(pieces[-1].blank[::-1])))
 
 
 def _split(chunk: bytes) -> list[str]:

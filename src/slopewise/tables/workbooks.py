@@ -1,75 +1,42 @@
-"""Excel workbooks and Parquet files."""
+"""Excel and OpenDocument workbooks."""
 
 import io
 import logging
 import re
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
+import fastexcel
 import numpy as np
 import polars as pl
 
-from slopewise.engine import progress
 from slopewise.errors import InputError
 from slopewise.tables.asides import Asides
-from slopewise.tables.cells import Vocabulary
+from slopewise.tables.cells import Vocabulary, shape
 from slopewise.tables.fast import read_series
-from slopewise.tables.frames import read_frame
-from slopewise.tables.layout import MOST_TITLE_ROWS, ReadOptions, find_layout, shape
+from slopewise.tables.layout import MOST_TITLE_ROWS, ReadOptions, find_layout
 from slopewise.tables.limits import LIMITS, enforce
 from slopewise.tables.separator import has_columns
-from slopewise.tables.stream import IN_MEMORY
 from slopewise.tables.table import Note, Table, Words
 from slopewise.tables.text import read_text
 
-if TYPE_CHECKING:
-    from fastexcel import ExcelReader
-
 HEAD_CELLS = 20_000
-PIECE_CELLS = 1_500_000
-
-
-def read_parquet(file: IO[bytes], options: ReadOptions, whole_up_to: int) -> Iterator[Table]:
-    """The table in pieces, unless its numbers take no more than `whole_up_to` bytes."""
-    with _blaming("Parquet"):
-        size = file.seek(0, io.SEEK_END)
-        file.seek(0)
-        # Polars reads a file on disk by itself, and only the parts that it needs. A temporary
-        # file keeps the real one in `_file`.
-        scan = pl.scan_parquet(file.read() if size <= IN_MEMORY else getattr(file, "_file", file))
-        rows, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
-        if 8 * rows * width <= whole_up_to or not rows:
-            enforce("cells", rows * width)
-            yield read_frame(scan.collect(), options)
-            return
-        height, decimals = max(PIECE_CELLS // width, 100), dict[int, str]()
-        with progress.task("read", rows) as advance:
-            for before in range(0, rows, height):  # Polars's own batches hold whole row groups
-                table = read_frame(scan.slice(before, height).collect(), options, decimals)
-                decimals = table.decimals
-                advance(table.rows)
-                yield replace(table, is_whole=False, before=before)
 
 
 def read_workbook(file: IO[bytes], options: ReadOptions) -> Table:
-    import fastexcel
-
     logging.getLogger("calamine").setLevel(logging.ERROR)  # It warns of each sheet that is a chart.
-    with _blaming("Excel"):
-        if file.read(2) == b"PK":
-            _check_archive(zipfile.ZipFile(file))
-        file.seek(0)
-        book = fastexcel.read_excel(file.read())
-        name = _choose_sheet(book, options.sheet)
-        # Read as text, a number is rounded; read as a number, text is lost. So read both.
-        text, exact = (
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-            for dtype in ("string", "float")
-        )
+    if file.read(2) == b"PK":
+        _check_archive(zipfile.ZipFile(file))
+    file.seek(0)
+    book = fastexcel.read_excel(file.read())
+    name = _choose_sheet(book, options.sheet)
+    # Read as text, a number is rounded; read as a number, text is lost. So read both.
+    text, exact = (
+        book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+        for dtype in ("string", "float")
+    )
     notes = [Note("sheet", {"sheet": name, "sheets": book.sheet_names})]
     return _read_sheet(text, exact, options, notes if len(book.sheet_names) > 1 else [])
 
@@ -105,7 +72,7 @@ def _read_sheet(
     return Asides().cleared(replace(table, notes=(*notes, *layout.notes)))
 
 
-def _choose_sheet(book: "ExcelReader", wanted: str | int | None) -> str:
+def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | int | None) -> str:
     names = book.sheet_names
     if wanted is None:
         return names[0] if len(names) == 1 else max(names, key=partial(_promise, book))
@@ -116,7 +83,7 @@ def _choose_sheet(book: "ExcelReader", wanted: str | int | None) -> str:
     return known[key]
 
 
-def _promise(book: "ExcelReader", name: str) -> tuple[bool, bool, bool]:
+def _promise(book: fastexcel.ExcelReader, name: str) -> tuple[bool, bool, bool]:
     """A table has rows and columns, which a cover lacks, and numbers, which a legend lacks."""
     sheet = book.load_sheet(name, header_row=None, n_rows=2 * MOST_TITLE_ROWS, dtypes="string")
     counts = [sum(shape(cell) == "n" for cell in cells.drop_nulls()) for cells in sheet.to_polars()]
@@ -145,14 +112,3 @@ def _area(cells: list[tuple[bytes, bytes]]) -> int:
     letters = max((column for column, _ in cells), key=lambda c: (len(c), c), default=b"")
     width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters[::-1]))
     return int(width) * max((int(row) for _, row in cells), default=0)
-
-
-@contextmanager
-def _blaming(format: str) -> Iterator[None]:
-    """Damage surfaces as any kind of exception, even as a Rust panic, which is no Exception."""
-    try:
-        yield
-    except (InputError, KeyboardInterrupt, SystemExit, GeneratorExit, MemoryError, ImportError):
-        raise
-    except BaseException as error:
-        raise InputError("tables.damaged", format=format) from error
