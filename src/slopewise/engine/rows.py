@@ -1,7 +1,7 @@
 """Any loss as a function of a point, computed from the rows."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from operator import add
 from typing import NamedTuple
 
@@ -67,12 +67,13 @@ class Rows:
         return replace(self, loss=loss, height=height)
 
     def value_and_grad(self, point: Array) -> tuple[float, Array]:
-        sums = self.pieces.fold(
-            partial(_totals, self.loss, self.compiled, self._turned(point)), add
-        )
-        gradient = sums[1:] if self.turn is None else sums[1:] @ self.turn
-        share, pull = self.height / self.count, self.ridge * point
-        return share * sums[0] + pull @ point, share * gradient + 2 * pull
+        work = partial(_totals, self.loss, self.compiled, self._turned(point))
+        sums = self.pieces.fold(work, add) * (self.height / self.count)
+        value, gradient = sums[0], sums[1:] if self.turn is None else sums[1:] @ self.turn
+        if self._has_ridge:
+            pull = self.ridge * point
+            value, gradient = value + pull @ point, gradient + 2 * pull
+        return value, gradient
 
     def values(self, points: Array) -> Array:
         """The loss at each point, in one pass over the pieces."""
@@ -97,6 +98,10 @@ class Rows:
         total: Array = self.pieces.fold(bends, add)
         total = total if self.turn is None else self.turn.T @ total @ self.turn
         return total * (self.height / (2 * nudge * rows)) + 2 * np.diag(self.ridge)
+
+    @cached_property
+    def _has_ridge(self) -> bool:
+        return bool(self.ridge.any())
 
     def _turned(self, points: Array) -> Array:
         return points if self.turn is None else points @ self.turn.T

@@ -10,6 +10,8 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from slopewise.engine.compiled.jit import data_of
+
 _ENTRY = numba.void, (numba.int64, numba.int64)  # Takes the arguments' address and a chunk.
 
 if sys.platform == "win32":
@@ -22,8 +24,7 @@ give_way = numba.types.ExternalFunction("slopewise_give_way", numba.int32())
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.gep(data, [arguments[1]])
+    return builder.gep(data_of(context, builder, signature.args[0], arguments[0]), [arguments[1]])
 
 
 @intrinsic

@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 
 from slopewise.engine.arrays import Array
-from slopewise.engine.compiled.jit import Kernel, kernel, prefetch
+from slopewise.engine.compiled.jit import Kernel, kernel
+from slopewise.engine.compiled.memory import prefetch
 
 AHEAD = 32  # Shuffled rows are scattered in memory, so each is asked for this many rows early.
 

@@ -10,11 +10,13 @@ import numpy as np
 from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.compiled import crew
 from slopewise.engine.compiled.jit import Kernel, jitable, kernel
+from slopewise.engine.compiled.memory import can_stream, stream
 from slopewise.engine.drivers import map_blocks
 from slopewise.engine.loss import DOUBLE, SINGLE, Loss
 
 CHUNK = 1 << 16  # The most that a thread takes at a time.
-BLOCK = 1 << 8  # Short enough for a float32 sum to stay accurate.
+BLOCK = 1 << 7  # Short enough for a float32 sum to stay accurate.
+UNCACHED = 1 << 24  # A gradient of more bytes than this will not stay in the caches anyway.
 
 
 def evaluate(
@@ -36,10 +38,13 @@ def evaluate(
 
     costs = np.empty(p.shape, dtype) if each else None
     slopes = out if out is not None and _is_free(out, dtype, p, t, w) else None
+    # Fresh memory is in the caches already, since the system has just cleared it.
+    streams = slopes is not None and slopes.nbytes > UNCACHED and can_stream(slopes)
     if wants_slopes and slopes is None:
         slopes = np.empty(p.shape, dtype)
     settings = loss.settings and tuple(map(dtype.type, loss.settings))
-    return _total(dtype, loss.formula, settings, scale, p, t, w, costs, slopes), costs, slopes
+    total = _total(dtype, loss.formula, settings, scale, p, t, w, costs, slopes, streams)
+    return total, costs, slopes
 
 
 def total_within(values: Array, most: float) -> float:
@@ -64,15 +69,20 @@ def _total(
     w: Array | None = None,
     costs: Array | None = None,
     slopes: Array | None = None,
+    streams: bool = False,
 ) -> float:
-    """Add up a formula's costs, and fill in `costs` and `slopes`, which are contiguous."""
+    """Add up a formula's costs, and fill in `costs` and `slopes`, which are contiguous.
+
+    With `streams`, each block of slopes goes by way of a relay, and from there past the caches.
+    """
     arrays: Sequence[Any] = (p, t, w, costs, slopes)
     is_ready = p.dtype is dtype is t.dtype and p.flags.c_contiguous and t.flags.c_contiguous
     if not (is_ready and (w is None or _is_ready(w, dtype))):
-        return _in_pieces(dtype, _kernel(formula), arrays, scale, settings)
+        return _in_pieces(dtype, _kernel(formula), arrays, None, scale, settings)
     if p.ndim > 1:
         arrays = [array if array is None else array.ravel() for array in arrays]
-    total: float = crew.call(_kernel(formula), p.size, *arrays, scale, settings)
+    relay = np.empty((-(-p.size // CHUNK), BLOCK), dtype) if streams else None
+    total: float = crew.call(_kernel(formula), p.size, *arrays, relay, scale, settings)
     return total
 
 
@@ -102,7 +112,7 @@ def _is_free(out: Array, dtype: np.dtype[Any], *inputs: Array | None) -> bool:
 @cache
 def _kernel(formula: Kernel) -> Kernel:
     def elements(board: Indices, is_shared: bool, *arguments: Any) -> float:
-        span = min(max(len(arguments[0]) // (16 * BLOCK), 32) * BLOCK, CHUNK)
+        span = min(max(len(arguments[0]) // (16 * BLOCK), 64) * BLOCK, CHUNK)
         totals = np.empty(-(-len(arguments[0]) // span))
         crew.share(board, is_shared, _chunk, len(totals), (formula, totals, span, *arguments))
         return float(totals.sum())
@@ -121,6 +131,7 @@ def _chunk(
     weights: Array | None,
     costs: Array | None,
     slopes: Array | None,
+    relay: Array | None,
     scale: float,
     settings: tuple[float, ...],
 ) -> None:
@@ -137,7 +148,11 @@ def _chunk(
             block += cost
             if costs is not None:
                 costs[i] = cost
-            if slopes is not None:
+            if relay is not None:
+                relay[chunk, i - np.uint64(first)] = slope * real(scale)
+            elif slopes is not None:
                 slopes[i] = slope * real(scale)
+        if relay is not None:
+            stream(relay[chunk], slopes[first:end])  # type: ignore[index]
         total += block
     totals[chunk] = total

@@ -1,4 +1,4 @@
-"""Compiling a kernel around formulas, and the machine instructions that kernels need."""
+"""Compiling a kernel around formulas."""
 
 import inspect
 import marshal
@@ -9,8 +9,7 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite import ir
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 Kernel = Callable[..., Any]
 F = TypeVar("F", bound=Kernel)
@@ -44,16 +43,7 @@ def kernel(loop: Kernel) -> Kernel:
     return cast(Kernel, compiled)
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start loading the element at a flat index, without waiting for it."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
-        int32 = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, int32, int32, int32])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(function, [address, int32(0), int32(3), int32(1)])
-
-    return numba.void(array, numba.intp), generate
+def data_of(context: Any, builder: Any, kind: Any, array: Any, element: Any = None) -> Any:
+    """For intrinsics: the pointer to an array's memory, or to it as another type of element."""
+    data = context.make_array(kind)(context, builder, array).data
+    return data if element is None else builder.bitcast(data, element.as_pointer())

@@ -10,6 +10,8 @@ import numba
 from llvmlite import ir
 from numba.extending import intrinsic, models, register_model
 
+from slopewise.engine.compiled.jit import data_of
+
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
@@ -23,8 +25,8 @@ register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [arguments[1]])
+    data = data_of(context, builder, signature.args[0], arguments[0], _VECTOR)
+    return builder.gep(data, [arguments[1]])
 
 
 @intrinsic
