@@ -36,6 +36,10 @@ def step(library, loss, X, y, w, b):
         miss = p - y
         slopes = miss.clip(-1, 1)
         value = slopes @ (miss - slopes / 2) / len(y)
+    elif loss == "mae":
+        miss = p - y
+        slopes = library.sign(miss)
+        value = slopes @ miss / len(y)
     else:
         miss = p - y
         value, slopes = miss @ miss / len(y), 2 * miss
@@ -86,8 +90,13 @@ def automatic():
     ridge = linear_model.Ridge(1e-12, solver="cholesky")
     peers = {"Ridge": lambda: ridge.fit(X, y).coef_}
     race("the same by `DescentRegressor`", lambda: DescentRegressor().fit(X, y).coef_, peers, 2)
+    constant, twins = X.copy(), X.copy()
+    constant[:, 1], twins[:, 1] = 3.0, X[:, 0] + 1e-4 * X[:, 1]
+    least_squares("the same with a constant column", constant, y)
+    least_squares("the same with two nearly equal columns", twins, y, rtol=1e-5)
     least_squares("automatic, 100 × 3", *table(100, 3))
     least_squares("automatic, 30,000 × 300", *table(30_000, 300))
+    least_squares("automatic, 4,000 × 1,000", *table(4000, 1000))
     least_squares("automatic, 200 × 20,000, with `l2`", *table(200, 20_000), l2=0.1)
 
     frame = pd.DataFrame(X[:300_000, :6]).add_prefix("x").assign(y=y[:300_000])
@@ -100,8 +109,8 @@ def automatic():
     race("a frame with a text column, 300,000", lambda: sw.fit(frame, target="y").coef, peers, 2)
 
 
-def logistic():
-    X, y = table(1_000_000, 20, classes=True)
+def logistic(rows, columns):
+    X, y = table(rows, columns, classes=True)
 
     def loss(model):
         return sw.logistic(X @ model.coef_[0] + model.intercept_, y)
@@ -110,8 +119,12 @@ def logistic():
         linear_model.LogisticRegression(C=np.inf, solver=s) for s in ("lbfgs", "newton-cholesky")
     ]
     peers = {model.solver: lambda model=model: loss(model.fit(X, y)) for model in models}
-    race("automatic logistic, 1,000,000 × 20", lambda: sw.fit(X, y, "logistic").loss, peers, 2)
-    race("the same by `DescentClassifier`", lambda: loss(DescentClassifier().fit(X, y)), peers, 2)
+    work = f"automatic logistic, {rows:,} × {columns}"
+    race(work, lambda: sw.fit(X, y, "logistic").loss, peers, 2)
+    if rows > 100_000:
+        race(
+            "the same by `DescentClassifier`", lambda: loss(DescentClassifier().fit(X, y)), peers, 2
+        )
 
 
 def robust():
@@ -147,8 +160,10 @@ def main():
     textbook("huber", 50, 20_000, 8, 2)
     textbook("huber", 50, 1_000_000, 20, 3)
     textbook("logistic", 50, 1_000_000, 20, 3)
+    textbook("mae", 500, 200_000, 10, 2)
     automatic()
-    logistic()
+    for shape in (1_000_000, 20), (50_000, 200), (2000, 5):
+        logistic(*shape)
     robust()
     batches_of_one()
 

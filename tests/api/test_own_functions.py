@@ -164,3 +164,19 @@ def test_a_dead_unit_does_not_hide_a_slip_elsewhere():
 def test_no_false_alarm_at_a_corner_or_a_minimum():
     assert sw.check_gradient(lambda x: np.maximum(x, 0).sum(), lambda x: 1.0 * (x > 0), [0.0, 1.0])
     assert sw.check_gradient(mean_square, its_gradient, [1.0, 2.0, 3.0])
+
+
+def test_a_right_gradient_costs_two_calls_a_component():
+    calls = []
+
+    def f(x):
+        calls.append(x)
+        return np.sin(x).sum()
+
+    assert sw.check_gradient(f, np.cos, np.linspace(0.1, 1, 40)).ok
+    assert len(calls) == 1 + 2 * 40
+
+
+def test_a_slope_that_one_fine_nudge_cannot_see_is_not_confirmed_as_zero():
+    check = sw.check_gradient(lambda x: 1e13 + x[0] + x[1], lambda x: [1.0, 0.0], [1.0, 1.0])
+    assert check.components == (1,)

@@ -68,12 +68,15 @@ def check_gradient(
             return math.nan
 
     dtypes = [array.dtype for array in (point, value, claimed) if array.dtype.kind == "f"]
-    slopes = differences.measure(probe, point, max(EPS, *(float(np.finfo(d).eps) for d in dtypes)))
+    precision = max(EPS, *(float(np.finfo(dtype).eps) for dtype in dtypes))
+    fits = claimed.shape == point.shape or claimed.size == point.size == 1
+    flat = claimed.ravel() if fits else np.full(point.size, np.nan)
+    slopes = differences.measure(probe, point, precision, flat)
     measured = slopes.values.reshape(point.shape)
-    if claimed.shape != point.shape and not claimed.size == point.size == 1:
+    if not fits:
         return GradientCheck(Mistake.WRONG_SHAPE, claimed, measured)
     if not np.isfinite(slopes.errors).all():
         raise InputError("api.value_not_finite")
-    mistake, factor = differences.blame(slopes, claimed.ravel())
-    components = tuple(np.flatnonzero(slopes.disagree(claimed.ravel())).tolist())
+    mistake, factor = differences.blame(slopes, flat)
+    components = tuple(np.flatnonzero(slopes.disagree(flat)).tolist())
     return GradientCheck(mistake, claimed, measured, factor, components)

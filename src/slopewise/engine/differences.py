@@ -8,6 +8,7 @@ import numpy as np
 
 from slopewise.engine.arrays import Array, Indices
 
+AGREEMENT = 1e-6  # A smaller slip, relatively, passes.
 GROWTH = 4.3  # The ratio between nudges. It is not round, so that neither are the values.
 
 
@@ -33,10 +34,34 @@ class Slopes:
 
 
 @np.errstate(all="ignore")
-def measure(f: Callable[[Array], float], at: Array, precision: float) -> Slopes:
-    """Measure each partial derivative of `f`, whose type has this relative rounding error."""
+def measure(f: Callable[[Array], float], at: Array, precision: float, claimed: Array) -> Slopes:
+    """Measure each partial derivative of `f`, whose type has this relative rounding error.
+
+    One difference confirms most right components, since a wrong one does not match it to six
+    digits by chance. Only the rest are studied closely, unless one of them proves wrong.
+    """
+    values = np.array([_glance(f, at, index, precision) for index in range(at.size)])
+    errors = AGREEMENT * np.abs(values)
+    doubtful = np.flatnonzero(~(np.abs(claimed - values) < errors))
+    if len(doubtful):
+        values[doubtful], errors[doubtful] = _study(f, at, doubtful, precision)
+    if len(doubtful) < at.size and Slopes(values, errors).disagree(claimed).any():
+        values, errors = _study(f, at, np.arange(at.size), precision)
+    return Slopes(values, errors)
+
+
+def _glance(f: Callable[[Array], float], at: Array, index: int, precision: float) -> float:
+    nudge = precision ** (1 / 3) * (abs(float(at.flat[index])) or 1.0)
+    ahead, behind, width = _around(f, at, index, nudge)
+    return (ahead - behind) / width if width else np.nan
+
+
+def _study(
+    f: Callable[[Array], float], at: Array, indices: Indices, precision: float
+) -> tuple[Array, Array]:
+    """These slopes and their errors, from nudges of every size."""
     centre = f(at.copy())
-    probes = [_probe(f, at, index) for index in range(at.size)]
+    probes = [_probe(f, at, index) for index in indices]
     values = np.concatenate([probe[:2].ravel() for probe in probes])
     values = np.unique(values[np.isfinite(values) & (values != 0) & (values != centre)])
     # A function may round far worse than its type suggests, which shows in the values it takes.
@@ -44,7 +69,7 @@ def measure(f: Callable[[Array], float], at: Array, precision: float) -> Slopes:
         precision = max(precision, float(np.finfo(np.float32).eps))
     noise = max(_grain(values), *(_jitter(probe, centre) for probe in probes))
     slopes, errors = np.array([_slope(probe, centre, precision, noise) for probe in probes]).T
-    return Slopes(slopes, errors + max(1e-6, 100 * precision) * np.abs(slopes))
+    return slopes, errors + max(AGREEMENT, 100 * precision) * np.abs(slopes)
 
 
 def _probe(f: Callable[[Array], float], at: Array, index: int) -> Array:
@@ -53,12 +78,20 @@ def _probe(f: Callable[[Array], float], at: Array, index: int) -> Array:
     nudge = max(4.1 * float(np.finfo(at.dtype).eps), 1e-13) * (max(size, 1e-20) if size else 1e-3)
     columns = []
     while nudge < max(size, 1.0):
-        ahead, behind = at.copy(), at.copy()
-        ahead.flat[index] += nudge
-        behind.flat[index] -= nudge
-        columns.append((f(ahead), f(behind), float(ahead.flat[index]) - float(behind.flat[index])))
+        columns.append(_around(f, at, index, nudge))
         nudge *= GROWTH
     return np.array(columns).T
+
+
+def _around(
+    f: Callable[[Array], float], at: Array, index: int, nudge: float
+) -> tuple[float, float, float]:
+    """The values ahead and behind, and how far apart the two points are once rounded."""
+    ahead, behind = at.copy(), at.copy()
+    ahead.flat[index] += nudge
+    behind.flat[index] -= nudge
+    width = float(ahead.flat[index]) - float(behind.flat[index])
+    return f(ahead), f(behind), width
 
 
 def _grain(values: Array) -> float:
