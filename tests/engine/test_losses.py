@@ -1,5 +1,7 @@
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -184,3 +186,17 @@ sw.mse(np.ones(10**5), np.ones(10**5))
 assert "numba" in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_an_upgrade_leaves_no_stale_kernel_in_the_cache(tmp_path):
+    package = tmp_path / "slopewise"
+    shutil.copytree(Path(sw.__file__).parent, package, ignore=shutil.ignore_patterns("lab"))
+
+    def loss():
+        program = "import slopewise as sw; print(sw.logistic([0] * 60_000, [0] * 60_000))"
+        return float(subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path))
+
+    assert loss() == pytest.approx(np.log(2))
+    series = package / "engine/compiled/series.py"
+    series.write_text(series.read_text().replace("return ratio *", "return 3 * ratio *"))
+    assert loss() == pytest.approx(3 * np.log(2))

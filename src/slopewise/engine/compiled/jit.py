@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,6 +18,10 @@ F = TypeVar("F", bound=Kernel)
 # Sums may be reordered, so that they vectorise. No flag here assumes that NaN is absent.
 REORDERED: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 IN_ORDER: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "forceinline": True}
+
+_ENGINE = zlib.crc32(
+    b"".join(map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py"))))
+)
 
 
 def jitable(function: F) -> F:
@@ -34,9 +39,10 @@ def kernel(loop: Kernel) -> Kernel:
     formulas = list(inspect.getclosurevars(loop).nonlocals.values())
     for formula in formulas:
         _register(formula)
-    # Numba notices changes to the loop's own file only, so the formulas go into the cache's name.
+    # Numba notices changes to the loop's own file only. So that an upgrade leaves no stale code,
+    # the whole engine goes into the cache's name, and so do the formulas, which may be a user's.
     code = [(f.__qualname__, f.__code__.co_code, repr(f.__code__.co_consts)) for f in formulas]
-    loop.__qualname__ = f"{loop.__name__}_{zlib.crc32(marshal.dumps(code, 2)):x}"
+    loop.__qualname__ = f"{loop.__name__}_{zlib.crc32(marshal.dumps(code, 2), _ENGINE):x}"
     compiled: Any = numba.njit(nogil=True, **REORDERED)(loop)
     with suppress(RuntimeError):  # With no folder to write to, each process compiles afresh.
         compiled.enable_caching()
