@@ -140,6 +140,7 @@ def test_every_form_gives_the_same_data(form):
         ("cp1251", "x;12 руб."),
         ("gbk", "广告费;销售额"),
         ("cp1251", "Стаж;Зарплата"),
+        ("cp866", "Доход;Расход на еду"),
         ("gbk", "身高;收入"),
         ("gbk", "楼层;序号"),
         ("cp1252", "città;età"),
@@ -218,6 +219,7 @@ SIX = "".join(f"{n},{n * n}\n" for n in range(1, 7))
         ("x,y\n" + "0,0\n" * 5 + "0,1\n1,0\n1,1\n", 8),
         ("name,x,y\nAnn,1,2\nBob,2,3\nCat,3,5\nMax,4,5\n", 4),
         ("firm,y\nBP,1\nTotal,2\nBP,3\nTotal,5\n", 4),
+        ("sex,x,y\n合计,1,2\n合计,2,3\n合计,3,5\n", 3),
         ("x,y,remark\n1,2,\n2,3,\n3,5,Note: late\n", 3),
     ],
 )

@@ -128,7 +128,9 @@ def _headers(table: Table) -> list[int]:
 
 
 def _subtotals(table: Table) -> list[int]:
-    return [row for i, label in _labels(table, SUBTOTAL) for row in _rows(_has(table, i, label))]
+    """A label that most rows have says what the table is about, as in `sex: 合计`."""
+    found = (_rows(_has(table, i, label)) for i, label in _labels(table, SUBTOTAL))
+    return [row for rows in found if 2 * len(rows) <= table.filled for row in rows]
 
 
 def _footnotes(table: Table) -> list[int]:

@@ -3,7 +3,7 @@
 import re
 
 UNICODE = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32"]
-WINDOWS = ["gb18030", "cp1251", "cp1252"]  # in our users' languages
+WINDOWS = ["gb18030", "cp1251", "cp1252", "cp866"]  # what Excel saves in our users' languages
 
 
 def encoding_of(lines: bytes) -> str:
