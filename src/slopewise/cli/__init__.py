@@ -1,5 +1,6 @@
 """The `slopewise` command: arguments in, output and exit status out."""
 
+import atexit
 import gc
 import sys
 from typing import Annotated
@@ -57,7 +58,10 @@ def _before_any_command(
 def main() -> None:
     """Run the command. Bad input ends it with one message and status 2."""
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # Not all terminals have ².
-    gc.freeze()  # What is imported lives to the end, so collecting it would only delay the exit.
+    # What is imported lives to the end, so collecting it would only delay the work and the exit.
+    gc.freeze()
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     chosen.set(lang := asked_for(sys.argv[1:]))
     try:
         with drivers.one_off(), progress.watching(delayed_bar):

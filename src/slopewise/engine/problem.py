@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from slopewise.engine import adaptive
+from slopewise.engine import adaptive, drivers
 from slopewise.engine.arrays import EPS, Array
 from slopewise.engine.bowl import Bowl
 from slopewise.engine.compensated import total_pull
@@ -170,16 +170,21 @@ class Problem:
 
     @property
     def _whitened_rows(self) -> Rows:
-        """Rows already copied in another scale serve too, where turning them costs few digits."""
-        whitening = self.geometry.whitening
-        for scale, rows in self._objectives.items():
-            if isinstance(rows, Rows) and rows.compiled and not self.geometry.partial:
-                turn = self.geometry.scaling(scale).point(
-                    whitening.params(np.eye(self.geometry.rank + 1))
-                )
-                if scale is not Scale.WHITEN and np.linalg.cond(turn) < 100:
-                    return replace(rows, turn=turn.T, ridge=whitening.ridge(self.l2))
-        rows = self.objective(Scale.WHITEN)
+        """Rows in a milder scale serve too, where turning them costs few digits. They may have
+        been copied already, and otherwise are quicker to copy."""
+        geometry, scales = self.geometry, [*self._objectives, Scale.STANDARD]
+        for scale in scales if self.data.size >= drivers.LARGE and not geometry.partial else []:
+            if scale is not Scale.WHITEN:
+                whitened = geometry.whitening.params(np.eye(geometry.rank + 1))
+                turn = geometry.scaling(scale).point(whitened)
+                lengths = np.linalg.eigvalsh(turn @ turn.T)
+                if lengths[0] > 1e-4 * lengths[-1]:
+                    ridge = geometry.whitening.ridge(self.l2)
+                    return replace(self._rows(scale), turn=turn.T, ridge=ridge)
+        return self._rows(Scale.WHITEN)
+
+    def _rows(self, scale: Scale) -> Rows:
+        rows = self.objective(scale)
         assert isinstance(rows, Rows)
         return rows
 
@@ -201,19 +206,20 @@ class Problem:
         if not self.loss.measures_misses:
             return adaptive.Yardstick(1.0, math.log(2), 1.0)
         centre, spread = mean, self.target_spread
-        if (
-            spread and not self.loss.quadratic
-        ):  # A loss that shrugs off outliers is judged likewise.
+        # A loss that shrugs off outliers is judged likewise.
+        if spread and not self.loss.quadratic:
             targets = self.data.y[:: max(1, self.data.rows // 1000)]
-            centre = float(np.median(targets))
-            distances = np.abs(targets - centre)
-            spread = (
-                min(spread, 1.5 * np.median(distances[distances > 0]))
-                if distances.any()
-                else spread
-            )
+            centre = _median(targets)
+            if (distances := np.abs(targets - centre)).any():
+                spread = min(spread, 1.5 * _median(distances[distances > 0]))
         spread = float(spread or abs(centre) or 1.0)
         return adaptive.Yardstick(spread, self._cost_of(spread), max(abs(centre), spread))
 
     def _cost_of(self, miss: float) -> float:
         return float(self.loss.formula(np.array([miss]), np.zeros(1), *self.loss.settings)[0][0])
+
+
+def _median(values: Array) -> float:
+    """Several times quicker than NumPy's on a small sample."""
+    ordered = np.sort(values)
+    return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2

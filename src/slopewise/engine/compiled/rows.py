@@ -30,7 +30,7 @@ def _kernel(formula: Kernel) -> Kernel:
         point: Array,
         settings: tuple[float, ...],
     ) -> Array:
-        span = max(16, min(len(tiles) // 16, 4096 // len(point)))  # Tiles in a chunk.
+        span = max(16, min(len(tiles) // 16, 8192 // len(point)))  # Tiles in a chunk.
         chunks, width = -(-len(tiles) // span), TILE + LANES * len(point)
         spare = np.empty(chunks * width + LANES)
         # A vector that lies across two cache lines is slow.

@@ -103,7 +103,11 @@ class Bench:
         """About the most bytes that it holds: its cells, a fit's copy of them, and its words."""
         labels = [label for words in self.table.words.values() for label in words.labels]
         fit = 8 * (self.cells + 3 * self.table.rows + 12 * self.width**2)
-        return fit + 12 * self.table.numbers.size + sum(80 + 2 * len(each) for each in labels)
+        return (
+            fit
+            + 12 * self.table.rows * len(self.table.names)
+            + sum(80 + 2 * len(each) for each in labels)
+        )
 
     @contextmanager
     def studied(self, options: Mapping[str, Any]) -> Iterator[Study]:
