@@ -1,5 +1,7 @@
 """Textbook runs: the path that they take, and the limits that govern it."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -104,6 +106,29 @@ def test_the_drivers_agree_whatever_is_left_of_the_last_tile(shape, table, on_bo
     slow, fast = on_both_drivers(lambda: sw.fit(X, y, "huber", lr=0.01, steps=5))
     np.testing.assert_allclose(fast.path, slow.path, atol=1e-13)
     assert fast.excess == approx(slow.excess, rel=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(33, 12), (95, 16), (1025, 17), (600, 303)])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_the_drivers_agree_on_rows_left_in_place(
+    shape, intercept, table, on_both_drivers, monkeypatch
+):
+    monkeypatch.setattr("slopewise.engine.design.BORROWED", 0)
+    X, y = table(0, *shape)
+    options = {"lr": 0.01, "steps": 5, "weights": np.abs(y), "intercept": intercept}
+    slow, fast = on_both_drivers(lambda: sw.fit(X, y, "huber", **options))
+    np.testing.assert_allclose(fast.path, slow.path, atol=1e-13)
+    assert fast.excess == approx(slow.excess, rel=1e-9)
+
+
+def test_a_large_plain_array_is_not_copied(table):
+    X, y = table(0, 100_000, 40)
+    sw.fit(X, y, "huber", lr=0.01, steps=5)  # Loading the kernel takes memory too.
+    tracemalloc.start()
+    sw.fit(X, y, "huber", lr=0.01, steps=5)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes / 2
 
 
 @pytest.mark.parametrize("optimizer", LINEAR)

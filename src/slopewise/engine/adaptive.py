@@ -119,7 +119,10 @@ class _Walk:
             # The predictions are rounded, which blurs both where the point is and its loss.
             blur = 8 * EPS * float(np.linalg.norm(point))
             noise = blur * self.typical.loss / self.typical.miss
+            earlier = gradient
             moved, value, gradient = _line_search(stage, point, direction, value, gradient, noise)
+            if not np.isfinite(measured_at).any():
+                self._rescale(moved - point, gradient - earlier)
             stalls = stalls + 1 if np.linalg.norm(moved - point) <= blur else 0
             if stalls > 3 or (moved is point and (stalls > 1 or promise <= enough)):
                 return promise <= max(1e4 * enough, 100 * noise)
@@ -133,6 +136,11 @@ class _Walk:
             if (before := promise) <= enough:
                 return True
         return False
+
+    def _rescale(self, move: Array, change: Array) -> None:
+        """Until the curvature is measured, take its size from how a move changed the gradient."""
+        if min(seen := change @ move, expected := move @ self.hessian @ move) > 0:
+            self.hessian = self.hessian * (seen / expected)
 
     def _direction(self, gradient: Array) -> tuple[Array, float]:
         """Newton's direction, damped to stay finite where the loss is straight, and its slope."""

@@ -35,12 +35,6 @@ def real_array(values: ArrayLike, name: str) -> Array:
     return array
 
 
-def aligned_empty(shape: tuple[int, ...]) -> Array:
-    """A new array that begins on a cache line, as vector loads like."""
-    memory = np.empty(math.prod(shape) + 8)
-    return memory[-memory.ctypes.data // 8 % 8 :][: len(memory) - 8].reshape(shape)
-
-
 def total_of(floats: Array) -> float:
     """Add up an array. Short runs are added in its own type, which for float32 is far faster."""
     if floats.size <= 4096:

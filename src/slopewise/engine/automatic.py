@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from slopewise.engine.descent import follow
+from slopewise.engine.design import tiled
 from slopewise.engine.geometry import WIDE
 from slopewise.engine.optimizers import (
     AdaGrad,
@@ -77,7 +78,7 @@ def calm_plan(problem: Problem, wishes: Plan) -> Plan:
     assert lr
     if wishes.batch_size:
         data = problem.data.whole
-        design = problem.geometry.scaling(wishes.scale).design(data.X, 1)[..., 0]
+        design = tiled(problem.geometry.scaling(wishes.scale), data.X, 1)[..., 0]
         weights = 1.0 if data.weights is None else data.weights
         steepest_row = problem.curvature * (np.einsum("ij,ij->i", design, design) * weights).max()
         terrain = Terrain(problem, wishes.scale, wishes.optimizer)

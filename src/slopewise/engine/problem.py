@@ -172,7 +172,7 @@ class Problem:
     def _whitened_rows(self) -> Rows:
         """Rows in a milder scale serve too, where turning them costs few digits. They may have
         been copied already, and otherwise are quicker to copy."""
-        geometry, scales = self.geometry, [*self._objectives, Scale.STANDARD]
+        geometry, scales = self.geometry, [*self._objectives, Scale.NONE, Scale.STANDARD]
         for scale in scales if self.data.size >= drivers.LARGE and not geometry.partial else []:
             if scale is not Scale.WHITEN:
                 whitened = geometry.whitening.params(np.eye(geometry.rank + 1))

@@ -3,38 +3,18 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from operator import add
-from typing import NamedTuple
 
 import numpy as np
 
 from slopewise.engine.arrays import Array
 from slopewise.engine.data import Data
+from slopewise.engine.design import Design
 from slopewise.engine.drivers import map_blocks, worth_compiling
 from slopewise.engine.linear import gram_of
 from slopewise.engine.loss import Loss
 from slopewise.engine.parted import Parted
 from slopewise.engine.pieces import Pieces
 from slopewise.engine.scaling import Scaling
-
-#: The rows in a tile for the compiled driver: so few that the processor fetches the next tile
-#: while it still works on this one. NumPy takes all the rows as one tile.
-TILE = 32
-
-
-class Design(NamedTuple):
-    """A piece of the rows, scaled. The predictions are `point @ tiles`."""
-
-    tiles: Array
-    y: Array
-    weights: Array | None
-    start: int
-
-    def columns(self, rows: slice) -> Array:
-        """These rows, with one column of the table in each row of the result."""
-        first, end, _ = rows.indices(len(self.y))
-        tile = self.tiles.shape[2]
-        covering = self.tiles[first // tile : -(-end // tile)].swapaxes(0, 1)
-        return covering.reshape(len(covering), -1)[:, first % tile :][:, : max(end - first, 0)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +39,7 @@ class Rows:
         # Fetching a piece takes longer than the sums, so there loading Numba never pays at once.
         passes = passes if isinstance(data, Data) else 0
         compiled = loss.compiles and worth_compiling(data.rows * len(ridge), passes)
-        pieces = data.pieces.map(partial(_design, scaling, compiled)).kept()
+        pieces = data.pieces.map(partial(Design.of, scaling, compiled)).kept()
         return cls(pieces, data.rows, bool(scaling.unit), loss, ridge, compiled)
 
     def rounded(self, width: float) -> "Rows":
@@ -107,25 +87,19 @@ class Rows:
         return points if self.turn is None else points @ self.turn.T
 
 
-def _design(scaling: Scaling, compiled: bool, data: Data) -> Design:
-    return Design(
-        scaling.design(data.X, TILE if compiled else data.rows), data.y, data.weights, data.start
-    )
-
-
 @np.errstate(all="ignore")
 def _totals(loss: Loss, compiled: bool, point: Array, piece: Design) -> Array:
     """The summed loss and then the summed gradient."""
-    tiles, y, weights, _ = piece
     if compiled:
         from slopewise.engine.compiled.rows import totals
 
-        return totals(loss, tiles, y, weights, point)
-    costs, slopes = loss.formula(point @ tiles[0], y, *loss.settings)
+        return totals(loss, piece, point)
+    columns, y, weights = piece.table[0], piece.y, piece.weights
+    costs, slopes = loss.formula(point @ columns, y, *loss.settings)
     if weights is not None:
         costs, slopes = costs * weights, slopes * weights
     sums = np.empty(1 + len(point))
-    sums[0], sums[1:] = costs.sum(), tiles[0] @ slopes
+    sums[0], sums[1:] = costs.sum(), columns @ slopes
     return sums
 
 

@@ -5,8 +5,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from slopewise.engine.arrays import Array, aligned_empty
-from slopewise.engine.drivers import map_blocks
+from slopewise.engine.arrays import Array
 
 
 class Scale(StrEnum):  # From the mildest to the strongest.
@@ -51,28 +50,11 @@ class Scaling:
         squares = self.stretch**2
         return np.append(l2 * (squares if squares.ndim == 1 else squares.sum(axis=0)), 0.0)
 
-    def design(self, X: Array, tile: int) -> Array:
-        """The scaled features and a column for the bias, indexed by [tile, column, row in tile].
-
-        Rows of zeros fill up the last tile.
-        """
-        columns = self.stretch.shape[-1] + 1
-        design = aligned_empty((-(-len(X) // tile), columns, tile))
-        unchanged = self.stretch.ndim == 1 and not self.centre.any() and (self.stretch == 1).all()
-        design[-1, :, len(X) % tile or tile :] = 0.0
-
-        def fill(part: slice) -> None:
-            rows = X[part] if unchanged else self.stretched(X[part] - self.centre)
-            whole, rest = divmod(len(rows), tile)
-            first, offset = divmod(part.start, tile)
-            tiled = rows[: whole * tile].reshape(whole, tile, columns - 1).swapaxes(1, 2)
-            design[first : first + whole, :-1], design[first : first + whole, -1] = tiled, self.unit
-            if rest:
-                last = design[first + whole, :, offset : offset + rest]
-                last[:-1], last[-1] = rows[-rest:].T, self.unit
-
-        map_blocks(fill, len(X), max(1, (1 << 10) // columns) * 64)
-        return design
+    @property
+    def is_identity(self) -> bool:
+        """Whether a point is the same as its parameters, the intercept included."""
+        is_plain = self.stretch.ndim == 1 and self.unit == 1 and not self.centre.any()
+        return is_plain and bool((self.stretch == 1).all())
 
     def unprojected(self, rows: Array) -> Array:
         return rows if self.basis is None else rows @ self.basis

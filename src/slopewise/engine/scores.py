@@ -8,6 +8,7 @@ import numpy as np
 
 from slopewise.engine.arrays import Array
 from slopewise.engine.data import Data
+from slopewise.engine.drivers import map_blocks
 from slopewise.engine.problem import Problem
 
 
@@ -22,9 +23,12 @@ def scores(problem: Problem, params: Array) -> dict[str, float | None]:
     return {"rmse": math.sqrt(error), "r2": 1 - error / spread**2 if spread else None}
 
 
-@np.errstate(all="ignore")
 def _right_and_total(params: Array, data: Data) -> Array:
-    is_right = (data.X @ params[:-1] + params[-1] > 0) == data.y
-    if data.weights is None:
-        return np.array([np.count_nonzero(is_right), data.rows])
-    return np.array([(data.weights * is_right).sum(), data.weights.sum()])
+    @np.errstate(all="ignore")
+    def block(rows: slice) -> tuple[float, float]:
+        is_right = (data.X[rows] @ params[:-1] > -params[-1]) == data.y[rows]
+        if data.weights is None:
+            return int(np.count_nonzero(is_right)), len(is_right)
+        return float((data.weights[rows] * is_right).sum()), float(data.weights[rows].sum())
+
+    return np.asarray(np.sum(map_blocks(block, data.rows, 1 + (1 << 18) // len(params)), axis=0))

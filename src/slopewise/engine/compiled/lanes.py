@@ -8,6 +8,7 @@ from typing import Any
 
 import numba
 from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 from slopewise.engine.compiled.jit import data_of
@@ -25,13 +26,13 @@ register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = data_of(context, builder, signature.args[0], arguments[0], _VECTOR)
-    return builder.gep(data, [arguments[1]])
+    data = data_of(context, builder, signature.args[0], arguments[0])
+    return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The `index`th run of eight numbers in a contiguous float64 array."""
+    """Eight numbers from this flat index on, in a contiguous float64 array."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=8)
@@ -67,3 +68,14 @@ def add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
         return builder.fadd(arguments[0], product, flags=["contract"])
 
     return _lanes(_lanes, _lanes, _lanes), generate
+
+
+@intrinsic
+def total_of(_: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR.element, [_VECTOR.element, _VECTOR])
+        name = f"llvm.vector.reduce.fadd.v{LANES}f64"
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.call(function, [_VECTOR.element(-0.0), *arguments], fastmath=["reassoc"])
+
+    return numba.float64(_lanes), generate

@@ -1,4 +1,9 @@
-"""A linear model's loss and gradient over many rows, reading each row from memory once."""
+"""A linear model's loss and gradient over many rows, reading each row from memory once.
+
+Rows are taken a tile at a time: so few that the processor fetches the next tile while it still
+works on this one. A copy holds each tile column by column. The user's own array holds it row by
+row, without a column for the bias.
+"""
 
 from functools import cache
 
@@ -7,36 +12,47 @@ import numpy as np
 from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.compiled import crew
 from slopewise.engine.compiled.jit import Kernel, jitable, kernel
-from slopewise.engine.compiled.lanes import LANES, add_product, load, splat, store
+from slopewise.engine.compiled.lanes import LANES, add_product, load, splat, store, total_of
+from slopewise.engine.design import TILE, Design
 from slopewise.engine.loss import Loss
-from slopewise.engine.rows import TILE
 
 
-def totals(loss: Loss, tiles: Array, y: Array, weights: Array | None, point: Array) -> Array:
+def totals(loss: Loss, piece: Design, point: Array) -> Array:
     """Return the summed loss and then the summed gradient."""
-    loop = _kernel(loss.formula)
-    sums: Array = crew.call(loop, tiles.size, tiles, y, weights, point, loss.settings)
-    return sums
+    table, y, weights, _ = piece
+    if table.ndim == 3:
+        loop, lanes = _kernel(loss.formula, _forward_by_columns, _backward_by_columns), LANES
+        sums: Array = crew.call(loop, table.size, table, y, weights, point, lanes, loss.settings)
+        return sums
+    # A row's last vector overlaps the one before it, so the entries they share get a zero.
+    columns = table.shape[1]
+    overlap = np.arange(columns, columns + -columns % LANES) - columns % LANES
+    padded = np.insert(point, columns - columns % LANES, np.zeros(len(overlap)))
+    loop = _kernel(loss.formula, _forward_by_rows, _backward_by_rows)
+    sums = crew.call(loop, table.size, table, y, weights, padded, 1, loss.settings)
+    return np.delete(sums, 1 + overlap)
 
 
 @cache
-def _kernel(formula: Kernel) -> Kernel:
+def _kernel(formula: Kernel, forward: Kernel, backward: Kernel) -> Kernel:
     def rows(
         board: Indices,
         is_shared: bool,
-        tiles: Array,
+        table: Array,
         y: Array,
         weights: Array | None,
         point: Array,
+        lanes: int,
         settings: tuple[float, ...],
     ) -> Array:
-        span = max(16, min(len(tiles) // 16, 8192 // len(point)))  # Tiles in a chunk.
-        chunks, width = -(-len(tiles) // span), TILE + LANES * len(point)
+        """Each entry of the gradient is added up in this many `lanes`."""
+        span = TILE * max(16, min(len(y) // TILE // 16, 8192 // len(point)))  # Rows in a chunk.
+        chunks, width = -(-len(y) // span), TILE + LANES * -(-lanes * len(point) // LANES)
         spare = np.empty(chunks * width + LANES)
         # A vector that lies across two cache lines is slow.
         memory = spare[-spare.ctypes.data // 8 % LANES :][: chunks * width].reshape(chunks, width)
-        arguments = formula, memory, span, tiles, y, weights, point, settings
-        crew.share(board, is_shared, _chunk, chunks, arguments)
+        job = formula, forward, backward, memory, span, table, y, weights, point, lanes, settings
+        crew.share(board, is_shared, _chunk, chunks, job)
         sums = np.zeros(1 + len(point))
         for chunk in range(chunks):
             for j in range(len(sums)):
@@ -50,52 +66,77 @@ def _kernel(formula: Kernel) -> Kernel:
 def _chunk(
     chunk: int,
     formula: Kernel,
+    forward: Kernel,
+    backward: Kernel,
     memory: Array,
     span: int,
-    tiles: Array,
+    table: Array,
     y: Array,
     weights: Array | None,
     point: Array,
+    lanes: int,
     settings: tuple[float, ...],
 ) -> None:
     """Work in this chunk's row of `memory`, and leave the sums at its beginning."""
     scratch, gradient, total = memory[chunk, :TILE], memory[chunk, TILE:], 0.0
     gradient[:] = 0.0
-    for tile in range(chunk * span, min((chunk + 1) * span, len(tiles))):
-        _forward(tiles, tile, point, scratch)
-        first = np.uint64(tile * TILE)  # Unsigned indices spare the loop a test for negative ones.
-        for i in range(np.uint64(min(TILE, len(y) - tile * TILE))):
-            cost, slope = formula(scratch[i], y[first + i], *settings)
-            weight = 1.0 if weights is None else weights[first + i]
+    for first in range(chunk * span, min((chunk + 1) * span, len(y)), TILE):
+        # Unsigned indices spare the loop a test for negative ones.
+        start, count = np.uint64(first), min(TILE, len(y) - first)
+        forward(table, first, count, point, scratch)
+        for i in range(np.uint64(count)):
+            cost, slope = formula(scratch[i], y[start + i], *settings)
+            weight = 1.0 if weights is None else weights[start + i]
             total += weight * cost
             scratch[i] = weight * slope  # Each prediction gives way to its slope.
-        _backward(tiles, tile, scratch, gradient)
+        backward(table, first, count, scratch, gradient)
     memory[chunk, 0] = total
     for j in range(len(point)):
-        memory[chunk, 1 + j] = gradient[j * LANES : (j + 1) * LANES].sum()
+        memory[chunk, 1 + j] = gradient[j * lanes : (j + 1) * lanes].sum()
 
 
-@jitable
-def _forward(tiles: Array, tile: int, point: Array, predictions: Array) -> None:
+def _forward_by_columns(tiles: Array, first: int, _: int, point: Array, out: Array) -> None:
     a = b = c = d = splat(0.0)
     for j in range(len(point)):
-        factor, at = splat(point[j]), 4 * (tile * len(point) + j)
+        factor, at = splat(point[j]), first * len(point) + j * TILE
         a = add_product(a, factor, load(tiles, at))
-        b = add_product(b, factor, load(tiles, at + 1))
-        c = add_product(c, factor, load(tiles, at + 2))
-        d = add_product(d, factor, load(tiles, at + 3))
-    store(predictions, 0, a)
-    store(predictions, 1, b)
-    store(predictions, 2, c)
-    store(predictions, 3, d)
+        b = add_product(b, factor, load(tiles, at + LANES))
+        c = add_product(c, factor, load(tiles, at + 2 * LANES))
+        d = add_product(d, factor, load(tiles, at + 3 * LANES))
+    store(out, 0, a)
+    store(out, LANES, b)
+    store(out, 2 * LANES, c)
+    store(out, 3 * LANES, d)
 
 
-@jitable
-def _backward(tiles: Array, tile: int, slopes: Array, gradient: Array) -> None:
-    """Add to the gradient, each of whose entries is spread over a vector's lanes."""
-    parts = load(slopes, 0), load(slopes, 1), load(slopes, 2), load(slopes, 3)
+def _backward_by_columns(tiles: Array, first: int, _: int, slopes: Array, gradient: Array) -> None:
+    parts = load(slopes, 0), load(slopes, LANES), load(slopes, 2 * LANES), load(slopes, 3 * LANES)
     for j in range(tiles.shape[1]):
-        total, at = load(gradient, j), 4 * (tile * tiles.shape[1] + j)
+        total, at = load(gradient, j * LANES), first * tiles.shape[1] + j * TILE
         for part in range(4):
-            total = add_product(total, parts[part], load(tiles, at + part))
+            total = add_product(total, parts[part], load(tiles, at + part * LANES))
+        store(gradient, j * LANES, total)
+
+
+def _forward_by_rows(X: Array, first: int, count: int, point: Array, out: Array) -> None:
+    columns, bias = X.shape[1], point[-1]
+    for i in range(count):
+        total = splat(0.0)
+        for j in range(0, columns, LANES):
+            at = (first + i) * columns + min(j, columns - LANES)
+            total = add_product(total, load(point, j), load(X, at))
+        out[np.uint64(i)] = total_of(total) + bias
+
+
+def _backward_by_rows(X: Array, first: int, count: int, slopes: Array, gradient: Array) -> None:
+    columns = X.shape[1]
+    for j in range(0, columns, LANES):
+        total, at = load(gradient, j), first * columns + min(j, columns - LANES)
+        for i in range(count):
+            total = add_product(total, splat(slopes[np.uint64(i)]), load(X, at + i * columns))
         store(gradient, j, total)
+    total = splat(0.0)
+    slopes[count:] = 0.0
+    for i in range(0, TILE, LANES):
+        total = add_product(total, splat(1.0), load(slopes, i))
+    gradient[columns + -columns % LANES] += total_of(total)
