@@ -37,6 +37,8 @@ def real_array(values: ArrayLike, name: str) -> Array:
 
 def total_of(floats: Array) -> float:
     """Add up an array. Short runs are added in its own type, which for float32 is far faster."""
+    if floats.size <= 16:  # Merely starting NumPy's sum takes longer.
+        return float(sum(floats.ravel().tolist()))
     if floats.size <= 4096:
         return float(np.add.reduce(floats, None))
     runs = np.add.reduceat(floats.ravel("K"), np.arange(0, floats.size, 4096))

@@ -37,9 +37,9 @@ def one_off() -> Iterator[None]:
 
 def worth_compiling(numbers: int, calls: int = 1, overhead: float = 0.0) -> bool:
     """Whether to compile `calls` passes over this many numbers, each saving `overhead` seconds."""
-    numpy_seconds = calls * (numbers * 1e-9 + overhead)
-    pays_at_once = numpy_seconds > 1.5 * LOAD_SECONDS
-    return (pays_at_once or (numbers >= LARGE and not _one_off.get())) and not IN_BROWSER
+    if numbers >= LARGE and not _one_off.get():
+        return not IN_BROWSER
+    return calls * (numbers * 1e-9 + overhead) > 1.5 * LOAD_SECONDS and not IN_BROWSER
 
 
 class _OneBlasThread:

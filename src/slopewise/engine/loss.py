@@ -1,6 +1,7 @@
 """What every loss can do, given the formula that it declares."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Any, ClassVar
@@ -22,6 +23,9 @@ from slopewise.errors import InputError
 
 REDUCTIONS = ("mean", "sum", "none")
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+
+_Driver = Callable[..., tuple[float, Array, Array]]
+_Drivers = tuple[_Driver, _Driver, Totaller]  # For float32, for float64, and to check a range.
 
 
 @dataclass(frozen=True)
@@ -105,32 +109,30 @@ class Loss:
         out: Array | None,
         wants_slopes: bool,
     ) -> tuple[Any, Array]:
+        # A call can take as little as ten microseconds, so nothing here is looked up twice.
         p, t = real_array(predictions, "predictions"), real_array(targets, "targets")
-        if p.shape != t.shape:
-            raise InputError("engine.shapes_differ", predictions=p.shape, targets=t.shape)
+        shape, size = p.shape, p.size
+        if shape != t.shape:
+            raise InputError("engine.shapes_differ", predictions=shape, targets=t.shape)
         if reduction not in REDUCTIONS:
             known = list(REDUCTIONS)
             raise InputError("engine.unknown_name", name="reduction", value=reduction, known=known)
-        if out is not None and not _can_hold(out, p.shape):
-            raise InputError("engine.bad_out", shape=p.shape)
-        is_large = p.size >= drivers.LARGE and self.compiles and drivers.worth_compiling(p.size)
-        add_up = _compiled().total_within if is_large else total_within
+        if out is not None and not _can_hold(out, shape):
+            raise InputError("engine.bad_out", shape=shape)
+        is_large = size >= drivers.LARGE and self.compiles and drivers.worth_compiling(size)
+        in_single, in_double, add_up = _compiled_drivers() if is_large else _NUMPY_DRIVERS
         if self.classifies:
             self.check_targets(t, add_up)
-        w, total = (None, p.size) if weights is None else checked_weights(weights, p.shape, add_up)
+        w, total = (None, size) if weights is None else checked_weights(weights, shape, add_up)
         divisor = total if reduction == "mean" and total else 1
         each, scale = reduction == "none", 1 / divisor
 
-        # Like PyTorch, we answer float32 predictions with float32 arrays.
-        dtype = SINGLE if p.dtype.char in "ef" else DOUBLE
         total = 0.0
-        if dtype is SINGLE and t.dtype is SINGLE:
-            driver = _compiled().evaluate if is_large else _quiet_numpy_driver
-            total, costs, slopes = driver(SINGLE, self, p, t, w, scale, each, wants_slopes, out)
+        if p.dtype is SINGLE is t.dtype:
+            total, costs, slopes = in_single(SINGLE, self, p, t, w, scale, each, wants_slopes, out)
         if not 1e-25 < total < math.inf:  # Not tried in float32, or the squares left its range.
-            driver = _compiled().evaluate if is_large else _numpy_driver
-            total, costs, slopes = driver(DOUBLE, self, p, t, w, scale, each, wants_slopes, out)
-            if dtype is SINGLE:
+            total, costs, slopes = in_double(DOUBLE, self, p, t, w, scale, each, wants_slopes, out)
+            if p.dtype.char in "ef":  # Like PyTorch, we answer float32 with float32 arrays.
                 costs = costs.astype(SINGLE) if each else costs
                 slopes = slopes.astype(SINGLE) if wants_slopes and out is None else slopes
 
@@ -165,14 +167,14 @@ def _numpy_driver(
 
 
 # Overflow in float32 is no news to the user, since the work is then done again in float64.
-_quiet_numpy_driver = np.errstate(all="ignore")(_numpy_driver)
+_NUMPY_DRIVERS: _Drivers = np.errstate(all="ignore")(_numpy_driver), _numpy_driver, total_within
 
 
 @cache
-def _compiled() -> Any:
+def _compiled_drivers() -> _Drivers:
     from slopewise.engine.compiled import elements
 
-    return elements
+    return elements.evaluate, elements.evaluate, elements.total_within
 
 
 def _can_hold(out: object, shape: tuple[int, ...]) -> bool:

@@ -38,10 +38,11 @@ def call(loop: Kernel, numbers: int, *arguments: object) -> Any:
     global _last_call
     if numbers < 2 * SHARE or (began := monotonic()) < drivers.alone_until:
         return loop(_board, False, *arguments)
-    # Calls that follow each other closely repay a waking between them.
-    threads = numbers // (SHARE if began < _last_call + LINGER * 1e-6 else WAKE)
-    if (asleep := min(threads, drivers.CORES) - 1 - _board.item(AWAKE)) > 0:
-        _enlist(_board, len(drivers.start(asleep, _help, _board)))
+    if (awake := _board.item(AWAKE)) < drivers.CORES - 1:
+        # Calls that follow each other closely repay a waking between them.
+        threads = numbers // (SHARE if began < _last_call + LINGER * 1e-6 else WAKE)
+        if (asleep := min(threads, drivers.CORES) - 1 - awake) > 0:
+            _enlist(_board, len(drivers.start(asleep, _help, _board)))
     result = loop(_board, True, *arguments)
     _last_call = monotonic()
     if (waited := _board.item(WAITED)) > 500:

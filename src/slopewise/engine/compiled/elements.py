@@ -15,7 +15,8 @@ from slopewise.engine.drivers import map_blocks
 from slopewise.engine.loss import DOUBLE, SINGLE, Loss
 
 CHUNK = 1 << 16  # The most that a thread takes at a time.
-BLOCK = 1 << 7  # Short enough for a float32 sum to stay accurate.
+BLOCK = 1 << 8  # Short enough for a float32 sum to stay accurate.
+RELAY = 1 << 6  # Writes past the caches are quickest in short bursts.
 UNCACHED = 1 << 24  # A gradient of more bytes than this will not stay in the caches anyway.
 
 
@@ -75,14 +76,14 @@ def _total(
 
     With `streams`, each block of slopes goes by way of a relay, and from there past the caches.
     """
-    arrays: Sequence[Any] = (p, t, w, costs, slopes)
+    loop = _kernel(formula)
     is_ready = p.dtype is dtype is t.dtype and p.flags.c_contiguous and t.flags.c_contiguous
     if not (is_ready and (w is None or _is_ready(w, dtype))):
-        return _in_pieces(dtype, _kernel(formula), arrays, None, scale, settings)
+        return _in_pieces(dtype, loop, (p, t, w, costs, slopes), None, scale, settings)
     if p.ndim > 1:
-        arrays = [array if array is None else array.ravel() for array in arrays]
-    relay = np.empty((-(-p.size // CHUNK), BLOCK), dtype) if streams else None
-    total: float = crew.call(_kernel(formula), p.size, *arrays, relay, scale, settings)
+        p, t, w, costs, slopes = map(_flat, (p, t, w, costs, slopes))
+    relay = np.empty((-(-p.size // CHUNK), RELAY), dtype) if streams else None
+    total: float = crew.call(loop, p.size, p, t, w, costs, slopes, relay, scale, settings)
     return total
 
 
@@ -97,6 +98,10 @@ def _in_pieces(dtype: np.dtype[Any], loop: Kernel, arrays: Sequence[Any], *rest:
     return float(sum(map_blocks(convert_and_run, rows, max(1, CHUNK * rows // size), 4)))
 
 
+def _flat(array: Array | None) -> Any:
+    return array if array is None else array.ravel()
+
+
 def _is_ready(array: Array, dtype: np.dtype[Any]) -> bool:
     return array.dtype is dtype and array.flags.c_contiguous
 
@@ -104,7 +109,9 @@ def _is_ready(array: Array, dtype: np.dtype[Any]) -> bool:
 def _is_free(out: Array, dtype: np.dtype[Any], *inputs: Array | None) -> bool:
     """Whether the kernel can write straight into `out`."""
     for array in inputs:
-        if array is not None and np.may_share_memory(out, array):
+        # Two arrays that each own their memory cannot overlap, which is far quicker to see.
+        is_apart = array is None or (array.base is None is out.base and array is not out)
+        if not is_apart and np.may_share_memory(out, array):
             return False
     return _is_ready(out, dtype)
 
@@ -112,7 +119,7 @@ def _is_free(out: Array, dtype: np.dtype[Any], *inputs: Array | None) -> bool:
 @cache
 def _kernel(formula: Kernel) -> Kernel:
     def elements(board: Indices, is_shared: bool, *arguments: Any) -> float:
-        span = min(max(len(arguments[0]) // (16 * BLOCK), 64) * BLOCK, CHUNK)
+        span = min(max(len(arguments[0]) // (16 * BLOCK), 32) * BLOCK, CHUNK)
         totals = np.empty(-(-len(arguments[0]) // span))
         crew.share(board, is_shared, _chunk, len(totals), (formula, totals, span, *arguments))
         return float(totals.sum())
@@ -137,10 +144,11 @@ def _chunk(
 ) -> None:
     real = predictions.dtype.type
     end, total = min((chunk + 1) * span, len(predictions)), 0.0
-    for first in range(chunk * span, end, BLOCK):
+    step = BLOCK if relay is None else RELAY
+    for first in range(chunk * span, end, step):
         block = real(0)
         # Unsigned indices spare the loop a test for negative ones.
-        for i in range(np.uint64(first), np.uint64(min(first + BLOCK, end))):
+        for i in range(np.uint64(first), np.uint64(min(first + step, end))):
             cost, slope = formula(predictions[i], targets[i], *settings)
             if weights is not None:
                 cost = cost * weights[i] if weights[i] else real(0)
