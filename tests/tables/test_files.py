@@ -13,6 +13,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+import slopewise as sw
 from slopewise.errors import InputError
 from slopewise.tables import ReadOptions, limits, prepare, read_table
 
@@ -346,3 +347,21 @@ prepare(read_table(dict(x=["a", "b", "a", "b"], y=[1, 2, 3, 4])))
 print(sorted(sys.modules.keys() & {{"polars", "narwhals", "numba"}}))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize(("top", "left"), [(1, 1), (4, 3)])
+def test_a_cell_merged_down_a_column_belongs_to_each_row(top, left, tmp_path):
+    rows = [["town", "rate", "area", "price"]]
+    rows += [["ab"[i // 4], 0.5 + i // 2, i * i % 7, 3 * i + i % 3] for i in range(8)]
+    book = openpyxl.Workbook()
+    book.active["A1"] = "Cover"
+    sheet = book.create_sheet("R&D")
+    for (row, column), value in np.ndenumerate(np.array(rows, object)):
+        sheet.cell(top + row, left + column, value)
+    for column, height in ((left, 4), (left + 1, 2)):
+        for row in range(top + 1, top + 9, height):
+            sheet.merge_cells(None, row, column, row + height - 1, column)
+    book.save(tmp_path / "merged.xlsx")
+    expected = sw.fit("\n".join(",".join(map(str, row)) for row in rows).encode())
+    run = sw.fit(tmp_path / "merged.xlsx")
+    assert (run.to_dict()["rows_used"], run.model.coef) == (8, pytest.approx(expected.model.coef))

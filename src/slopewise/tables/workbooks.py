@@ -2,7 +2,6 @@
 
 import io
 import logging
-import re
 import zipfile
 from dataclasses import replace
 from functools import partial
@@ -17,32 +16,38 @@ from slopewise.tables.asides import Asides
 from slopewise.tables.cells import Vocabulary, shape
 from slopewise.tables.fast import read_series
 from slopewise.tables.layout import MOST_TITLE_ROWS, ReadOptions, find_layout
-from slopewise.tables.limits import LIMITS, enforce
 from slopewise.tables.separator import has_columns
 from slopewise.tables.table import Note, Table, Words
 from slopewise.tables.text import read_text
+from slopewise.tables.xlsx import check_archive, merged_cells
 
 HEAD_CELLS = 20_000
+
+Merges = list[tuple[str | None, slice]]  # A column's label, if it has any value, and rows.
 
 
 def read_workbook(file: IO[bytes], options: ReadOptions) -> Table:
     logging.getLogger("calamine").setLevel(logging.ERROR)  # It warns of each sheet that is a chart.
-    if file.read(2) == b"PK":
-        _check_archive(zipfile.ZipFile(file))
+    archive = zipfile.ZipFile(file) if file.read(2) == b"PK" else None
+    if archive:
+        check_archive(archive)
     file.seek(0)
     book = fastexcel.read_excel(file.read())
     name = _choose_sheet(book, options.sheet)
     # Read as text, a number is rounded; read as a number, text is lost. So read both.
     text, exact = (
-        book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+        book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
         for dtype in ("string", "float")
     )
+    labels = {column.absolute_index: column.name for column in text.selected_columns}
+    merges = [(labels.get(i), rows) for i, rows in merged_cells(archive, name)] if archive else []
     notes = [Note("sheet", {"sheet": name, "sheets": book.sheet_names})]
-    return _read_sheet(text, exact, options, notes if len(book.sheet_names) > 1 else [])
+    notes = notes if len(book.sheet_names) > 1 else []
+    return _read_sheet(text.to_polars(), exact.to_polars(), merges, options, notes)
 
 
 def _read_sheet(
-    text: pl.DataFrame, exact: pl.DataFrame, options: ReadOptions, notes: list[Note]
+    text: pl.DataFrame, exact: pl.DataFrame, merges: Merges, options: ReadOptions, notes: list[Note]
 ) -> Table:
     filled = [series.name for series in text if series.null_count() < len(series)]
     if not filled:
@@ -59,6 +64,8 @@ def _read_sheet(
     start = layout.start
     if blank[start:].all():
         raise InputError("tables.header_alone")
+    if merges := [(column, rows) for column, rows in merges if rows.start >= start]:
+        text, exact = _filled_down(text, merges), _filled_down(exact, merges)
     numbers, words = np.empty((text.height - start, text.width), order="F"), {}
     for i, (cells, values) in enumerate(zip(text[start:], exact[start:], strict=True)):
         stored = cells.cast(pl.Float64, strict=False).is_not_null() & values.is_not_null()
@@ -70,6 +77,15 @@ def _read_sheet(
     lines = np.arange(start + 1, text.height + 1, dtype=np.int64)
     table = Table(layout.header, numbers, words, blank=blank[start:].copy(), lines=lines)
     return Asides().cleared(replace(table, notes=(*notes, *layout.notes)))
+
+
+def _filled_down(frame: pl.DataFrame, merges: Merges) -> pl.DataFrame:
+    """A merged cell stands beside each of its rows, but only the first stores its value."""
+    sources = {column: np.arange(frame.height) for column, _ in merges if column in frame.columns}
+    for column, rows in merges:
+        if column in sources:
+            sources[column][rows] = rows.start
+    return frame.with_columns(frame[str(column)].gather(rows) for column, rows in sources.items())
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | int | None) -> str:
@@ -90,25 +106,3 @@ def _promise(book: fastexcel.ExcelReader, name: str) -> tuple[bool, bool, bool]:
     is_table = min(sheet.total_height, sheet.width) > 1
     has_numbers = 2 * max(counts, default=0) >= min(sheet.height, 20)
     return sheet.visible == "visible", is_table, has_numbers
-
-
-def _check_archive(archive: zipfile.ZipFile) -> None:
-    """Refuse what would not fit in memory before the reader, which cannot be stopped, begins."""
-    names = archive.namelist()
-    if "content.xml" not in names and not any(name.startswith("xl/") for name in names):
-        raise InputError("tables.archive")
-    enforce("xlsx", sum(member.file_size for member in archive.infolist()))
-    for name in names:
-        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-            with archive.open(name) as sheet:
-                stated = re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
-            if not stated or _area(stated) > LIMITS["sheet"]:  # formatting alone can widen it
-                cells = re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', archive.read(name))
-                enforce("sheet", _area(cells))
-
-
-def _area(cells: list[tuple[bytes, bytes]]) -> int:
-    """The number of cells from A1 to the furthest of these."""
-    letters = max((column for column, _ in cells), key=lambda c: (len(c), c), default=b"")
-    width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters[::-1]))
-    return int(width) * max((int(row) for _, row in cells), default=0)
