@@ -22,6 +22,13 @@ table = pd.read_csv(sys.argv[1], engine=sys.argv[2])
 model = LinearRegression().fit(table.drop(columns="y"), table["y"])
 print(json.dumps({"coef": dict(zip(model.feature_names_in_, model.coef_))}))
 """
+PREDICT = """
+import json, sys
+import pandas as pd
+model, table = json.load(open(sys.argv[1])), pd.read_csv(sys.argv[2], engine="pyarrow")
+predicted = table[list(model["coef"])] @ pd.Series(model["coef"]) + model["intercept"]
+predicted.to_csv(sys.stdout, index=False)
+"""
 # A child's peak memory counts its parent's, so a small process stands between.
 WATCH = """
 import resource, subprocess, sys, time
@@ -67,6 +74,17 @@ def against_pandas(work: str, path: Path, goal: float) -> None:
     race(work, partial(coefficients, *FIT, path), peers, goal)
 
 
+def predicting(work: str, path: Path) -> None:
+    def first_and_last(*command: object) -> list[float]:
+        lines = subprocess.check_output([sys.executable, *map(str, command)]).split()
+        return [float(lines[1]), float(lines[-1])]
+
+    model = path.with_suffix(".json")
+    coefficients(*FIT, path, "--save", model)
+    ours = partial(first_and_last, "-m", "slopewise", "predict", model, path)
+    race(work, ours, {"pandas": partial(first_and_last, "-c", PREDICT, model, path)}, 2)
+
+
 def growth(work: str, small: Path, large: Path, *options: str) -> None:
     before, after = (seconds_and_megabytes(*FIT, path, *options) for path in (small, large))
     time, memory = after / before
@@ -89,6 +107,7 @@ def main() -> None:
         heading("The command line, whole process")
         against_pandas("`slopewise fit` on a CSV of 300 × 11", small, goal=5)
         against_pandas("`slopewise fit` on a CSV of 2 million × 11", large, goal=3)
+        predicting("`slopewise predict` on it", large)
         peak = seconds_and_megabytes(*FIT, large)[1]
         verdict = f"{MOST_MEGABYTES} MB" + " (missed)" * int(peak > MOST_MEGABYTES)
         print(f"\nThe large fit's peak memory is {peak:.0f} MB; the goal is {verdict}.")
