@@ -239,7 +239,7 @@ def test_remarks_beside_a_table_are_not_its_target(remarks):
 
 def test_options_settle_what_the_file_does_not():
     text = "x;y\n1.234;2\n"
-    with pytest.raises(InputError, match=r"1\.234.*--decimal"):
+    with pytest.raises(InputError, match=r"1\.234.*decimal=','"):
         read(text)
     assert [read(text, decimal=mark).numbers[0, 0] for mark in ".,"] == [1.234, 1234]
     assert read("1,2\n3,4\n", header=True).names == ["1", "2"]
@@ -285,9 +285,9 @@ def archive(name):
         (workbook(Data=[]), {}, "is empty"),
         (workbook(Data=ROWS[:1]), {}, "header but no rows"),
         (FORMS["xlsx"], {"sheet": "Date"}, "no sheet “Date”. It has “Data”"),
-        (CLEAN, {"sep": ";;"}, "--sep"),
-        (CLEAN, {"decimal": "comma"}, "--decimal"),
-        (CLEAN, {"encoding": "klingon"}, "not a known encoding"),
+        (CLEAN, {"sep": ";;"}, "sep="),
+        (CLEAN, {"decimal": "comma"}, "decimal="),
+        (CLEAN, {"encoding": "klingon"}, "“klingon” is not one"),
         ("цена,y\n1,2".encode("cp1251"), {"encoding": "utf-8"}, "not valid utf-8"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -57,7 +57,7 @@ def test_every_choice_is_told():
     )
     assert (data.names, data.sources) == (["city=Tver", "area"], ["city", "area"])
     assert data.describe() == [
-        "The target is the last column, “price”. Choose another with --target.",
+        "The target is the last column, “price”. Choose another with target=.",
         "Dropped 1 row with a missing value in “area”.",
         "“city” has 2 categories, each compared with the baseline “Omsk”.",
         "In “city”, “tver” was merged with the usual spelling.",
@@ -100,7 +100,7 @@ def test_a_category_seen_only_in_dropped_rows_gets_no_column():
     [
         (column(0, 1, "one", 1, 0, 1), {}, "Line 4, column “x”: “one” is not a number"),
         (column(1, "1_0"), {}, "Line 3, column “x”: “1_0”"),
-        (column(1.5, 2.5, '"3,5"'), {}, "Line 4.*--decimal"),
+        (column(1.5, 2.5, '"3,5"'), {}, "Line 4.*decimal="),
         (column(1, "inf"), {}, "Line 3, column “x”: the number is infinite"),
         (read("about 3,8.5,2,0\n4,8,2,1\n5,7,1,1\n"), {}, "Line 1.*about 3"),
         (read_table({"x": [1, 2, "b"], "y": [1, 2, 3]}), {}, "Row 3, column “x”: “b”"),
@@ -110,7 +110,7 @@ def test_a_category_seen_only_in_dropped_rows_gets_no_column():
         (read(FLATS), {"target": "prise"}, "Did you mean “price”"),
         (read(FLATS), {"features": ["floor"]}, "has “area”, “city” and “price”"),
         (read(FLATS), {"features": ["price"]}, "cannot also be a feature"),
-        (read(FLATS), {"target": "city"}, "--loss logistic"),
+        (read(FLATS), {"target": "city"}, "loss='logistic'"),
         (column("a", "b", "c"), {"target": "x"}, "holds text"),
         (column("1.2.2024", "2.2.2024"), {"features": ["x"]}, "dates"),
         (read(FLATS), {"classes": True}, "“1”, “2”, “3” and “4”"),

@@ -15,7 +15,8 @@ from slopewise.cli.refusals import in_terms_of_options
 from slopewise.cli.terminal import printable_lines
 from slopewise.engine import drivers, progress
 from slopewise.errors import InputError
-from slopewise.words import say
+from slopewise.explain.repeat import flag
+from slopewise.words import options_as, say
 
 INTERRUPTED = 130  # The status that Typer gives to Ctrl-C.
 
@@ -55,6 +56,7 @@ def _before_any_command(
         context.default_map = {str(context.invoked_subcommand): {"lang": lang}}
 
 
+@options_as(flag)
 def main() -> None:
     """Run the command. Bad input ends it with one message and status 2."""
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # Not all terminals have ².

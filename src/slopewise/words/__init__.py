@@ -7,20 +7,45 @@ A language is a folder here. Templates use `str.format` fields, with these specs
     {loss:.6}           a float to 6 significant digits
     {columns:q}         text, or each item of a list, in the language's quotation marks
     {n:step|steps}      the word that agrees with n; three forms are one, few and many
+    {--sep}             an option, as the reader gives it: sep= in Python, --sep in a command
+    {--loss:logistic}   an option with a value, which is text or True
 
 A `reason` that the operating system gave in English is translated too, if it is a common one.
 """
 
 import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
 from pathlib import Path
 from string import Formatter
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import combining, east_asian_width
 
 FOLDER = Path(__file__).parent
 LONGEST_LIST = 8
+
+#: Writes an option from its name and its value, which may be None.
+Spelling = Callable[[str, object], str]
+
+
+def keyword(name: str, value: object) -> str:
+    return f"{name}=" if value is None else f"{name}={value!r}"
+
+
+_spelling = ContextVar[Spelling]("spelling", default=keyword)
+
+
+@contextmanager
+def options_as(spelling: Spelling) -> Iterator[None]:
+    """Have sentences name options as another interface than Python does."""
+    token = _spelling.set(spelling)
+    try:
+        yield
+    finally:
+        _spelling.reset(token)
 
 
 @cache
@@ -63,12 +88,21 @@ def width(text: str) -> int:
     return sum(1 + (east_asian_width(letter) in "WF") for letter in text if not combining(letter))
 
 
+class _Option(NamedTuple):
+    name: str
+
+
 class _Writer(Formatter):
     def __init__(self, lang: str) -> None:
         self.lang = lang
         self.marks = catalogue("language", lang)
 
+    def get_value(self, key: Any, args: Any, kwargs: Any) -> Any:
+        return _Option(key[2:]) if key.startswith("--") else kwargs[key]
+
     def format_field(self, value: Any, format_spec: str) -> str:
+        if isinstance(value, _Option):
+            return _spelling.get()(value.name, format_spec == "True" or format_spec or None)
         if "|" in format_spec:
             return _agreeing(value, format_spec.split("|"))
         if isinstance(value, list):

@@ -29,7 +29,7 @@ from slopewise.lab.workbench.examples import EXAMPLES, example, example_csv
 from slopewise.lab.workbench.limits import LIMITS, in_time
 from slopewise.lab.workbench.opening import OWN, read_upload
 from slopewise.lab.workbench.store import STORE
-from slopewise.words import say
+from slopewise.words import keyword, options_as, say
 
 #: What a request may hold beyond the usual: an upload, in Base64.
 EXTRA_BYTES = LIMITS["upload"] * 4 // 3
@@ -80,6 +80,8 @@ def _about_table(bench: Bench, options: Options, lang: str) -> Json:
     # A remedy can drop one category of a column, which then needs a box to bring it back.
     usable = dict.fromkeys(options["drop"], True) | usable
     number = {name: n for n, (name, _) in reversed([*enumerate(bench.parts, 1)])}
+    with options_as(keyword):  # Python read that table, and only Python can read it another way.
+        earlier = bench.origin.describe(lang) if bench.origin else []
     return {
         "file": bench.file and PurePath(bench.file).name,
         "size": say("lab_workbench.size", lang, **size),
@@ -95,8 +97,7 @@ def _about_table(bench: Bench, options: Options, lang: str) -> Json:
         ],
         "features": sorted((number[name], name, is_usable) for name, is_usable in usable.items()),
         "dropped": options["drop"],
-        "earlier": (bench.origin.describe(lang) if bench.origin else [])
-        + [column.fault.explain(lang) for column in others if column.fault],
+        "earlier": earlier + [column.fault.explain(lang) for column in others if column.fault],
         "menus": choices.menus(bench),
         "largest": LIMITS["upload"],
         "tooLarge": say("lab_workbench.limit.upload", lang, limit=LIMITS["upload"]),
