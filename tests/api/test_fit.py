@@ -36,6 +36,7 @@ def test_any_frame_with_a_named_or_a_separate_target(frame):
         assert run.to_dict()["coef"] == approx(EXACT)
         assert run.predict(features) == approx(COLUMNS["price"])
         assert run.predict([[10, 1, 0]]) == approx([35])
+        assert run.predict({"town": "b", "area": 10}) == approx([35])
 
 
 @pytest.mark.parametrize(("drop", "names"), [("Town", ["area"]), (["town=c"], ["area", "town=b"])])

@@ -190,3 +190,17 @@ def test_on_windows_a_remedy_keeps_a_name_as_text(slopewise, tmp_path, monkeypat
     out = slopewise("fit t.csv").out
     assert f"Leave out “{name}”" in out
     assert flags in out if flags else "--drop" not in out
+
+
+@pytest.mark.parametrize(
+    ("options", "used"),
+    [
+        ("--features 'Area, m2'", ["Area, m2"]),
+        ("--features 'Area,area, M2,Age'", ["Area", "Area, m2", "Age"]),
+        ("--drop 'Area, m2,Age'", ["Area"]),
+    ],
+)
+def test_a_name_with_a_comma_needs_no_inner_quotes(slopewise, tmp_path, options, used):
+    rows = "".join(f"{i};{i * i};{i % 3};{i % 4}\n" for i in range(9))
+    (tmp_path / "t.csv").write_text("Area;Area, m2;Age;y\n" + rows)
+    assert list(json.loads(slopewise(f"fit t.csv {options} --json").out)["coef"]) == used

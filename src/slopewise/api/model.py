@@ -42,6 +42,8 @@ class Model:
 
     def predict_pieces(self, X: Any, **reading: Unpack[Reading]) -> Pieces[Array]:
         """The predictions, made a piece at a time if `X` is a large file or is partitioned."""
+        if isinstance(X, dict) and all(v is None or np.isscalar(v) for v in X.values()):  # One row.
+            X = {name: [value] for name, value in X.items()}
         if is_table(X):
             from slopewise.api.tabular import encode, open_tables
 

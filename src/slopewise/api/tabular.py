@@ -36,9 +36,11 @@ def read_data(
         weights, wishes = None, wishes._replace(weights=weights)
     tables, first = open_tables(source, reading, y, weights)
     heading = first.heading if isinstance(first, Survey) else first
-    columns = [name for name in wishes.drop if heading.find(name) is not None or "=" not in name]
-    categories = [name for name in wishes.drop if name not in columns]
-    wishes = wishes._replace(drop=columns)
+    drop = heading.rejoined(wishes.drop)
+    columns = [name for name in drop if heading.find(name) is not None or "=" not in name]
+    categories = [name for name in drop if name not in columns]
+    features = wishes.features and heading.rejoined(wishes.features)
+    wishes = wishes._replace(features=features, drop=columns)
     if y is not None:
         wishes = wishes._replace(target=heading.names[-1])
     if isinstance(first, Survey):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -128,6 +128,20 @@ class Table:
         if self.header is None and f"column{text}" in self._positions:
             return self._positions[f"column{text}"]
         return self._loose_positions.get(_loosely(text))
+
+    def rejoined(self, names: Iterable[str]) -> list[str]:
+        """Mend a list that was cut at the commas inside its names, as `Area, m2` would be."""
+        pieces, mended = list(names), []
+        while pieces:
+            joined = (
+                ", ".join(map(str, pieces[:end])) for end in range(1, min(len(pieces), 5) + 1)
+            )
+            ends = [end for end, name in enumerate(joined, 1) if self.find(name) is not None]
+            is_cut = ends and any(self.find(piece) is None for piece in pieces[: ends[-1]])
+            end = ends[-1] if is_cut else 1
+            mended.append(", ".join(map(str, pieces[:end])) if is_cut else pieces[0])
+            del pieces[:end]
+        return mended
 
     def require(self, name: object) -> int:
         if (column := self.find(name)) is not None:
