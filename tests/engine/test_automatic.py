@@ -73,6 +73,16 @@ def test_the_size_of_an_outlier_changes_neither_the_model_nor_the_verdict(loss, 
     assert sw.fit(X, y, loss, lr=0.01, steps=100).outcome == "unfinished"
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_median_line_through_a_long_tailed_column(seed):
+    random = np.random.default_rng(seed)
+    x = np.exp(4 * random.normal(size=(1000, 1)))
+    y = x[:, 0] + random.normal(size=1000)
+    run = sw.fit(x, y, "mae")
+    assert run.outcome == "converged"
+    assert run.loss <= reference_loss(x, y, sw.mae) * (1 + 1e-9)
+
+
 @pytest.mark.parametrize("loss", [sw.huber, sw.logistic], ids=repr)
 def test_a_rare_category_that_a_sample_would_miss(loss, table):
     X, y = table(rows=60_000, classes=loss.classifies)

@@ -137,6 +137,28 @@ def test_a_huge_out_is_filled_to_its_end_and_no_further(dtype, offset):
     assert np.count_nonzero(memory == 7) == 200
 
 
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+@pytest.mark.parametrize("kind", [np.matrix, np.ma.array])
+def test_out_may_be_a_subclass(kind, driver):
+    p, t, _ = sample(0, (30, 30))
+    out = kind(np.empty_like(p))
+    assert sw.mse.grad(p, t, "sum", out=out) is out
+    np.testing.assert_array_equal(out, 2 * (p - t))
+
+
+def test_a_users_own_formula_runs_as_python_at_any_size(driver):
+    class Picky(sw.Loss):
+        @staticmethod
+        def formula(prediction, target):
+            if np.any(target < 0):
+                raise ValueError("negative")
+            return np.clip(prediction, 0, 1), 0 * target
+
+    assert Picky()([5, 0], [1, 1]) == 0.5
+    with pytest.raises(ValueError, match="negative"):
+        Picky()([5, 0], [1, -1])
+
+
 @every_loss
 def test_empty_input_scalars_and_nan(loss, driver):
     assert loss([], []) == 0

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy as np
 import pytest
@@ -30,9 +31,9 @@ def alone(monkeypatch):
 
 @pytest.mark.parametrize("callers", [1, 4])
 def test_results_do_not_depend_on_helpers_or_other_callers(callers, alone, monkeypatch):
-    with ThreadPoolExecutor(3) as helpers, ThreadPoolExecutor(callers) as pool:
+    with ThreadPoolExecutor(callers) as pool:
         monkeypatch.setattr(drivers, "CORES", 4)
-        monkeypatch.setattr(drivers, "_pool", lambda: helpers)
+        monkeypatch.setattr(drivers, "errands", cache(drivers.errands.__wrapped__))
         monkeypatch.setattr(drivers, "held_up", lambda *_: None)
         assert list(pool.map(answers, SIZES * 3)) == alone * 3
 
@@ -57,3 +58,10 @@ threading.Thread(target=late).start()
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("4.0 [3.]\n", "")
+
+
+def test_an_error_in_any_block_reaches_the_caller(monkeypatch):
+    monkeypatch.setattr(drivers, "alone_until", 0)
+    with pytest.raises(IndexError):
+        drivers.map_blocks(lambda part: ("a" * 40)[part.start], 64, 1, 1)
+    assert drivers.map_blocks(lambda part: part.start, 64, 1, 1) == list(range(64))

@@ -37,7 +37,6 @@ class GradientError(InputError):
 class SpecLoss(Loss):
     """A spec's `forward` gives each prediction's cost, and its `backward` the slopes."""
 
-    compiles = False
     _has_corner = False
 
     def __init__(self, text: str, path: str, root: str | PathLike[str] | None) -> None:

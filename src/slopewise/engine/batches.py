@@ -8,7 +8,7 @@ import numpy as np
 from slopewise.engine import progress
 from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.design import tiled
-from slopewise.engine.drivers import worth_compiling
+from slopewise.engine.drivers import can_compile, worth_compiling
 from slopewise.engine.plan import Plan
 from slopewise.engine.problem import Problem
 
@@ -24,7 +24,8 @@ def descend(problem: Problem, start: Array, plan: Plan) -> Array:
     rows = (tiled(scaling, data.X, 1)[..., 0], data.y, data.weights, scaling.ridge(problem.l2))
     update: Callable[..., None] = partial(updates, loss.formula, optimizer.formula)
     is_long = worth_compiling(size * len(start), plan.steps, overhead=2e-5)
-    if loss.compiles and (is_long or worth_compiling(data.X.size)):
+    is_ours = loss.compiles and can_compile(optimizer.formula)
+    if is_ours and (is_long or worth_compiling(data.X.size)):
         from slopewise.engine.compiled import batches
 
         update = batches.updates(loss.formula, optimizer.formula)

@@ -4,15 +4,13 @@ import os
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache
-from itertools import count
-from typing import TYPE_CHECKING, Any, TypeVar
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -40,6 +38,11 @@ def worth_compiling(numbers: int, calls: int = 1, overhead: float = 0.0) -> bool
     if numbers >= LARGE and not _one_off.get():
         return not IN_BROWSER
     return calls * (numbers * 1e-9 + overhead) > 1.5 * LOAD_SECONDS and not IN_BROWSER
+
+
+def can_compile(formula: Callable[..., object]) -> bool:
+    """Only our own formulas are compiled. Another might raise, or read a global that changes."""
+    return formula.__module__ in ("slopewise.engine.losses", "slopewise.engine.optimizers")
 
 
 class _OneBlasThread:
@@ -81,23 +84,23 @@ def _blas() -> Any:
 
 
 @cache
-def _pool() -> "ThreadPoolExecutor":
-    from concurrent.futures import ThreadPoolExecutor
+def errands() -> "SimpleQueue[Callable[[], object]]":
+    """The queue of our own threads. A ThreadPoolExecutor's locks do not survive Ctrl-C, and it
+    refuses work once the main thread has ended."""
+    queue: SimpleQueue[Callable[[], object]] = SimpleQueue()
 
-    return ThreadPoolExecutor(CORES - 1, "slopewise")
+    def serve() -> None:
+        while True:
+            queue.get()()
+
+    with suppress(RuntimeError):  # Where no thread can be started, callers work alone.
+        for _ in range(CORES - 1):
+            threading.Thread(target=serve, name="slopewise", daemon=True).start()
+    return queue
 
 
-if hasattr(os, "register_at_fork"):  # A forked child inherits the pool but not its threads.
-    os.register_at_fork(after_in_child=_pool.cache_clear)
-
-
-def start(threads: int, work: Callable[..., object], *arguments: object) -> "list[Future[object]]":
-    """Start `work` on this many other threads, if there are any to be had."""
-    started = []
-    with suppress(RuntimeError):  # Once the main thread has ended, Python starts no others.
-        for _ in range(threads):
-            started.append(_pool().submit(work, *arguments))
-    return started
+if hasattr(os, "register_at_fork"):  # A forked child inherits the queue but not its threads.
+    os.register_at_fork(after_in_child=errands.cache_clear)
 
 
 def held_up(waited: float, took: float) -> None:
@@ -117,19 +120,28 @@ def map_blocks(work: Callable[[slice], T], rows: int, size: int, share: int = 8)
     threads = 1 if IN_BROWSER else min(len(blocks) // share, CORES)
     if threads < 2 or (began := time.monotonic()) < alone_until:
         return [work(block) for block in blocks]
-    results: dict[int, T] = {}
-    tickets = count()
+    pending = deque(enumerate(blocks))
+    done: SimpleQueue[tuple[int, Any, Exception | None]] = SimpleQueue()
 
     def take_blocks() -> None:
-        while (index := next(tickets)) < len(blocks):
-            results[index] = work(blocks[index])
+        with suppress(IndexError):  # None is left.
+            while True:
+                index, block = pending.popleft()
+                try:
+                    done.put((index, work(block), None))
+                except Exception as error:
+                    done.put((index, None, error))
 
-    others = start(threads - 1, take_blocks)
-    take_blocks()
+    try:
+        for _ in range(threads - 1):
+            errands().put(take_blocks)
+        take_blocks()
+    finally:
+        pending.clear()  # After Ctrl-C the others stop too.
     finished = time.monotonic()
-    for other in others:
-        if not other.cancel():
-            other.result()
+    _, results, errors = zip(*sorted(done.get() for _ in blocks), strict=True)
     if (waited := time.monotonic() - finished) > 1e-3:
         held_up(waited, finished + waited - began)
-    return [results[index] for index in range(len(blocks))]
+    for error in filter(None, errors):
+        raise error
+    return list(results)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from slopewise.engine.arrays import Array
+from slopewise.engine.arrays import Array, T
 from slopewise.engine.data import Data
 from slopewise.engine.drivers import map_blocks
 from slopewise.engine.linear import NARROW, gram_of, gram_rows, triangle, widened
@@ -18,7 +18,8 @@ SMALLEST = 1e-145  # The squares of smaller numbers lose digits to underflow.
 def reduce_rows(data: Data) -> tuple[Array, Array, Array]:
     """For the columns [X, y]: a typical row, the way from it to the means, and the root."""
     table = _Shifted(data)
-    return table.origin, *(_of_few_rows if table.rows <= table.columns else _of_many_rows)(table)
+    offset, root = _of_few_rows(table) if table.rows <= table.columns else _of_many_rows(table)
+    return table.origin, offset, root
 
 
 class _Shifted:
@@ -55,7 +56,7 @@ class _Shifted:
             block *= np.sqrt(weights[part])
         return block
 
-    def map(self, work: Callable[[Array], Array]) -> list[Array]:
+    def map(self, work: Callable[[Array], T]) -> list[T]:
         quiet, share = np.errstate(all="ignore")(work), 8 if self.columns <= NARROW else 1
         return map_blocks(lambda part: quiet(self.block(part)), self.rows, self.block_rows, share)
 
@@ -75,7 +76,7 @@ def _by_gram(table: _Shifted) -> Array | None:
     live = np.flatnonzero(gram.diagonal())
     if len(live) < len(gram):  # The squares of tiny numbers are zero too, so look.
         dead = gram.diagonal() == 0
-        if any(table.map(lambda block: np.asarray(block[dead].any()))):
+        if any(table.map(lambda block: block[dead].any())):
             return None
         gram = gram[np.ix_(live, live)]
     size = np.sqrt(gram.diagonal())

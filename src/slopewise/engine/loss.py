@@ -44,8 +44,6 @@ class Loss:
     classifies: ClassVar[bool] = False
     #: Whether the cost depends on the miss alone, so that predictions are in the target's units.
     measures_misses: ClassVar[bool] = True
-    #: Whether Numba can compile `formula`.
-    compiles: ClassVar[bool] = True
     #: The relative rounding error of `formula`.
     precision: ClassVar[float] = EPS
 
@@ -90,6 +88,10 @@ class Loss:
     def settings(self) -> tuple[float, ...]:
         return tuple(float(getattr(self, field.name)) for field in fields(self))
 
+    @cached_property
+    def compiles(self) -> bool:
+        return drivers.can_compile(self.formula)
+
     def rounded(self, width: float) -> "tuple[Loss, float]":
         """A loss and a factor whose product is this loss with any corner rounded to `width`."""
         return self, 1.0
@@ -123,8 +125,8 @@ class Loss:
         in_single, in_double, add_up = _compiled_drivers() if is_large else _NUMPY_DRIVERS
         if self.classifies:
             self.check_targets(t, add_up)
-        w, total = (None, size) if weights is None else checked_weights(weights, shape, add_up)
-        divisor = total if reduction == "mean" and total else 1
+        w, mass = (None, size) if weights is None else checked_weights(weights, shape, add_up)
+        divisor = mass if reduction == "mean" and mass else 1
         each, scale = reduction == "none", 1 / divisor
 
         total = 0.0

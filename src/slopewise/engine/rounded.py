@@ -15,7 +15,6 @@ class Rounded(Loss):
     sharp: Loss
     width: float
 
-    compiles = False
     settings = ()
 
     def __post_init__(self) -> None:

@@ -77,7 +77,7 @@ class Rows:
         bends = partial(_bends, self.loss, self._turned(point), nudge, stride, rows)
         total: Array = self.pieces.fold(bends, add)
         total = total if self.turn is None else self.turn.T @ total @ self.turn
-        return total * (self.height / (2 * nudge * rows)) + 2 * np.diag(self.ridge)
+        return total * (self.height / (2 * rows)) + 2 * np.diag(self.ridge)
 
     @cached_property
     def _has_ridge(self) -> bool:
@@ -108,7 +108,7 @@ def _costs(loss: Loss, compiled: bool, points: Array, piece: Design) -> Array:
 
 
 def _bends(loss: Loss, point: Array, nudge: float, stride: int, count: int, piece: Design) -> Array:
-    """How the slopes of `count` rows of the whole table answer a nudge to their predictions."""
+    """Twice the curvature of `count` rows of the whole table, from how a nudge moves slopes."""
     size = max((1 << (15 if stride > 1 else 17)) // len(point), 8 * len(point))
     # A sample takes the first rows of each stretch of the table, which lie side by side. The
     # stretches ignore where pieces begin, so that the answer does not depend on the pieces.
@@ -122,10 +122,12 @@ def _bends(loss: Loss, point: Array, nudge: float, stride: int, count: int, piec
         rows = slice(max(top, 0), max(top + min(size, count - index * size), 0))
         columns, y = piece.columns(rows), piece.y[rows]
         predictions = point @ columns
-        below, above = (
-            loss.formula(predictions + side * nudge, y, *loss.settings)[1] for side in (-1, 1)
-        )
-        bends = np.maximum(above - below, 0) * (1 if piece.weights is None else piece.weights[rows])
+        # A large prediction would lose a small nudge in its rounding, and such rows matter most.
+        nudges = np.maximum(nudge, 4 * loss.precision * np.abs(predictions))
+        below = loss.formula(predictions - nudges, y, *loss.settings)[1]
+        above = loss.formula(predictions + nudges, y, *loss.settings)[1]
+        bends = np.maximum(above - below, 0) / nudges
+        bends = bends if piece.weights is None else bends * piece.weights[rows]
         live = slice(None) if np.count_nonzero(bends) > len(y) / 3 else np.flatnonzero(bends)
         bent = columns[:, live] * np.sqrt(bends[live])
         return gram_of(bent)

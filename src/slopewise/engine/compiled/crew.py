@@ -21,6 +21,7 @@ SHARE = 25_000  # The fewest numbers worth handing to a helper that is awake,
 WAKE = 500_000  # and the fewest worth waking one for.
 GLANCES = 2000  # Looks at the board between offers to give up the core: about a microsecond.
 LINGER = 200  # The microseconds after which an idle helper goes back to sleep.
+STALL = 500  # A wait of this many microseconds means that a helper lost its core.
 
 # Places on the board. The caller's own lie apart from those that the helpers watch.
 POSTED, ENTRY, ADDRESS, CHUNKS, TAKEN, HELPED, BUSY = range(7)
@@ -41,11 +42,13 @@ def call(loop: Kernel, numbers: int, *arguments: object) -> Any:
     if (awake := _board.item(AWAKE)) < drivers.CORES - 1:
         # Calls that follow each other closely repay a waking between them.
         threads = numbers // (SHARE if began < _last_call + LINGER * 1e-6 else WAKE)
-        if (asleep := min(threads, drivers.CORES) - 1 - awake) > 0:
-            _enlist(_board, len(drivers.start(asleep, _help, _board)))
+        asleep = min(threads, drivers.CORES) - 1 - awake
+        if asleep > 0 and drivers.errands().empty():  # Otherwise some are on their way.
+            for _ in range(asleep):
+                drivers.errands().put(lambda: _help(_board))
     result = loop(_board, True, *arguments)
     _last_call = monotonic()
-    if (waited := _board.item(WAITED)) > 500:
+    if (waited := _board.item(WAITED)) > STALL:
         drivers.held_up(waited * 1e-6, _last_call - began)
     return result
 
@@ -72,7 +75,7 @@ def share(board: Indices, is_shared: bool, work: Kernel, chunks: int, arguments:
         glances += 1
         if glances > 50 * GLANCES and glances % GLANCES == 0:
             give_way()
-    board[WAITED] = glances // GLANCES
+    board[WAITED] = glances // GLANCES  # Roughly in microseconds.
     exchange(board, OWNED, 0)
 
 
@@ -84,12 +87,8 @@ def _chunk_at(position: int, chunks: int, serial: int) -> int:
 
 
 @kernel
-def _enlist(board: Indices, helpers: int) -> None:
-    add(board, AWAKE, helpers)
-
-
-@kernel
 def _help(board: Indices) -> None:
+    add(board, AWAKE, 1)
     done, glances = 0, 0
     while glances < LINGER * GLANCES:
         serial = read(board, POSTED)

@@ -110,10 +110,10 @@ def _is_free(out: Array, dtype: np.dtype[Any], *inputs: Array | None) -> bool:
     """Whether the kernel can write straight into `out`."""
     for array in inputs:
         # Two arrays that each own their memory cannot overlap, which is far quicker to see.
-        is_apart = array is None or (array.base is None is out.base and array is not out)
+        is_apart = array is None or (array.base is None and out.base is None and array is not out)
         if not is_apart and np.may_share_memory(out, array):
             return False
-    return _is_ready(out, dtype)
+    return type(out) is np.ndarray and _is_ready(out, dtype)
 
 
 @cache

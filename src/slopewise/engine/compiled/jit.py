@@ -1,7 +1,6 @@
 """Compiling a kernel around formulas."""
 
 import inspect
-import marshal
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -40,9 +39,9 @@ def kernel(loop: Kernel) -> Kernel:
     for formula in formulas:
         _register(formula)
     # Numba notices changes to the loop's own file only. So that an upgrade leaves no stale code,
-    # the whole engine goes into the cache's name, and so do the formulas, which may be a user's.
-    code = [(f.__qualname__, f.__code__.co_code, repr(f.__code__.co_consts)) for f in formulas]
-    loop.__qualname__ = f"{loop.__name__}_{zlib.crc32(marshal.dumps(code, 2), _ENGINE):x}"
+    # the whole engine goes into the cache's name.
+    names = " ".join(formula.__qualname__ for formula in formulas)
+    loop.__qualname__ = f"{loop.__name__}_{zlib.crc32(names.encode(), _ENGINE):x}"
     compiled: Any = numba.njit(nogil=True, **REORDERED)(loop)
     with suppress(RuntimeError):  # With no folder to write to, each process compiles afresh.
         compiled.enable_caching()

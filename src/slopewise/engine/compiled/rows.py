@@ -8,6 +8,7 @@ row, without a column for the bias.
 from functools import cache
 
 import numpy as np
+from numba.extending import register_jitable
 
 from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.compiled import crew
@@ -15,6 +16,9 @@ from slopewise.engine.compiled.jit import Kernel, jitable, kernel
 from slopewise.engine.compiled.lanes import LANES, add_product, load, splat, store, total_of
 from slopewise.engine.design import TILE, Design
 from slopewise.engine.loss import Loss
+
+FEWEST_CHUNKS = 16  # So that threads finish together.
+LARGEST_CHUNK = 1 << 18  # Numbers. A helper that loses its core then holds up little.
 
 
 def totals(loss: Loss, piece: Design, point: Array) -> Array:
@@ -26,7 +30,7 @@ def totals(loss: Loss, piece: Design, point: Array) -> Array:
         return sums
     # A row's last vector overlaps the one before it, so the entries they share get a zero.
     columns = table.shape[1]
-    overlap = np.arange(columns, columns + -columns % LANES) - columns % LANES
+    overlap = np.arange(columns, _round_up(columns, LANES)) - columns % LANES
     padded = np.insert(point, columns - columns % LANES, np.zeros(len(overlap)))
     loop = _kernel(loss.formula, _forward_by_rows, _backward_by_rows)
     sums = crew.call(loop, table.size, table, y, weights, padded, 1, loss.settings)
@@ -46,8 +50,9 @@ def _kernel(formula: Kernel, forward: Kernel, backward: Kernel) -> Kernel:
         settings: tuple[float, ...],
     ) -> Array:
         """Each entry of the gradient is added up in this many `lanes`."""
-        span = TILE * max(16, min(len(y) // TILE // 16, 8192 // len(point)))  # Rows in a chunk.
-        chunks, width = -(-len(y) // span), TILE + LANES * -(-lanes * len(point) // LANES)
+        rows_a_chunk = min(len(y) // FEWEST_CHUNKS, LARGEST_CHUNK // len(point))
+        span = _round_up(max(rows_a_chunk, 16 * TILE), TILE)
+        chunks, width = _round_up(len(y), span) // span, TILE + _round_up(lanes * len(point), LANES)
         spare = np.empty(chunks * width + LANES)
         # A vector that lies across two cache lines is slow.
         memory = spare[-spare.ctypes.data // 8 % LANES :][: chunks * width].reshape(chunks, width)
@@ -91,7 +96,7 @@ def _chunk(
             scratch[i] = weight * slope  # Each prediction gives way to its slope.
         backward(table, first, count, scratch, gradient)
     memory[chunk, 0] = total
-    for j in range(len(point)):
+    for j in range(len(point)):  # The writing stays behind the reading.
         memory[chunk, 1 + j] = gradient[j * lanes : (j + 1) * lanes].sum()
 
 
@@ -139,4 +144,9 @@ def _backward_by_rows(X: Array, first: int, count: int, slopes: Array, gradient:
     slopes[count:] = 0.0
     for i in range(0, TILE, LANES):
         total = add_product(total, splat(1.0), load(slopes, i))
-    gradient[columns + -columns % LANES] += total_of(total)
+    gradient[_round_up(columns, LANES)] += total_of(total)
+
+
+@register_jitable
+def _round_up(count: int, multiple: int) -> int:
+    return count + -count % multiple
