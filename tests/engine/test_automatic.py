@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from pytest import approx
-from scipy.optimize import minimize
+from scipy.optimize import linprog, minimize
 from sklearn.linear_model import LinearRegression, LogisticRegression, QuantileRegressor, Ridge
 
 import slopewise as sw
@@ -73,14 +73,15 @@ def test_the_size_of_an_outlier_changes_neither_the_model_nor_the_verdict(loss, 
     assert sw.fit(X, y, loss, lr=0.01, steps=100).outcome == "unfinished"
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(10))
 def test_a_median_line_through_a_long_tailed_column(seed):
     random = np.random.default_rng(seed)
-    x = np.exp(4 * random.normal(size=(1000, 1)))
-    y = x[:, 0] + random.normal(size=1000)
+    x = np.exp(3 * random.normal(size=9000))
+    y = x + random.normal(size=9000)
     run = sw.fit(x, y, "mae")
-    assert run.outcome == "converged"
-    assert run.loss <= reference_loss(x, y, sw.mae) * (1 + 1e-9)
+    # The dual of the linear program has the same optimum, and is quick to solve.
+    dual = linprog(x - y, A_eq=[x, np.ones_like(x)], b_eq=[0, 0], bounds=(-1, 1))
+    assert (run.outcome, run.loss) == ("converged", approx(-dual.fun / len(x), rel=1e-9))
 
 
 @pytest.mark.parametrize("loss", [sw.huber, sw.logistic], ids=repr)

@@ -10,13 +10,13 @@ import numpy as np
 from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.compiled import crew
 from slopewise.engine.compiled.jit import Kernel, jitable, kernel
-from slopewise.engine.compiled.memory import can_stream, stream
+from slopewise.engine.compiled.memory import stream, until_line
 from slopewise.engine.drivers import map_blocks
 from slopewise.engine.loss import DOUBLE, SINGLE, Loss
 
 CHUNK = 1 << 16  # The most that a thread takes at a time.
 BLOCK = 1 << 8  # Short enough for a float32 sum to stay accurate.
-RELAY = 1 << 6  # Writes past the caches are quickest in short bursts.
+RELAY = 1 << 7  # Writes past the caches are quickest in short bursts.
 UNCACHED = 1 << 24  # A gradient of more bytes than this will not stay in the caches anyway.
 
 
@@ -40,7 +40,7 @@ def evaluate(
     costs = np.empty(p.shape, dtype) if each else None
     slopes = out if out is not None and _is_free(out, dtype, p, t, w) else None
     # Fresh memory is in the caches already, since the system has just cleared it.
-    streams = slopes is not None and slopes.nbytes > UNCACHED and can_stream(slopes)
+    streams = slopes is not None and slopes.nbytes > UNCACHED and slopes.flags.aligned
     if wants_slopes and slopes is None:
         slopes = np.empty(p.shape, dtype)
     settings = loss.settings and tuple(map(dtype.type, loss.settings))
@@ -82,8 +82,13 @@ def _total(
         return _in_pieces(dtype, loop, (p, t, w, costs, slopes), None, scale, settings)
     if p.ndim > 1:
         p, t, w, costs, slopes = map(_flat, (p, t, w, costs, slopes))
-    relay = np.empty((-(-p.size // CHUNK), RELAY), dtype) if streams else None
-    total: float = crew.call(loop, p.size, p, t, w, costs, slopes, relay, scale, settings)
+    if not streams:
+        return float(crew.call(loop, p.size, p, t, w, costs, slopes, None, scale, settings))
+    arrays, head = (p, t, w, costs, slopes), until_line(slopes)
+    relay, total = np.empty((p.size // CHUNK + 1, RELAY), dtype), 0.0
+    for part in slice(head), slice(head, None):  # The head is shorter than a relay.
+        parts: list[Any] = [array if array is None else array[part] for array in arrays]
+        total += crew.call(loop, len(parts[0]), *parts, relay, scale, settings)
     return total
 
 

@@ -26,15 +26,17 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return numba.void(array, numba.intp), generate
 
 
-def can_stream(destination: Array) -> bool:
-    return destination.ctypes.data % 16 == 0
+def until_line(array: Any) -> int:
+    """The number of elements before the first that begins a cache line."""
+    return int(-array.ctypes.data % 64 // array.itemsize)
 
 
 @jitable
 def stream(source: Array, destination: Array) -> None:
     """Copy whole cache lines straight to memory, which spares reading what they replace.
 
-    Other threads see them after this one's next atomic operation.
+    `destination` must begin a line, unless it is shorter than `source`. Other threads see the
+    lines after this one's next atomic operation.
     """
     if len(destination) < len(source):
         for i in range(len(destination)):
@@ -51,7 +53,7 @@ def _stream_line(_: Any, source: Any, destination: Any, line: Any) -> Any:
             builder.gep(data_of(context, builder, kind, array, _LINE), [arguments[2]])
             for kind, array in zip((source, destination), arguments, strict=False)
         )
-        store = builder.store(builder.load(here, align=4), there, align=16)
+        store = builder.store(builder.load(here, align=4), there, align=64)
         store.set_metadata("nontemporal", builder.module.add_metadata([_INT32(1)]))
 
     return numba.void(source, destination, numba.intp), generate
