@@ -10,6 +10,7 @@ import numpy as np
 Work = Callable[[], Any]
 LONG = 10  # Seconds after which a contender has been timed enough.
 ROUNDS = 3
+QUICK, QUICK_ROUNDS = 0.1, 7  # Work of fewer seconds than this is timed in more rounds.
 SECONDS_A_ROUND = 0.15
 
 
@@ -36,7 +37,10 @@ def race(work: str, ours: Work, peers: dict[str, Work], goal: float, rtol: float
             if not np.abs(mine - theirs).max() <= rtol * np.abs(mine).max():
                 raise AssertionError(f"{work}: {name} gives {theirs}, and Slopewise {mine}")
 
-    for _ in range(ROUNDS):  # Taking turns spreads the machine's moods evenly.
+    # Taking turns spreads the machine's moods evenly.
+    for turn in range(QUICK_ROUNDS):
+        if turn >= ROUNDS and max(map(min, times.values())) > QUICK:
+            break
         for name, contender in contenders.items():
             if sum(times[name]) < LONG:
                 time.sleep(0.15)  # The last library's idle threads spin for a while.

@@ -14,9 +14,8 @@ from slopewise.engine.compiled.memory import stream, until_line
 from slopewise.engine.drivers import map_blocks
 from slopewise.engine.loss import DOUBLE, SINGLE, Loss
 
-CHUNK = 1 << 16  # The most that a thread takes at a time.
+PIECE = 1 << 16  # What is converted at a time.
 BLOCK = 1 << 8  # Short enough for a float32 sum to stay accurate.
-RELAY = 1 << 7  # Writes past the caches are quickest in short bursts.
 UNCACHED = 1 << 24  # A gradient of more bytes than this will not stay in the caches anyway.
 
 
@@ -85,10 +84,12 @@ def _total(
     if not streams:
         return float(crew.call(loop, p.size, p, t, w, costs, slopes, None, scale, settings))
     arrays, head = (p, t, w, costs, slopes), until_line(slopes)
-    relay, total = np.empty((p.size // CHUNK + 1, RELAY), dtype), 0.0
-    for part in slice(head), slice(head, None):  # The head is shorter than a relay.
+    total = 0.0
+    for part in slice(head), slice(head, None):  # The head is shorter than a block.
         parts: list[Any] = [array if array is None else array[part] for array in arrays]
-        total += crew.call(loop, len(parts[0]), *parts, relay, scale, settings)
+        size = len(parts[0])
+        relay = np.empty((size // _span(size) + 1, BLOCK), dtype)
+        total += crew.call(loop, size, *parts, relay, scale, settings)
     return total
 
 
@@ -100,7 +101,7 @@ def _in_pieces(dtype: np.dtype[Any], loop: Kernel, arrays: Sequence[Any], *rest:
         return crew.call(loop, 0, *pieces, *rest)  # The threads have a piece each already.
 
     rows, size = len(arrays[0]), arrays[0].size
-    return float(sum(map_blocks(convert_and_run, rows, max(1, CHUNK * rows // size), 4)))
+    return float(sum(map_blocks(convert_and_run, rows, max(1, PIECE * rows // size), 4)))
 
 
 def _flat(array: Array | None) -> Any:
@@ -124,12 +125,18 @@ def _is_free(out: Array, dtype: np.dtype[Any], *inputs: Array | None) -> bool:
 @cache
 def _kernel(formula: Kernel) -> Kernel:
     def elements(board: Indices, is_shared: bool, *arguments: Any) -> float:
-        span = min(max(len(arguments[0]) // (16 * BLOCK), 32) * BLOCK, CHUNK)
+        span = _span(len(arguments[0]))
         totals = np.empty(-(-len(arguments[0]) // span))
         crew.share(board, is_shared, _chunk, len(totals), (formula, totals, span, *arguments))
         return float(totals.sum())
 
     return kernel(elements)
+
+
+@jitable
+def _span(size: int) -> int:
+    """What a thread takes at a time: about a 24th, within limits that keep the overhead small."""
+    return BLOCK * min(max(size // (24 * BLOCK), 32), 1024)
 
 
 @jitable
@@ -149,11 +156,10 @@ def _chunk(
 ) -> None:
     real = predictions.dtype.type
     end, total = min((chunk + 1) * span, len(predictions)), 0.0
-    step = BLOCK if relay is None else RELAY
-    for first in range(chunk * span, end, step):
+    for first in range(chunk * span, end, BLOCK):
         block = real(0)
         # Unsigned indices spare the loop a test for negative ones.
-        for i in range(np.uint64(first), np.uint64(min(first + step, end))):
+        for i in range(np.uint64(first), np.uint64(min(first + BLOCK, end))):
             cost, slope = formula(predictions[i], targets[i], *settings)
             if weights is not None:
                 cost = cost * weights[i] if weights[i] else real(0)
