@@ -181,3 +181,14 @@ def test_with_nothing_to_learn_from_the_intercept_is_fitted(loss, X):
     run = sw.fit(X, [7.0] * len(X), loss)
     assert (run.outcome, run.intercept) == ("converged", approx(7))
     assert not run.coef.any()
+
+
+def test_a_small_coefficient_still_moves_beside_a_vast_intercept():
+    run = sw.fit(
+        [0.8147388203459097, 0.6395364288307994],
+        [-1.4157103354955835e60, -1.8930142730931914e60],
+        "huber",
+        l2=1e60,
+        weights=[0.5888972965173435, 0.3009083920707174],
+    )
+    assert run.outcome == "converged"

@@ -220,5 +220,5 @@ def test_an_upgrade_leaves_no_stale_kernel_in_the_cache(tmp_path):
 
     assert loss() == pytest.approx(np.log(2))
     series = package / "engine/compiled/series.py"
-    series.write_text(series.read_text().replace("return ratio *", "return 3 * ratio *"))
+    series.write_text(series.read_text().replace("float64(ratio *", "float64(3 * ratio *"))
     assert loss() == pytest.approx(3 * np.log(2))

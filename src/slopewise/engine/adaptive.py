@@ -172,7 +172,7 @@ def _line_search(
     low, low_slope, high, high_slope, rate = 0.0, first, math.inf, math.inf, 1.0
     for attempt in range(60 if first < 0 else 0):
         point = start + rate * direction
-        if np.abs((min(high, 2 * rate) - low) * direction).max() <= EPS * np.abs(point).max():
+        if (np.abs((min(high, 2 * rate) - low) * direction) <= EPS * np.abs(point)).all():
             break  # What is left to search is lost in the point's rounding.
         reached, gradient = rows.value_and_grad(point)
         slope = float(gradient @ direction)

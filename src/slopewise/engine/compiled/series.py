@@ -68,6 +68,7 @@ def _log1p_unit(x: Any) -> Kernel:
 
     def series(x: Any) -> Any:
         ratio = x / (real(2) + x)
-        return ratio * _polynomial(coefficients, ratio * ratio)
+        # As a float64 it makes the costs add up in float64, which narrow vectors need.
+        return np.float64(ratio * _polynomial(coefficients, ratio * ratio))
 
     return series
