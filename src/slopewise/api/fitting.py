@@ -76,7 +76,7 @@ def run_on(
         source = replace(source, data=source.data.whole)
     with own_threads(source.data.size):
         problem = _problem(source, loss, intercept, l2, start)
-        return Run(source, problem, method.descend(problem), method.lr is None, call)
+        return Run(source, problem, method.descend(problem), call)
 
 
 def analyze(

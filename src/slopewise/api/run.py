@@ -29,10 +29,8 @@ if TYPE_CHECKING:
 class Run(Result):
     """A descent, the model at its last point, and the diagnosis."""
 
-    def __init__(
-        self, source: Source, problem: Problem, trace: Trace, automatic: bool, call: Call
-    ) -> None:
-        plan = trace.plan
+    def __init__(self, source: Source, problem: Problem, trace: Trace, call: Call) -> None:
+        plan, automatic = trace.plan, call.options["lr"] is None
         self.source, self.trace, self.automatic, self.call = source, trace, automatic, call
         self.landscape = Landscape(source, Terrain(problem, plan.scale, plan.optimizer))
         self.names = source.data.names

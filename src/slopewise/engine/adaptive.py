@@ -82,10 +82,12 @@ class _Walk:
     def try_point(self, point: Array) -> None:
         value, gradient = self.rows.value_and_grad(point)
         if value < self.losses[-1]:
-            self._arrive(point, value, gradient)
+            self._arrive(self.rows, point, value, gradient)
 
-    def _arrive(self, point: Array, value: float, gradient: Array) -> None:
-        """Record a point, with the true loss's value and gradient there."""
+    def _arrive(self, stage: Rows, point: Array, value: float, gradient: Array) -> None:
+        """Record a point with the true loss's value and gradient, which a rounded stage lacks."""
+        if stage.loss is not self.rows.loss:
+            value, gradient = self.rows.value_and_grad(point)
         self.points.append(point)
         self.losses.append(value)
         self.gradient = gradient
@@ -106,7 +108,7 @@ class _Walk:
         )
         if guess is not None and (guessed := stage.value_and_grad(guess))[0] < value:
             point, (value, gradient) = guess, guessed
-            self._arrive(point, *(guessed if is_true else self.rows.value_and_grad(point)))
+            self._arrive(stage, point, value, gradient)
         before, measured_at, stalls = math.inf, np.full_like(point, math.inf), 0
         for step in range(MOST_STEPS + 1 - len(self.points)):
             direction, promise = self._direction(gradient)
@@ -129,9 +131,7 @@ class _Walk:
             if not is_true:
                 self.reach = max(100 * float(np.linalg.norm(moved - point)), width)
             point = moved
-            self._arrive(
-                point, *((value, gradient) if is_true else self.rows.value_and_grad(point))
-            )
+            self._arrive(stage, point, value, gradient)
             advance()
             if (before := promise) <= enough:
                 return True

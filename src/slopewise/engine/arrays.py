@@ -35,6 +35,17 @@ def real_array(values: ArrayLike, name: str) -> Array:
     return array
 
 
+def until_line(array: Any) -> int:
+    """The number of elements before the first that begins a cache line."""
+    return int(-array.ctypes.data // array.itemsize % (64 // array.itemsize))
+
+
+def aligned_empty(size: int) -> Array:
+    """A new array that begins on a cache line, since a vector that lies across two is slow."""
+    spare = np.empty(size + 8)
+    return spare[until_line(spare) :][:size]
+
+
 def total_of(floats: Array) -> float:
     """Add up an array. Short runs are added in its own type, which for float32 is far faster."""
     if floats.size <= 16:  # Merely starting NumPy's sum takes longer.

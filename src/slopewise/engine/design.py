@@ -1,11 +1,10 @@
 """The scaled rows, laid out for the driver that will pass over them."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from slopewise.engine.arrays import Array
+from slopewise.engine.arrays import Array, aligned_empty
 from slopewise.engine.data import Data
 from slopewise.engine.drivers import map_blocks
 from slopewise.engine.scaling import Scaling
@@ -47,7 +46,8 @@ def tiled(scaling: Scaling, X: Array, tile: int) -> Array:
     Rows of zeros fill up the last tile.
     """
     columns, is_identity = scaling.stretch.shape[-1] + 1, scaling.is_identity
-    tiles = _aligned_empty((-(-len(X) // tile), columns, tile))
+    count = -(-len(X) // tile)
+    tiles = aligned_empty(count * columns * tile).reshape(count, columns, tile)
     tiles[-1, :, len(X) % tile or tile :] = 0.0
 
     def fill(part: slice) -> None:
@@ -62,9 +62,3 @@ def tiled(scaling: Scaling, X: Array, tile: int) -> Array:
 
     map_blocks(fill, len(X), max(1, 2048 // columns) * TILE)
     return tiles
-
-
-def _aligned_empty(shape: tuple[int, ...]) -> Array:
-    """A new array that begins on a cache line, as vector loads like."""
-    memory = np.empty(math.prod(shape) + 8)
-    return memory[-memory.ctypes.data // 8 % 8 :][: len(memory) - 8].reshape(shape)

@@ -94,8 +94,11 @@ class Geometry:
             return identity[:size], identity[:, :size]
         scaling, whitening = self.scaling(scale), self.whitening
         rows = np.vstack([whitening.unprojected(whitening.shrink.T), self.centre])
-        backward = scaling.point(whitening.params(identity)).T
-        return scaling.pull(rows, identity[-1])[:size], backward[:, :size]
+        return scaling.pull(rows, identity[-1])[:size], self.from_whitened(scale)[:, :size]
+
+    def from_whitened(self, scale: Scale) -> Array:
+        """The matrix that turns a whitened point into the same point in this scale."""
+        return self.scaling(scale).point(self.whitening.params(np.eye(self.rank + 1))).T
 
     @cached_property
     def _whitened_root(self) -> Array:

@@ -172,15 +172,16 @@ class Problem:
     def _whitened_rows(self) -> Rows:
         """Rows in a milder scale serve too, where turning them costs few digits. They may have
         been copied already, and otherwise are quicker to copy."""
-        geometry, scales = self.geometry, [*self._objectives, Scale.NONE, Scale.STANDARD]
-        for scale in scales if self.data.size >= drivers.LARGE and not geometry.partial else []:
-            if scale is not Scale.WHITEN:
-                whitened = geometry.whitening.params(np.eye(geometry.rank + 1))
-                turn = geometry.scaling(scale).point(whitened)
-                lengths = np.linalg.eigvalsh(turn @ turn.T)
-                if lengths[0] > 1e-4 * lengths[-1]:
-                    ridge = geometry.whitening.ridge(self.l2)
-                    return replace(self._rows(scale), turn=turn.T, ridge=ridge)
+        geometry = self.geometry
+        if self.data.size < drivers.LARGE or geometry.partial:
+            return self._rows(Scale.WHITEN)
+        milder = [scale for scale in (*self._objectives, *Scale) if scale is not Scale.WHITEN]
+        for scale in dict.fromkeys(milder):
+            turn = geometry.from_whitened(scale)
+            lengths = np.linalg.eigvalsh(turn.T @ turn)
+            if lengths[0] > 1e-4 * lengths[-1]:
+                ridge = geometry.whitening.ridge(self.l2)
+                return replace(self._rows(scale), turn=turn, ridge=ridge)
         return self._rows(Scale.WHITEN)
 
     def _rows(self, scale: Scale) -> Rows:
@@ -209,17 +210,11 @@ class Problem:
         # A loss that shrugs off outliers is judged likewise.
         if spread and not self.loss.quadratic:
             targets = self.data.y[:: max(1, self.data.rows // 1000)]
-            centre = _median(targets)
+            centre = float(np.median(targets))
             if (distances := np.abs(targets - centre)).any():
-                spread = min(spread, 1.5 * _median(distances[distances > 0]))
+                spread = min(spread, 1.5 * float(np.median(distances[distances > 0])))
         spread = float(spread or abs(centre) or 1.0)
         return adaptive.Yardstick(spread, self._cost_of(spread), max(abs(centre), spread))
 
     def _cost_of(self, miss: float) -> float:
         return float(self.loss.formula(np.array([miss]), np.zeros(1), *self.loss.settings)[0][0])
-
-
-def _median(values: Array) -> float:
-    """Several times quicker than NumPy's on a small sample."""
-    ordered = np.sort(values)
-    return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2

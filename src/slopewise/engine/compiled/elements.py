@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.arrays import Array, Indices, until_line
 from slopewise.engine.compiled import crew
 from slopewise.engine.compiled.jit import Kernel, jitable, kernel
-from slopewise.engine.compiled.memory import stream, until_line
+from slopewise.engine.compiled.memory import stream
 from slopewise.engine.drivers import map_blocks
 from slopewise.engine.loss import DOUBLE, SINGLE, Loss
 

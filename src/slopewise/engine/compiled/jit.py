@@ -24,7 +24,7 @@ _ENGINE = zlib.crc32(
 
 
 def jitable(function: F) -> F:
-    """Mark a function that only compiled loops call."""
+    """Let compiled loops call a function. Python still can."""
     return cast(F, register_jitable(forceinline=True, **REORDERED)(function))
 
 

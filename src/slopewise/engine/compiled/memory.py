@@ -26,11 +26,6 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return numba.void(array, numba.intp), generate
 
 
-def until_line(array: Any) -> int:
-    """The number of elements before the first that begins a cache line."""
-    return int(-array.ctypes.data % 64 // array.itemsize)
-
-
 @jitable
 def stream(source: Array, destination: Array) -> None:
     """Copy whole cache lines straight to memory, which spares reading what they replace.

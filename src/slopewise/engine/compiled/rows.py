@@ -8,9 +8,8 @@ row, without a column for the bias.
 from functools import cache
 
 import numpy as np
-from numba.extending import register_jitable
 
-from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.arrays import Array, Indices, aligned_empty, until_line
 from slopewise.engine.compiled import crew
 from slopewise.engine.compiled.jit import Kernel, jitable, kernel
 from slopewise.engine.compiled.lanes import LANES, add_product, load, splat, store, total_of
@@ -19,6 +18,9 @@ from slopewise.engine.loss import Loss
 
 FEWEST_CHUNKS = 16  # So that threads finish together.
 LARGEST_CHUNK = 1 << 18  # Numbers. A helper that loses its core then holds up little.
+
+jitable(until_line)
+jitable(aligned_empty)
 
 
 def totals(loss: Loss, piece: Design, point: Array) -> Array:
@@ -53,9 +55,7 @@ def _kernel(formula: Kernel, forward: Kernel, backward: Kernel) -> Kernel:
         rows_a_chunk = min(len(y) // FEWEST_CHUNKS, LARGEST_CHUNK // len(point))
         span = _round_up(max(rows_a_chunk, 16 * TILE), TILE)
         chunks, width = _round_up(len(y), span) // span, TILE + _round_up(lanes * len(point), LANES)
-        spare = np.empty(chunks * width + LANES)
-        # A vector that lies across two cache lines is slow.
-        memory = spare[-spare.ctypes.data // 8 % LANES :][: chunks * width].reshape(chunks, width)
+        memory = aligned_empty(chunks * width).reshape(chunks, width)
         job = formula, forward, backward, memory, span, table, y, weights, point, lanes, settings
         crew.share(board, is_shared, _chunk, chunks, job)
         sums = np.zeros(1 + len(point))
@@ -147,6 +147,6 @@ def _backward_by_rows(X: Array, first: int, count: int, slopes: Array, gradient:
     gradient[_round_up(columns, LANES)] += total_of(total)
 
 
-@register_jitable
+@jitable
 def _round_up(count: int, multiple: int) -> int:
     return count + -count % multiple

@@ -93,4 +93,4 @@ def descend(land: Landscape, options: Options) -> Run:
     plan = method.plan(problem.data.rows)
     enforce("path", plan.steps // plan.every * len(problem.start))
     call = Call(None, options | {"drop": None})  # The scene adds what was dropped already.
-    return Run(land.source, problem, method.descend(problem), method.lr is None, call)
+    return Run(land.source, problem, method.descend(problem), call)
