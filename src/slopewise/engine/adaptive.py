@@ -179,12 +179,13 @@ def _line_search(
         no_worse = reached <= value + noise + 100 * rows.loss.precision * abs(value)
         if no_worse and abs(slope) <= -0.1 * first:
             return point, reached, gradient
+        rise, run = slope - low_slope, rate - low
         if slope < 0 and no_worse:
             low, low_slope, best = rate, slope, (point, reached, gradient)
         else:
             high, high_slope = rate, slope
         if high == math.inf:
-            rate *= min(first / (first - slope), 10) if slope > first else 10
+            rate = min(rate - slope * run / rise, 10 * rate) if rise > 0 else 10 * rate
         elif attempt % 2 or not 0 < high_slope < math.inf:
             rate = math.sqrt(low * high) if low else high / 10
         else:

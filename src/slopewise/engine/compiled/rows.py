@@ -13,11 +13,13 @@ from slopewise.engine.arrays import Array, Indices, aligned_empty, until_line
 from slopewise.engine.compiled import crew
 from slopewise.engine.compiled.jit import Kernel, jitable, kernel
 from slopewise.engine.compiled.lanes import LANES, add_product, load, splat, store, total_of
+from slopewise.engine.compiled.memory import prefetch
 from slopewise.engine.design import TILE, Design
 from slopewise.engine.loss import Loss
 
 FEWEST_CHUNKS = 16  # So that threads finish together.
 LARGEST_CHUNK = 1 << 18  # Numbers. A helper that loses its core then holds up little.
+AHEAD = 1280  # Numbers asked for early, so that memory stays busy while a tile is worked on.
 
 jitable(until_line)
 jitable(aligned_empty)
@@ -30,13 +32,21 @@ def totals(loss: Loss, piece: Design, point: Array) -> Array:
         loop, lanes = _kernel(loss.formula, _forward_by_columns, _backward_by_columns), LANES
         sums: Array = crew.call(loop, table.size, table, y, weights, point, lanes, loss.settings)
         return sums
-    # A row's last vector overlaps the one before it, so the entries they share get a zero.
-    columns = table.shape[1]
-    overlap = np.arange(columns, _round_up(columns, LANES)) - columns % LANES
-    padded = np.insert(point, columns - columns % LANES, np.zeros(len(overlap)))
+    places = _places(table.shape[1])
+    padded = np.zeros(places[-1] + 1)
+    padded[places] = point
     loop = _kernel(loss.formula, _forward_by_rows, _backward_by_rows)
     sums = crew.call(loop, table.size, table, y, weights, padded, 1, loss.settings)
-    return np.delete(sums, 1 + overlap)
+    return np.concatenate([sums[:1], sums[1:][places]])
+
+
+@cache
+def _places(columns: int) -> Indices:
+    """Where a point's entries go. A row's last vector overlaps the one before it, so the entries
+    that they share are skipped there."""
+    places = np.arange(columns + 1)
+    places[columns - columns % LANES :] += -columns % LANES
+    return places
 
 
 @cache
@@ -104,6 +114,8 @@ def _forward_by_columns(tiles: Array, first: int, _: int, point: Array, out: Arr
     a = b = c = d = splat(0.0)
     for j in range(len(point)):
         factor, at = splat(point[j]), first * len(point) + j * TILE
+        for part in range(4):
+            prefetch(tiles, at + part * LANES + AHEAD)
         a = add_product(a, factor, load(tiles, at))
         b = add_product(b, factor, load(tiles, at + LANES))
         c = add_product(c, factor, load(tiles, at + 2 * LANES))
@@ -129,6 +141,7 @@ def _forward_by_rows(X: Array, first: int, count: int, point: Array, out: Array)
         total = splat(0.0)
         for j in range(0, columns, LANES):
             at = (first + i) * columns + min(j, columns - LANES)
+            prefetch(X, at + AHEAD)
             total = add_product(total, load(point, j), load(X, at))
         out[np.uint64(i)] = total_of(total) + bias
 
