@@ -57,3 +57,54 @@ def test_a_tiny_column_in_a_large_table_is_not_taken_for_a_constant(table):
     X, y = table(rows=20_000)
     with pytest.raises(ValueError, match="x1"):
         sw.fit(X * [1, 1e-200, 1], y)
+
+
+@pytest.mark.parametrize("loss", ["mse", "huber", "mae", "logistic"])
+@pytest.mark.parametrize("l2", [1e-2, 1e-4, 1e-6, 1e-8, 1e-12, 1e-16])
+@pytest.mark.parametrize("scale", [None, "whiten"])
+@pytest.mark.parametrize("k", [1, 2, 32])
+def test_even_a_faint_penalty_settles_a_column_and_its_multiple(loss, l2, scale, k, table):
+    X, y = table(rows=9000, columns=2, classes=loss == "logistic")
+    X *= 5e4 / X.std(axis=0)
+    one, other = sw.fit(X, y, loss).coef
+    run = sw.fit(X[:, [0, 0, 1]] * [1, k, 1], y, loss, l2=l2, scale=scale)
+    assert run.outcome == "converged"
+    assert run.coef == approx(
+        [one / (1 + k * k), one * k / (1 + k * k), other], abs=1e-4 * abs(one)
+    )
+
+
+@pytest.mark.parametrize(("l2", "codes"), [(1e-10, []), (1e-18, ["collinear"])])
+def test_twins_are_reported_once_the_penalty_is_lost_in_rounding(l2, codes, table):
+    X, y = table(columns=2)
+    findings = sw.analyze(X[:, [0, 0, 1]] / X.std(axis=0)[[0, 0, 1]], y, l2=l2).findings
+    assert [finding.code for finding in findings] == codes
+
+
+@pytest.mark.parametrize("units", [0, 0.3, 3])
+@pytest.mark.parametrize("gap", [1, 1e-4, 1e-7])
+@pytest.mark.parametrize("shape", [(3000, 5), (900, 300)])
+def test_a_penalised_fit_equals_least_squares_on_extra_rows(units, gap, shape, table):
+    X, y = table(0, *shape)
+    X[:, 1] = X[:, 0] + gap * X[:, 1]
+    X *= 10 ** np.linspace(-units, units, shape[1]) / X.std(axis=0)
+    stacked = np.vstack([X - X.mean(axis=0), np.sqrt(1e-6 * len(X)) * np.eye(shape[1])])
+    size = np.linalg.norm(stacked, axis=0)
+    expected = lstsq(stacked / size, np.append(y - y.mean(), np.zeros(shape[1])))[0]
+    assert sw.fit(X, y, l2=1e-6).coef * size == approx(expected, abs=1e-9 * abs(expected).max())
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_few_rows_with_twins_and_wild_units_are_fitted_exactly(seed, table):
+    X, y = table(seed, rows=5, columns=12)
+    X[:, 1] = X[:, 0]
+    X = X / X.std(axis=0) * 10 ** np.random.default_rng(seed).uniform(-3, 7, 12)
+    assert sw.fit(X, y, l2=1e-10).predict(X) == approx(y, abs=1e-6 * y.std())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_faint_penalty_does_not_fit_the_rounding_of_a_shifted_twin(seed, table):
+    X, y = table(seed, rows=200)
+    X /= X.std(axis=0)
+    run = sw.fit(np.column_stack([X, X[:, 0] + 1.7e9]), y, l2=1e-17)
+    assert run.loss == approx(sw.fit(X, y).loss, rel=1e-6)

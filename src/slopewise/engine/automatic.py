@@ -98,6 +98,8 @@ def _scales(problem: Problem) -> list[Scale]:
     geometry = problem.geometry
     if len(geometry.spread) > WIDE:  # Even finding out how slow the others are would take long.
         return [Scale.WHITEN]
+    if geometry.evened.has_idle_axes:  # No other scale would feel the penalty along them.
+        return [Scale.WHITEN]
     # Among many optima, unscaled descent would pick one that depends on the columns' units.
     is_unique = geometry.rank == len(geometry.spread) and geometry.spread.all()
     return list(Scale)[0 if is_unique else 1 :]

@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.engine.arrays import EPS, Array
-from slopewise.engine.linear import thin_svd, widened
+from slopewise.engine.linear import axes_of, product, reciprocal, thin_svd, widened
 from slopewise.engine.scaling import Scale, Scaling
 from slopewise.engine.summary import Summary
+from slopewise.engine.whitening import RESOLUTION, Whitening
 
-RESOLUTION = 1e-12  # A direction this much flatter than the steepest is rounding noise.
 WIDE = 500  # With more columns than this and fewer rows, no square matrix of columns is formed.
 
 
@@ -21,11 +21,13 @@ class Geometry:
         root = summary.root if intercept else np.vstack([summary.root, summary.mean])
         centre = summary.mean * self.unit
         spread = np.sqrt(np.einsum("ij,ij->j", root, root))
-        spread[spread <= 2 * EPS * np.abs(centre)] = 0.0
+        # Storing a number rounds it, which tilts a column that lies far from zero the most.
+        noise = 2 * EPS * np.abs(centre)
+        spread[spread <= noise] = 0.0
         root = root if spread.all() else root * (spread > 0)
         self.root, self.aim = root[:, :-1], root[:, -1]
         self.centre, self.target_centre = centre[:-1], centre[-1]
-        self.spread = spread[:-1]
+        self.spread, self._noise = spread[:-1], noise[:-1]
         #: Whether the whitening leaves out directions that only the penalty curves.
         self.partial = penalty > 0 and len(self.spread) > max(len(root) + 1, WIDE)
 
@@ -36,7 +38,7 @@ class Geometry:
             ones = np.ones_like(self.spread)
             return Scaling(0 * ones, ones, ones, self.unit)
         size = np.where(self.spread > 0, self.spread, np.sqrt(self.penalty))
-        return Scaling(self.centre, _reciprocal(size), size, self.unit)
+        return Scaling(self.centre, reciprocal(size), size, self.unit)
 
     def scaled_root(self, scale: Scale) -> Array:
         if scale is Scale.WHITEN:
@@ -46,31 +48,24 @@ class Geometry:
     @cached_property
     def axes(self) -> tuple[Array, Array]:
         """The lengths and directions (as rows) of the axes of the standardised features."""
-        return self._axes(self.root * _reciprocal(self.spread))
+        lengths, directions = axes_of(self.root * reciprocal(self.spread))
+        tilts = np.abs(directions) @ (self._noise * reciprocal(self.spread))
+        keep = lengths > tilts + RESOLUTION * lengths.max(initial=0)
+        return lengths[keep], directions[keep]
 
     @cached_property
     def whitening(self) -> Scaling:
         """The scaling in which the bowl is round. It drops the directions that change nothing."""
+        stretch, shrink, *_ = self.evened
+        return Scaling(self.centre, stretch, shrink, self.unit, self._span[0])
+
+    @cached_property
+    def evened(self) -> Whitening:
         if not self.penalty:
-            return self._whitening(*self.axes, self.spread)
-        # A penalised optimum is a combination of the rows, so a wide problem shrinks to their span.
+            return Whitening.of_axes(*self.axes, self.spread)
         basis, root = self._span
-        varies = np.count_nonzero(root, axis=0) > 0
-        size = np.sqrt((root**2).sum(axis=0) + self.penalty)
-        stacked = np.vstack([root[:, varies], np.sqrt(self.penalty) * np.eye(varies.sum())])
-        _, lengths, directions = thin_svd(stacked / size[varies])
-        keep = lengths > RESOLUTION
-        plain = self._whitening(lengths[keep], directions[keep], size[varies])
-        # Any rotation of a round bowl is round. In this one the penalty is a plain sum of squares.
-        turn = thin_svd(plain.stretch)[2].T
-        # A constant column keeps an axis to itself. Rounding must not move its coefficient off
-        # zero, since the column may be huge.
-        apart = widened(np.eye(len(size) - varies.sum()), ~varies, len(size))
-        stretch, shrink = (
-            np.vstack([widened((matrix @ turn).T, varies, len(size)), apart * size**power]).T
-            for matrix, power in ((plain.stretch, -1), (plain.shrink, 1))
-        )
-        return Scaling(self.centre, stretch, shrink, self.unit, basis)
+        noise = self._noise if basis is None else np.zeros(len(basis))
+        return Whitening.of_penalised(root, noise, self.penalty)
 
     @cached_property
     def least_squares(self) -> Array:
@@ -80,12 +75,6 @@ class Geometry:
     @property
     def rank(self) -> int:
         return len(self.whitening.stretch.T)
-
-    @property
-    def condition(self) -> float:
-        """How far the longest standardised axis exceeds the shortest."""
-        lengths = self.axes[0]
-        return float(lengths[0] / lengths[-1]) if len(lengths) else 1.0
 
     def to_whitened(self, scale: Scale) -> tuple[Array, Array]:
         """The matrix that turns a move in this scale into a whitened one, and a right inverse."""
@@ -102,11 +91,14 @@ class Geometry:
 
     @cached_property
     def _whitened_root(self) -> Array:
-        return self._span[1] @ self.whitening.stretch
+        return product(self._span[1], self.whitening.stretch)
 
     @cached_property
     def _span(self) -> tuple[Array | None, Array]:
-        """Orthonormal rows that span those of X, if they are needed, and the root on them."""
+        """Orthonormal rows that span those of X, if they are needed, and the root on them.
+
+        A penalised optimum is a combination of the rows, so a wide problem shrinks to their span.
+        """
         if not self.partial:
             return None, self.root
         varies = self.spread > 0
@@ -119,22 +111,6 @@ class Geometry:
             return basis, root
         return np.vstack([basis, _unit(constants)]), np.column_stack([root, np.zeros(len(root))])
 
-    def _axes(self, standardised: Array) -> tuple[Array, Array]:
-        _, lengths, directions = thin_svd(standardised)
-        # Storing a number rounds it, which tilts a column that lies far from zero the most.
-        noise = 2 * EPS * np.abs(self.centre) * _reciprocal(self.spread)
-        keep = lengths > np.abs(directions) @ noise + RESOLUTION * lengths.max(initial=0)
-        return lengths[keep], directions[keep]
-
-    def _whitening(self, lengths: Array, directions: Array, size: Array) -> Scaling:
-        stretch = directions.T * _reciprocal(size)[:, None] / lengths
-        return Scaling(self.centre, stretch, directions.T * size[:, None] * lengths, self.unit)
-
 
 def _unit(vector: Array) -> Array:
     return vector / (np.linalg.norm(vector) or 1)
-
-
-def _reciprocal(values: Array) -> Array:
-    """One over each value, but zero for zero, which freezes a constant column at zero."""
-    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)

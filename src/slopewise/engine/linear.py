@@ -7,13 +7,14 @@ from slopewise.engine.drivers import map_blocks
 
 NARROW = 40
 BATCH = 6
+LONG = 20_000_000  # Multiplications that are worth waking a thread for.
 
 
 def gram_rows(rows: int, columns: int) -> int:
     """How many rows to take at a time: so many that threads seldom queue for Python's lock, but
     in a small table so few that no fresh memory has to be mapped."""
-    if columns > NARROW:
-        return 8 * columns + 2048
+    if columns > NARROW:  # Long work comes in at least two blocks, for two threads.
+        return min(8 * columns + 2048, max(-(-rows // 2), LONG // columns**2))
     return BATCH * min(950_000 // columns**2, max(512, rows // 64), 4096)
 
 
@@ -40,30 +41,48 @@ def widened(matrix: Array, columns: Indices, width: int) -> Array:
     return wide
 
 
+def reciprocal(values: Array) -> Array:
+    """One over each value, but zero for zero, which freezes a constant column at zero."""
+    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)
+
+
 def triangle(matrix: Array) -> Array:
     """The R of a QR decomposition."""
     return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
+def product(left: Array, right: Array) -> Array:
+    """`left @ right`, shared between our threads."""
+    result = np.empty((len(left), columns := right.shape[1]))
+    size = max(-(-columns // 2), LONG // max(left.size, 1), 1)
+    map_blocks(lambda part: np.matmul(left, right[:, part], out=result[:, part]), columns, size, 1)
+    return result
+
+
 def thin_svd(matrix: Array) -> tuple[Array, Array, Array]:
     """NumPy's thin SVD. A large, well-conditioned matrix goes by its small Gram matrix instead,
     which is several times faster, and tens of times if the matrix is wide."""
-    if matrix.size > 10_000:
-        is_tall = len(matrix) > len(matrix.T)
-        if found := _svd_by_gram(matrix.T if is_tall else matrix):
-            left, lengths, right = found
-            return (right.T, lengths, left.T) if is_tall else found
-    return np.linalg.svd(matrix, full_matrices=False)
+    is_tall = len(matrix) > len(matrix.T)
+    wide = matrix.T if is_tall else matrix
+    if not (found := _axes_by_gram(wide.T)):
+        return np.linalg.svd(matrix, full_matrices=False)
+    lengths, short = found
+    long = product(short / lengths[:, None], wide)
+    return (long.T, lengths, short) if is_tall else (short.T, lengths, long)
 
 
-def _svd_by_gram(wide: Array) -> tuple[Array, Array, Array] | None:
-    rows, columns = wide.shape
-    size = min(gram_rows(columns, rows), max(1024, -(-columns // 2)))
-    gram = np.sum(map_blocks(lambda part: gram_of(wide[:, part]), columns, size, 1), axis=0)
-    squares, left = np.linalg.eigh(gram)
+def axes_of(matrix: Array) -> tuple[Array, Array]:
+    """The last two parts of `thin_svd`: the lengths, and the directions as rows."""
+    if len(matrix) < len(matrix.T):
+        return thin_svd(matrix)[1:]
+    return _axes_by_gram(matrix) or np.linalg.svd(matrix, full_matrices=False)[1:]
+
+
+def _axes_by_gram(tall: Array) -> tuple[Array, Array] | None:
+    if tall.size <= 10_000:
+        return None
+    grams = map_blocks(lambda part: gram_of(tall[part].T), len(tall), gram_rows(*tall.shape), 1)
+    squares, axes = np.linalg.eigh(np.sum(grams, axis=0))
     if not squares[0] > 1e-4 * squares[-1]:
         return None
-    lengths, left, right = np.sqrt(squares[::-1]), left[:, ::-1], np.empty(wide.shape)
-    turn = (left / lengths).T
-    map_blocks(lambda part: np.matmul(turn, wide[:, part], out=right[:, part]), columns, size, 1)
-    return left, lengths, right
+    return np.sqrt(squares[::-1]), np.ascontiguousarray(axes.T[::-1])

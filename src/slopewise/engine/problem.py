@@ -126,7 +126,7 @@ class Problem:
     def needs_refining(self) -> bool:
         """Whether passes with exact gradients are cheap, or needed to keep eight digits."""
         is_small = self.data.size <= 5000
-        return is_small or (not self.geometry.partial and self.geometry.condition > 1e3)
+        return is_small or (not self.geometry.partial and self.geometry.evened.strain > 1e3)
 
     @cached_property
     def refined(self) -> list[Array]:

@@ -47,8 +47,8 @@ class Scaling:
 
     def ridge(self, l2: float) -> Array:
         """The weights that make `ridge @ point²` equal to `l2 |coef|²`."""
-        squares = self.stretch**2
-        return np.append(l2 * (squares if squares.ndim == 1 else squares.sum(axis=0)), 0.0)
+        rows = np.atleast_2d(self.stretch)
+        return np.append(l2 * np.einsum("ij,ij->j", rows, rows), 0.0)
 
     @property
     def is_identity(self) -> bool:

@@ -14,14 +14,16 @@ COLLINEAR = 1e-3
 
 
 def of_columns(problem: Problem) -> Iterator[Finding]:
+    geometry = problem.geometry
     if problem.escape is not None:
-        share = np.abs(problem.escape[:-1]) * problem.geometry.spread
+        share = np.abs(problem.escape[:-1]) * geometry.spread
         l2 = tidy(0.5 / len(problem.data.y))  # What scikit-learn applies by default.
         columns = names(problem, share > 0.05 * share.max())
         yield Finding(Code.SEPARABLE, "separable", columns, {}, {"l2": l2})
-    if not problem.l2:  # A penalty makes the optimum unique and steady.
+    # A penalty makes the optimum unique and steady, unless it is lost in rounding.
+    if not problem.l2 or (geometry.evened.has_idle_axes and not geometry.partial):
         yield from _collinear(problem)
-    constant = problem.geometry.spread == 0
+    constant = geometry.spread == 0
     if constant.any():
         columns, values = names(problem, constant), problem.summary.mean[:-1][constant].tolist()
         yield Finding(

@@ -147,8 +147,9 @@ class _Run:
         sizes = np.append(spread, [1.0] * int(geometry.unit))
         offsets, units = np.abs(centre) / spread, sizes.max() / sizes.min()
         worst = max(offsets.max(), units) if self.plan.scale is Scale.NONE else 0.0
-        if worst < max(geometry.condition, 2):
-            flattest = geometry.axes[1][-1] ** 2
+        lengths, directions = geometry.axes
+        if len(lengths) and worst < max(lengths[0] / lengths[-1], 2):
+            flattest = directions[-1] ** 2
             cause, which = "correlated", np.flatnonzero(flattest >= flattest.max() / 10)
             cause = cause if len(which) > 1 else "rate"
         elif offsets.max() >= units:
