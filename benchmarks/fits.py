@@ -97,6 +97,7 @@ def automatic():
     least_squares("automatic, 100 × 3", *table(100, 3))
     least_squares("automatic, 30,000 × 300", *table(30_000, 300))
     least_squares("automatic, 4,000 × 1,000", *table(4000, 1000))
+    least_squares("the same with `l2`", *table(4000, 1000), l2=0.1)
     least_squares("automatic, 200 × 20,000, with `l2`", *table(200, 20_000), l2=0.1)
 
     frame = pd.DataFrame(X[:300_000, :6]).add_prefix("x").assign(y=y[:300_000])
