@@ -153,6 +153,13 @@ def test_a_remedy_cures_its_finding(content, state, code):
     assert (finding["code"], cured["outcome"]["id"], cured["findings"]) == (code, "converged", [])
 
 
+@pytest.mark.parametrize("state", [{}, {"optimizer": "nesterov"}, {"scale": "whiten"}, {"lr": 0.1}])
+def test_the_story_says_when_the_slider_is_for_another_optimiser(state):
+    scene = call({"table": "deliveries"}, **{"scale": "none"} | state)["scene"]
+    is_tuned = scene["used"]["optimizer"] == "nesterov" and "optimizer" not in state
+    assert is_tuned == ("marks are for plain descent" in scene["story"]) == (not state)
+
+
 def test_moving_the_rate_does_not_touch_the_rows():
     state = upload(FLATS)["state"]
     expected = call(state, lr=0.3, scale="standard")

@@ -115,10 +115,11 @@ def _about_run(run: Run, bench: Bench, options: Options, lang: str) -> Json:
         }
         for finding, advice in zip(run.findings, account.advice, strict=True)
     ]
-    land = run.landscape
+    land, story = run.landscape, [account.headline, *account.story]
     if run.automatic:  # The slider goes on in this run's scale, but without its tuned momentum.
         optimizer = optimizer_from(options["optimizer"]) or GradientDescent()
         land = Landscape(run.source, replace(land.terrain, optimizer=optimizer))
+        story += [say("lab_workbench.plain_slider", lang)] * (optimizer != run.optimizer)
     scores: dict[str, Any] = {"r2": run.r2} if run.accuracy is None else {"accuracy": run.accuracy}
     return {
         "outcome": Teller("lab_workbench", lang).outcome(run.outcome),
@@ -133,7 +134,7 @@ def _about_run(run: Run, bench: Bench, options: Options, lang: str) -> Json:
             "optimizer": run.optimizer.name,
         },
         "marks": pace.marks(land),
-        "story": account.space.join([account.headline, *account.story]),
+        "story": account.space.join(story),
         "notes": account.notes,
         "space": account.space,
         "tables": account.tables,
