@@ -1,10 +1,16 @@
 import math
 import os
+import sys
+from collections import namedtuple
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
+
+from slopewise import cli
+
+Result = namedtuple("Result", "status out err")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -64,3 +70,16 @@ def on_both_drivers(monkeypatch):
 def use_driver(monkeypatch, name):
     monkeypatch.setattr("slopewise.engine.drivers.LARGE", 2 if name == "numba" else math.inf)
     monkeypatch.setattr("slopewise.engine.drivers.IN_BROWSER", name == "numpy")
+
+
+@pytest.fixture
+def run_cli(capsys, monkeypatch):
+    """Run the `slopewise` command in this process."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["slopewise", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+        return Result(ended.value.code, *capsys.readouterr())
+
+    return run

@@ -3,7 +3,6 @@
 import base64
 import inspect
 import re
-import sys
 
 import pytest
 import typer
@@ -30,17 +29,6 @@ def table(tmp_path):
     return written
 
 
-@pytest.fixture
-def command(capsys, monkeypatch):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["slopewise", *arguments])
-        with pytest.raises(SystemExit):
-            cli.main()
-        return "".join(capsys.readouterr())
-
-    return run
-
-
 def workbench(text, lang, **state):
     upload = {"name": "t.csv", "content": base64.b64encode(text.encode()).decode()}
     return str(scenes.call("workbench", {"_upload": upload, **state}, lang))
@@ -56,8 +44,8 @@ def workbench(text, lang, **state):
         (AMBIGUOUS, "decimal=','", "--decimal ,", []),
     ],
 )
-def test_a_refusal_names_what_its_reader_has(table, command, lang, text, keyword, flag, controls):
-    typed = command("fit", table(text), "--lang", lang)
+def test_a_refusal_names_what_its_reader_has(table, run_cli, lang, text, keyword, flag, controls):
+    typed = "".join(run_cli("fit", table(text), "--lang", lang)[1:])
     with pytest.raises(sw.InputError) as caught:
         sw.fit(table(text))
     called = caught.value.explain(lang)
@@ -71,10 +59,10 @@ def test_a_refusal_names_what_its_reader_has(table, command, lang, text, keyword
     assert named in workbench(text, lang, loss="mse")
 
 
-def test_a_note_does_too(table, command):
+def test_a_note_does_too(table, run_cli):
     path = table("1,2\n2,3\n3,5\n")
     run = sw.fit(path)
-    assert "give --header." in command("fit", path)
+    assert "give --header." in run_cli("fit", path).out
     assert "give header=True." in run.explain()
     assert "give header=True." in str(scenes.call("workbench", open_run(run))["scene"]["earlier"])
 

@@ -21,7 +21,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import slopewise as sw
-from slopewise import cli
 from slopewise.engine import parted, progress
 from slopewise.errors import InputError
 from slopewise.tables import parquet, source, stream, text
@@ -278,27 +277,16 @@ def test_a_file_that_has_changed_is_not_read_again(path):
         run.plot()
 
 
-@pytest.fixture
-def command(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["slopewise", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            cli.main()
-        return ended.value.code, *capsys.readouterr()
-
-    return run
-
-
-def test_predict_prints_everything_or_nothing(command, path, tmp_path):
+def test_predict_prints_everything_or_nothing(run_cli, path, tmp_path):
     sw.fit(path).save(model := tmp_path / "model.json")
-    _, whole, _ = command("predict", model, path)
+    _, whole, _ = run_cli("predict", model, path)
     with in_pieces():
-        status, pieces, _ = command("predict", model, path)
+        status, pieces, _ = run_cli("predict", model, path)
         assert_allclose(
             *(np.loadtxt(io.StringIO(out), skiprows=1) for out in (pieces, whole)), 0, 1e-7
         )
         path.write_text(path.read_text() + "1,1.7e9,Anapa,1,True,2\n")
-        late, out, message = command("predict", model, path)
+        late, out, message = run_cli("predict", model, path)
     assert (status, late, out) == (0, 2, "")
     assert "“Anapa”" in message
 
