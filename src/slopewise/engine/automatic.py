@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from slopewise.engine.descent import follow
-from slopewise.engine.design import tiled
+from slopewise.engine.design import row_by_row
 from slopewise.engine.geometry import WIDE
 from slopewise.engine.optimizers import (
     AdaGrad,
@@ -78,7 +78,7 @@ def calm_plan(problem: Problem, wishes: Plan) -> Plan:
     assert lr
     if wishes.batch_size:
         data = problem.data.whole
-        design = tiled(problem.geometry.scaling(wishes.scale), data.X, 1)[..., 0]
+        design = row_by_row(problem.geometry.scaling(wishes.scale), data.X)
         weights = 1.0 if data.weights is None else data.weights
         steepest_row = problem.curvature * (np.einsum("ij,ij->i", design, design) * weights).max()
         terrain = Terrain(problem, wishes.scale, wishes.optimizer)
@@ -96,9 +96,9 @@ def tidy(value: float, *, down: bool = False) -> float:
 
 def _scales(problem: Problem) -> list[Scale]:
     geometry = problem.geometry
-    if len(geometry.spread) > WIDE:  # Even finding out how slow the others are would take long.
-        return [Scale.WHITEN]
-    if geometry.evened.has_idle_axes:  # No other scale would feel the penalty along them.
+    # In a wide table, even finding out how slow the others are would take long. Along idle axes,
+    # they would not feel the penalty.
+    if len(geometry.spread) > WIDE or geometry.evened.has_idle_axes:
         return [Scale.WHITEN]
     # Among many optima, unscaled descent would pick one that depends on the columns' units.
     is_unique = geometry.rank == len(geometry.spread) and geometry.spread.all()

@@ -7,7 +7,7 @@ import numpy as np
 
 from slopewise.engine import progress
 from slopewise.engine.arrays import Array, Indices
-from slopewise.engine.design import tiled
+from slopewise.engine.design import row_by_row
 from slopewise.engine.drivers import can_compile, worth_compiling
 from slopewise.engine.plan import Plan
 from slopewise.engine.problem import Problem
@@ -21,7 +21,7 @@ def descend(problem: Problem, start: Array, plan: Plan) -> Array:
     data, loss = problem.data.whole, problem.loss
     optimizer, size = plan.optimizer, plan.batch_size
     scaling = problem.geometry.scaling(plan.scale)
-    rows = (tiled(scaling, data.X, 1)[..., 0], data.y, data.weights, scaling.ridge(problem.l2))
+    rows = (row_by_row(scaling, data.X), data.y, data.weights, scaling.ridge(problem.l2))
     update: Callable[..., None] = partial(updates, loss.formula, optimizer.formula)
     is_long = worth_compiling(size * len(start), plan.steps, overhead=2e-5)
     is_ours = loss.compiles and can_compile(optimizer.formula)

@@ -14,7 +14,7 @@ BORROWED = 2_000_000  # From this many numbers, a copy costs more than its quick
 
 
 class Design(NamedTuple):
-    """A piece of the rows. `table` is as `tiled` makes it, or else the caller's own `X`."""
+    """A piece of the rows. `table` is as `_tiled` makes it, or else the caller's own `X`."""
 
     table: Array
     y: Array
@@ -27,7 +27,7 @@ class Design(NamedTuple):
         # The compiled driver reads a row by vectors, which pays only if it is long enough.
         is_ready = X.dtype == np.float64 and X.flags.c_contiguous and X.shape[1] >= 12
         if not (compiled and is_ready and X.size >= BORROWED and scaling.is_identity):
-            X = tiled(scaling, X, TILE if compiled else data.rows)
+            X = _tiled(scaling, X, TILE if compiled else data.rows)
         return cls(X, data.y, data.weights, data.start)
 
     def columns(self, rows: slice) -> Array:
@@ -40,7 +40,12 @@ class Design(NamedTuple):
         return covering.reshape(len(covering), -1)[:, first % tile :][:, : max(end - first, 0)]
 
 
-def tiled(scaling: Scaling, X: Array, tile: int) -> Array:
+def row_by_row(scaling: Scaling, X: Array) -> Array:
+    """The scaled features and a column for the bias, as mini-batches take them."""
+    return _tiled(scaling, X, 1)[..., 0]
+
+
+def _tiled(scaling: Scaling, X: Array, tile: int) -> Array:
     """The scaled features and a column for the bias, indexed by [tile, column, row in the tile].
 
     Rows of zeros fill up the last tile.

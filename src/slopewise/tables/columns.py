@@ -147,9 +147,8 @@ def as_numbers(table: Table, column: int) -> Floats:
             known |= {w: -float(w[0]) for w in labels if re.fullmatch(SCHOOL_MARK, w)}
         words = [fold(label) for label in labels]
         stray = np.array([word not in known for word in words] + [False])
-        row = int(
-            (stray.take(codes) | np.isinf(numbers)).argmax()
-        )  # the first fault of either sort
+        # The first fault of either sort.
+        row = int((stray.take(codes) | np.isinf(numbers)).argmax())
         if stray[codes[row]]:
             text = labels[codes[row]]
             other_mark = cells.any_number(text) is not None

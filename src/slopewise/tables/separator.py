@@ -23,9 +23,8 @@ def find_separator(lines: list[str], given: str | None) -> str:
             raise InputError("tables.bad_sep", sep=given)
         return sep
     lines = [line for line in lines if line.strip()][: 2 * MOST_TITLE_ROWS]
-    if lines and (
-        declared := re.match(r'(?i)"?sep=([^"\n])"?[,;\s]*$', lines[0])
-    ):  # Excel's convention
+    # Excel's convention names the separator on the first line.
+    if lines and (declared := re.match(r'(?i)"?sep=([^"\n])"?[,;\s]*$', lines[0])):
         return declared[1]
     lines = lines[: above_footer(lines)]
     if len(lines) > 1 and _is_one_column_of_numbers(lines):

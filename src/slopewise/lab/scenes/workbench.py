@@ -119,7 +119,8 @@ def _about_run(run: Run, bench: Bench, options: Options, lang: str) -> Json:
     if run.automatic:  # The slider goes on in this run's scale, but without its tuned momentum.
         optimizer = optimizer_from(options["optimizer"]) or GradientDescent()
         land = Landscape(run.source, replace(land.terrain, optimizer=optimizer))
-        story += [say("lab_workbench.plain_slider", lang)] * (optimizer != run.optimizer)
+        if optimizer != run.optimizer:
+            story.append(say("lab_workbench.plain_slider", lang))
     scores: dict[str, Any] = {"r2": run.r2} if run.accuracy is None else {"accuracy": run.accuracy}
     return {
         "outcome": Teller("lab_workbench", lang).outcome(run.outcome),
