@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from slopewise import cli
 
@@ -14,6 +15,9 @@ Result = namedtuple("Result", "status out err")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws the literals of whichever of our modules are imported so far, so its
+# examples would vary with the order of the tests and with every edit. No setting stops that.
+providers._get_local_constants = providers.Constants
 
 
 @pytest.fixture(scope="session")

@@ -202,6 +202,16 @@ def test_any_state_is_finite_and_its_link_gives_it_back(name, data):
     assert scenes.call(name, link) == reply
 
 
+@pytest.mark.parametrize("tiny", [1e-20, 1e-300, 5e-324])
+def test_a_tiny_number_in_range_is_as_good_as_zero(tiny):
+    for name, fill, key in [
+        ("linear-regression", lambda n: {"l2": n}, "coef"),
+        ("likelihood", lambda n: {"last": n, "ends": [n, n]}, "total"),
+        ("optimizers", lambda n: {"start": [n, n], "decay": n}, "start"),
+    ]:
+        assert scene(name, **fill(tiny))[key] == pytest.approx(scene(name, **fill(0))[key])
+
+
 def misses(rows, y, w, b):
     return rows.reshape(3, 2) @ w + b - y
 

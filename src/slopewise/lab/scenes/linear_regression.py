@@ -28,7 +28,8 @@ GOOD = 7  # A held-out loss worth reaching.
 
 def scene(fields: Fields, lang: str) -> Json:
     rows = int(fields.choice("rows", ROWS))
-    l2 = fields.number("l2", 0, 0, PENALTIES[-1])
+    # A fainter penalty changes no digit on show, and the engine refuses the very faintest.
+    l2 = round(fields.number("l2", 0, 0, PENALTIES[-1]), 12)
     step = fields.step(4, STEPS)
 
     ahead, tell = _walk(rows, l2), Teller("lab_linear_regression", lang)
