@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from slopewise.errors import InputError
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from slopewise.explain.plots import Picture
 
 PICTURES = ["png", "svg", "pdf", "jpg", "jpeg"]
 
@@ -42,7 +42,13 @@ def picture_format(path: str | PathLike[str]) -> str:
     return suffix
 
 
-def save_figure(figure: "Figure", path: str | PathLike[str] | None) -> "Figure":
+def require_html(path: str | PathLike[str]) -> None:
+    """A name such as r.xlsx or r.pdf would promise what the file does not hold."""
+    if Path(path).suffix.lower() not in (".html", ".htm", ""):
+        raise InputError("api.report_format", path=str(path))
+
+
+def save_figure(figure: "Picture", path: str | PathLike[str] | None) -> "Picture":
     if path is not None:
         picture = io.BytesIO()
         figure.savefig(picture, format=picture_format(path))

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from slopewise import api
-from slopewise.api.files import picture_format
+from slopewise.api.files import picture_format, require_html
 from slopewise.cli import options as o
 from slopewise.cli.choices import arguments
 from slopewise.cli.terminal import loss_curve, show, show_json
@@ -90,3 +90,5 @@ def _check_outputs(file: str, save: Path | None, plot: Path | None, report: Path
         taken.add(path.resolve())
     if plot:
         picture_format(plot)
+    if report:
+        require_html(report)

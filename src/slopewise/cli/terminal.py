@@ -12,9 +12,8 @@ import numpy as np
 from slopewise.api import Run
 from slopewise.engine.outcome import Outcome
 from slopewise.errors import InputError
-from slopewise.explain.account import Account, Advice, printable
-from slopewise.explain.repeat import flag
-from slopewise.explain.windows import for_this_system
+from slopewise.explain.account import Account, printable
+from slopewise.explain.repeat import remedy
 from slopewise.words import number, say, written
 
 if TYPE_CHECKING:
@@ -89,7 +88,7 @@ def show(
         out.line()
         write(advice.title, "bold yellow")
         write(advice.cause + account.space + advice.remedy)
-        write(f"  {_flags(advice, lang)}", "cyan", wrap=False)
+        write(f"  {remedy(advice.changes, lang)}", "cyan", wrap=False)
 
 
 @printing()
@@ -123,12 +122,3 @@ def loss_curve(run: Run, lang: str) -> list[str] | None:
     ]
     axis = f"{'0':>12}{written(run.steps, lang):>{CURVE_WIDTH - 1}}"
     return [f"  {say('cli.curve', lang)}", *rows, axis]
-
-
-def _flags(advice: Advice, lang: str) -> str:
-    added = [flag(name, value) for name, value in advice.changes.items() if value is not None]
-    removed = [flag(name) for name, value in advice.changes.items() if value is None]
-    flags = for_this_system(" ".join(added))  # Without them, the sentence above still says it.
-    parts = [say("cli.add", lang, flags=flags)] if flags else []
-    parts += [say("cli.remove", lang, flags=" ".join(removed))] if removed else []
-    return "   ".join(parts)

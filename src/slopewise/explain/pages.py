@@ -1,58 +1,84 @@
 """An account as HTML: a card in a notebook, or a whole report."""
 
 import base64
-import io
+import re
 from functools import cache
-from typing import TYPE_CHECKING
+from os import PathLike
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader
+from markupsafe import Markup
 
 from slopewise.explain import repeat, windows
 from slopewise.explain.account import Account
-from slopewise.words import say
+from slopewise.words import keyword, say, spelling
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from slopewise.explain.plots import Picture
+
+#: The options that can name a file. A report is made to be sent, so it leaves out their folders.
+FILES = ("loss",)
+#: A browser would break a line at the hyphens of 1.2e-7, -3 and --lr.
+UNBREAKABLE = re.compile(r"(-?[\d.]+e-\d+|(?<!\S)-\d[\d.]*|(?<!\S)--[a-z][\w-]*)")
 
 
 def card(account: Account) -> str:
-    return _templates().get_template("card.html").render(account=account)
+    remedies = [advice.arguments() for advice in account.advice]
+    return _render("card.html", account=account, remedies=remedies)
 
 
 def report(
     account: Account,
-    figure: "Figure",
+    figure: "Picture",
     target: str,
     file: str | None,
     options: repeat.Options,
     lang: str,
 ) -> str:
-    from slopewise.explain.plots import MOST_POINTS
-
-    # As pixels, the rows give away no more than can be seen; SVG would hold their coordinates.
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=150)
+    """Its remedies are flags if the command made it, and arguments if Python did."""
+    from slopewise.explain import plots
 
     def words(key: str) -> str:
-        return say(f"report.{key}", lang, target=target, points=MOST_POINTS)
+        return say(f"report.{key}", lang, target=target, points=plots.MOST_POINTS)
 
-    return (
-        _templates()
-        .get_template("report.html")
-        .render(
-            account=account,
-            lang=lang,
-            words=words,
-            file=file,
-            picture=base64.b64encode(picture.getvalue()).decode(),
-            command=(command := repeat.command(file, options)),
-            windows_command=command and windows.requoted(command),
-            python=repeat.python(file, options),
-        )
+    options = {name: _without_folder(name, value) for name, value in options.items()}
+    command = repeat.command(file, options)
+    charts = map(plots.as_svg, figure.panels)
+    return _render(
+        "report.html",
+        account=account,
+        remedies=[
+            advice.arguments() if spelling() is keyword else repeat.remedy(advice.changes, lang)
+            for advice in account.advice
+        ],
+        lang=lang,
+        words=words,
+        file=file,
+        charts=[(title, base64.b64encode(svg).decode()) for title, svg in charts],
+        command=command,
+        windows_command=command and windows.requoted(command),
+        python=repeat.python(file, options),
     )
+
+
+def _without_folder(name: str, value: Any) -> Any:
+    return PurePath(value).name if name in FILES and isinstance(value, str | PathLike) else value
+
+
+def _unbroken(text: str) -> Markup:
+    parts = enumerate(UNBREAKABLE.split(text))
+    whole = Markup('<span style="white-space: nowrap">{}</span>')
+    return Markup().join(whole.format(part) if i % 2 else part for i, part in parts)
+
+
+def _render(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(values)
 
 
 @cache
 def _templates() -> Environment:
     loader = PackageLoader("slopewise.explain")
-    return Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    templates = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    templates.filters["unbroken"] = _unbroken
+    return templates

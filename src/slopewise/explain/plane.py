@@ -22,13 +22,14 @@ class Plane:
     optimum: Array | None
     values: Callable[[Array], Array]
 
-    def window(self) -> Array:
-        """The lower and upper corner of a view of the path, which a diverging one soon leaves."""
+    def window(self, diverged: bool) -> Array:
+        """The lower and upper corner of a view of the whole path, or of how it began to diverge."""
         anchors = self.path[:3] if self.optimum is None else np.array([self.path[0], self.optimum])
-        reach = (1.5 if self.optimum is not None else 100) * np.ptp(anchors, axis=0).max()
-        points = np.vstack(
-            [anchors, self.path[np.abs(self.path - anchors[0]).max(axis=1) <= reach]]
-        )
+        shown = self.path
+        if diverged:
+            reach = (1.5 if self.optimum is not None else 100) * np.ptp(anchors, axis=0).max()
+            shown = shown[np.abs(shown - anchors[0]).max(axis=1) <= reach]
+        points = np.vstack([anchors, shown])
         low, high = points.min(axis=0), points.max(axis=0)
         size = high - low
         # Equal scales show the path crossing contours at right angles, if they show it at all.

@@ -1,9 +1,10 @@
 """Matplotlib figures: the fit, the loss curve, and the path on the contours."""
 
 import io
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from threading import RLock
 from typing import Any
 
@@ -26,6 +27,7 @@ from slopewise.words import number, say, written
 
 ACCENT, INK, MUTED = "#d9480f", "#22303c", "#9aa7b2"
 MOST_POINTS = 2000
+MOST_ACROSS = 3
 HUGE = 1e200  # Matplotlib overflows on axes much longer than this.
 CHINESE_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC"),
@@ -34,8 +36,14 @@ CHINESE_FONTS = (
 _STYLING = RLock()
 
 
+#: Draws one chart, with its title.
+Panel = Callable[[Axes], None]
+
+
 class Picture(Figure):
-    """A figure that shows itself in a notebook without pyplot."""
+    """Charts side by side. It shows itself in a notebook without pyplot."""
+
+    panels: Sequence[Panel] = ()
 
     def _repr_png_(self) -> bytes:
         png = io.BytesIO()
@@ -43,45 +51,62 @@ class Picture(Figure):
         return png.getvalue()
 
 
-def of_run(terrain: Terrain, trace: Trace, outcome: Outcome, target: str, lang: str) -> Figure:
-    problem, lang = terrain.problem, _drawable(lang)
-    view = plane.of_run(terrain, trace.path, lang)
+def picture(title: str, panels: Sequence[Panel]) -> Picture:
+    rows = math.ceil(len(panels) / MOST_ACROSS)
+    across = math.ceil(len(panels) / rows)
     with _styled():
-        figure, (fit, curve, *rest) = _figure(3 if view else 2, headline(trace, outcome, lang))
-        _fit(fit, problem, trace.path[-1], target, lang)
-        excess = np.maximum(problem.excess(trace.path, trace.losses), 1e-6 * problem.tolerance)
-        _curve(curve, trace, excess, say("plots.excess", lang), lang)
-        if excess.min() < 1e6 * problem.tolerance or outcome is Outcome.UNFINISHED:
-            curve.axhline(np.log10(problem.tolerance), color=MUTED, linestyle="--", linewidth=1)
-            where = {"xycoords": ("axes fraction", "data"), "va": "bottom", "color": INK}
-            level = (0.02, np.log10(problem.tolerance))
-            curve.annotate(say("plots.converged", lang), level, **where)  # type: ignore[arg-type]
-        if view:
-            _contours(rest[0], view, 61 if problem.loss.quadratic else 31, lang)
+        figure = Picture((4.4 * across, 4.2 * rows), dpi=130, layout="constrained")
+        figure.suptitle(title, x=0.01, ha="left", fontsize=13)
+        for place, draw in enumerate(panels, 1):
+            draw(figure.add_subplot(rows, across, place))
+    figure.panels = panels
     return figure
+
+
+def as_svg(draw: Panel) -> tuple[str, bytes]:
+    """A chart's title, and the chart alone, at a size whose labels can be read on a phone."""
+    with _styled():
+        figure, svg = Figure((3.9, 3.4), layout="constrained"), io.BytesIO()
+        draw(axes := figure.add_subplot())
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return axes.get_title("left"), svg.getvalue()
+
+
+def of_run(terrain: Terrain, trace: Trace, outcome: Outcome, target: str, lang: str) -> Picture:
+    problem, lang = terrain.problem, _drawable(lang)
+    panels: list[Panel] = [
+        partial(_fit, problem, trace.path[-1], target, lang),
+        partial(_excess, problem, trace, outcome, lang),
+    ]
+    if view := plane.of_run(terrain, trace.path, lang):
+        panels.append(_path(view, outcome, 61 if problem.loss.quadratic else 31, lang))
+    return picture(headline(trace, outcome, lang), panels)
 
 
 def of_descent(
     function: Callable[[Array], tuple[float, Array]], trace: Trace, outcome: Outcome, lang: str
-) -> Figure:
+) -> Picture:
     lang = _drawable(lang)
-    view = plane.of_path(lambda at: np.array([function(p)[0] for p in at]), trace.path, lang)
-    with _styled():
-        figure, (curve, *rest) = _figure(2 if view else 1, headline(trace, outcome, lang))
-        _curve(curve, trace, trace.losses, say("plots.loss", lang), lang)
-        if view:
-            _contours(rest[0], view, 41, lang)
-    return figure
+    panels: list[Panel] = [partial(_curve, trace, trace.losses, say("plots.loss", lang), lang)]
+    if view := plane.of_path(lambda at: np.array([function(p)[0] for p in at]), trace.path, lang):
+        panels.append(_path(view, outcome, 41, lang))
+    return picture(headline(trace, outcome, lang), panels)
 
 
-def _figure(panels: int, title: str) -> tuple[Figure, list[Axes]]:
-    figure = Picture((4.4 * panels, 4.2), dpi=130, layout="constrained")
-    figure.suptitle(title, x=0.01, ha="left", fontsize=13)
-    return figure, list(figure.subplots(1, panels, squeeze=False)[0])
+def scatter(axes: Axes, x: Array, y: Array) -> None:
+    """Draw rows so that a vector file tells no more of them than the eye can see.
+
+    They are rounded to a thousandth of each axis, and lose their order.
+    """
+    points = np.column_stack([x, y])
+    low, grain = points.min(axis=0), np.ptp(points, axis=0) / 1000
+    points = low + np.round((points - low) / np.where(grain > 0, grain, 1)) * grain
+    size, alpha = (10, 0.4) if len(points) > 100 else (28, 0.9)
+    axes.scatter(*points[np.lexsort(points.T)].T, s=size, color=INK, alpha=alpha, lw=0)
 
 
 @np.errstate(all="ignore")
-def _fit(axes: Axes, problem: Problem, params: Array, target: str, lang: str) -> None:
+def _fit(problem: Problem, params: Array, target: str, lang: str, axes: Axes) -> None:
     data, target = problem.data, printable(target)
     rows = np.linspace(0, data.rows - 1, min(data.rows, MOST_POINTS)).astype(int)
     X, y = data.take(rows)
@@ -96,8 +121,7 @@ def _fit(axes: Axes, problem: Problem, params: Array, target: str, lang: str) ->
         ends = line = np.linspace(across.min(), across.max(), 200)
     if problem.loss.classifies:
         line = probability(line)
-    crowd = len(y) > 100
-    axes.scatter(across, y, s=10 if crowd else 28, color=INK, alpha=0.4 if crowd else 0.9, lw=0)
+    scatter(axes, across, y)
     low, high = axes.get_ylim()  # A diverged line must not squash the data.
     axes.plot(ends, line, color=ACCENT)
     room = (high - low) / 2
@@ -105,7 +129,17 @@ def _fit(axes: Axes, problem: Problem, params: Array, target: str, lang: str) ->
     axes.set(title=say("plots.fit", lang), xlabel=label, ylabel=target)
 
 
-def _curve(axes: Axes, trace: Trace, values: Array, label: str, lang: str) -> None:
+def _excess(problem: Problem, trace: Trace, outcome: Outcome, lang: str, axes: Axes) -> None:
+    excess = np.maximum(problem.excess(trace.path, trace.losses), 1e-6 * problem.tolerance)
+    _curve(trace, excess, say("plots.excess", lang), lang, axes)
+    if excess.min() < 1e6 * problem.tolerance or outcome is Outcome.UNFINISHED:
+        level = np.log10(problem.tolerance)
+        axes.axhline(level, color=MUTED, linestyle="--", linewidth=1)
+        where = ("axes fraction", "data")
+        axes.annotate(say("plots.converged", lang), (0.02, level), xycoords=where, va="bottom")
+
+
+def _curve(trace: Trace, values: Array, label: str, lang: str, axes: Axes) -> None:
     entries = np.unique(np.linspace(0, len(values) - 1, MOST_POINTS).astype(int))
     values = values[entries]
     if values.min() > 0:  # Matplotlib's own log axis overflows on the values of a diverged run.
@@ -120,9 +154,16 @@ def _curve(axes: Axes, trace: Trace, values: Array, label: str, lang: str) -> No
     axes.set(title=say("plots.curve", lang), xlabel=say("plots.step", lang), ylabel=label)
 
 
-def _contours(axes: Axes, view: plane.Plane, size: int, lang: str) -> None:
-    window = view.window()
-    a, b, losses = view.grid(window, size)
+def _path(view: plane.Plane, outcome: Outcome, size: int, lang: str) -> Panel:
+    """The contours take passes over the rows, so they are found once however often it is drawn."""
+    window = view.window(outcome is Outcome.DIVERGED)
+    return partial(_contours, view, window, view.grid(window, size), lang)
+
+
+def _contours(
+    view: plane.Plane, window: Array, grid: tuple[Array, Array, Array], lang: str, axes: Axes
+) -> None:
+    a, b, losses = grid
     finite = losses[np.isfinite(losses)]
     levels = np.unique(np.quantile(finite if finite.size else 0, np.linspace(0.06, 0.98, 11) ** 2))
     if len(levels) > 1:
@@ -160,6 +201,8 @@ def _styled() -> Iterator[None]:
         "font.size": 9.5,
         "text.parse_math": False,  # A column named $a_b$ is a name, not a formula.
         "text.usetex": False,
+        "svg.fonttype": "path",  # The reader may lack the font.
+        "svg.hashsalt": "slopewise",  # The same run gives the same file.
         "axes.formatter.use_mathtext": False,
         "axes.titlelocation": "left",
         "axes.spines.top": False,

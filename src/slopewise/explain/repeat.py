@@ -17,7 +17,8 @@ from slopewise.engine.loss import Loss
 from slopewise.engine.losses import LOSSES, Huber
 from slopewise.engine.optimizers import OPTIMIZERS, Momentum, Nesterov, Optimizer
 from slopewise.engine.schedules import SCHEDULES, Schedule
-from slopewise.words import number
+from slopewise.explain.windows import for_this_system
+from slopewise.words import number, say
 
 Options = Mapping[str, Any]
 
@@ -47,6 +48,16 @@ def python(file: str | None, options: Options) -> str:
     if len(call) > WIDEST_LINE:
         call = "run = sw.fit(\n" + "".join(f"    {each},\n" for each in arguments) + ")"
     return f"import slopewise as sw\n\n{call}\nprint(run)\n"
+
+
+def remedy(changes: Options, lang: str) -> str:
+    """The flags to add to a command, and those to take out of it."""
+    added = [flag(name, value) for name, value in changes.items() if value is not None]
+    removed = [flag(name) for name, value in changes.items() if value is None]
+    flags = for_this_system(" ".join(added))  # Without them, the remedy's sentence still says it.
+    parts = [say("cli.add", lang, flags=flags)] if flags else []
+    parts += [say("cli.remove", lang, flags=" ".join(removed))] if removed else []
+    return "   ".join(parts)
 
 
 def flag(name: str, value: object = None) -> str:

@@ -38,6 +38,11 @@ def keyword(name: str, value: object) -> str:
 _spelling = ContextVar[Spelling]("spelling", default=keyword)
 
 
+def spelling() -> Spelling:
+    """How the interface that is in use writes an option."""
+    return _spelling.get()
+
+
 @contextmanager
 def options_as(spelling: Spelling) -> Iterator[None]:
     """Have sentences name options as another interface than Python does."""
@@ -102,7 +107,7 @@ class _Writer(Formatter):
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if isinstance(value, _Option):
-            return _spelling.get()(value.name, format_spec == "True" or format_spec or None)
+            return spelling()(value.name, format_spec == "True" or format_spec or None)
         if "|" in format_spec:
             return _agreeing(value, format_spec.split("|"))
         if isinstance(value, list):

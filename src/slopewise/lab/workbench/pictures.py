@@ -10,6 +10,7 @@ from contourpy import contour_generator
 from slopewise.api import Run
 from slopewise.engine.arrays import Array
 from slopewise.engine.losses import probability
+from slopewise.engine.outcome import Outcome
 from slopewise.engine.problem import Problem
 from slopewise.engine.scaling import Scale
 from slopewise.explain import plane
@@ -84,7 +85,7 @@ def path(run: Run, pair: tuple[int, int] | None, lang: str) -> Json | None:
             path=scaling.point(np.clip(run.path, -HUGE, HUGE))[:, pair],
             optimum=None if view.optimum is None else optimum[[*pair]],
         )
-    window = view.window()
+    window = view.window(run.outcome is Outcome.DIVERGED)
     middle, size = window.mean(axis=0), window[1] - window[0]
     size = np.maximum(size, 1e-9 * np.abs(middle))
     if pair and terrain.scale is Scale.STANDARD:  # The two are in like units.
