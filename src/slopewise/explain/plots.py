@@ -102,7 +102,8 @@ def scatter(axes: Axes, x: Array, y: Array) -> None:
     low, grain = points.min(axis=0), np.ptp(points, axis=0) / 1000
     points = low + np.round((points - low) / np.where(grain > 0, grain, 1)) * grain
     size, alpha = (10, 0.4) if len(points) > 100 else (28, 0.9)
-    axes.scatter(*points[np.lexsort(points.T)].T, s=size, color=INK, alpha=alpha, lw=0)
+    x, y = points[np.lexsort(points.T)].T
+    axes.scatter(x, y, s=size, color=INK, alpha=alpha, lw=0)
 
 
 @np.errstate(all="ignore")
