@@ -24,7 +24,7 @@ def test_a_saved_model_predicts_exactly_the_same(options, table, tmp_path):
     run = sw.fit(X, y, **options)
     run.save(tmp_path / "model.json")
     assert sw.load(tmp_path / "model.json").predict(X).tolist() == run.predict(X).tolist()
-    assert json.loads((tmp_path / "model.json").read_text())["format_version"] == 1
+    assert json.loads((tmp_path / "model.json").read_text())["format_version"] == 2
 
 
 def test_a_full_disk_leaves_the_earlier_model_and_nothing_else(tmp_path, monkeypatch):
@@ -45,7 +45,7 @@ def test_a_full_disk_leaves_the_earlier_model_and_nothing_else(tmp_path, monkeyp
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"format_version": 1', '"format_version": 2', "version 2.*Upgrade"),
+        ('"format_version": 1', '"format_version": 3', "version 3.*Upgrade"),
         ('"intercept": 5.0', '"intercept": NaN', "“intercept”"),
         ('"intercept": 5.0', '"intercept": ', "not valid JSON"),
         ('"area": 2.0', '"area": "2"', "“coef”"),

@@ -1,39 +1,62 @@
-"""A fitted model, and its file."""
+"""What every kind of fitted model does: predict, and write its file."""
 
 import json
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import partial
 from operator import iadd
 from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
 
 import numpy as np
 
 from slopewise.api.files import write_atomically
 from slopewise.api.inputs import Reading, is_dask, is_table
+from slopewise.api.model_file import FORMAT_VERSION, ModelFile
 from slopewise.engine.arrays import Array, real_array
-from slopewise.engine.losses import probability
 from slopewise.engine.pieces import Pieces, Whole
 from slopewise.errors import InputError
 
 if TYPE_CHECKING:
     from slopewise.tables import Encoding
 
-FORMAT_VERSION = 1
 
+@dataclass(frozen=True, kw_only=True)
+class Model(ABC):
+    #: Its name in a model file.
+    kind: ClassVar[str]
 
-@dataclass(frozen=True)
-class Model:
-    coef: dict[str, float]
-    intercept: float
     target: str
-    #: The columns of an array of features, in order. Those without a coefficient were dropped.
+    #: The columns of an array of features, in order.
     inputs: tuple[str, ...]
-    #: The labels of 0 and 1, if the model predicts the probability of the second.
-    classes: tuple[Any, Any] | None
+    #: The labels of 0, 1 and so on, if the model predicts probabilities.
+    classes: tuple[Any, ...] | None = None
     #: How a table becomes such an array, if the model was fitted to a table.
-    encoding: "Encoding | None"
+    encoding: "Encoding | None" = None
+
+    @abstractmethod
+    def evaluate(self, rows: Array) -> Array:
+        """A value, or a row of values, for each row of inputs. A missing input is NaN."""
+
+    @abstractmethod
+    def parameters(self) -> dict[str, Any]:
+        """What this kind of model adds to its file."""
+
+    @classmethod
+    @abstractmethod
+    def from_file(cls, file: ModelFile) -> Self: ...
+
+    def headings(self) -> list[str]:
+        """The name of each column of `evaluate`'s result."""
+        return [f"probability_{self.classes[1]}" if self.classes else f"predicted_{self.target}"]
+
+    def bounds(self, rows: Array, level: float) -> tuple[Array, Array]:
+        """The low and high end of an interval around each prediction."""
+        raise InputError("predict.no_interval")
+
+    def far_outside(self, rows: Array) -> dict[str, np.ndarray[Any, np.dtype[np.bool_]]]:
+        """For each input that has any, the rows that lie far outside the range that was fitted."""
+        return {}
 
     def predict(self, X: Any, **reading: Unpack[Reading]) -> Array:
         """One prediction or probability for each row; NaN where a feature is missing."""
@@ -61,21 +84,16 @@ class Model:
             rows = rows.reshape(-1, size)
         if rows.ndim != 2 or rows.shape[1] != size:
             raise InputError("api.predict_shape", size=size, shape=rows.shape)
-        if len(self.coef) < size:
-            rows = rows[:, [name in self.coef for name in self.inputs]]
-        coef = np.array([self.coef[name] for name in self.inputs if name in self.coef])
         with np.errstate(all="ignore"):
-            predictions: Array = rows @ coef + self.intercept
-            return predictions if self.classes is None else probability(predictions)
+            return self.evaluate(rows)
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "format_version": FORMAT_VERSION,
+            "kind": self.kind,
             "target": self.target,
-            "coef": self.coef,
-            "intercept": self.intercept,
+            **self.parameters(),
             "inputs": list(self.inputs),
-            "dropped": [name for name in self.inputs if name not in self.coef],
             "classes": self.classes and list(self.classes),
             "encoding": self.encoding and self.encoding.to_dict(),
         }
@@ -85,49 +103,3 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         write_atomically(path, self.to_json().encode())
-
-
-def load(path: str | PathLike[str]) -> Model:
-    """Open a model that `run.save` or `slopewise fit --save` wrote."""
-    try:
-        stored = json.loads(Path(path).read_bytes())
-    except OSError as error:
-        raise InputError("api.cannot_read", path=str(path), reason=error.strerror) from None
-    except (ValueError, RecursionError):
-        raise InputError("api.model_not_json", path=str(path)) from None
-
-    def field(name: str, is_valid: Any) -> Any:
-        if not (isinstance(stored, dict) and name in stored and is_valid(stored[name])):
-            raise InputError("api.model_damaged", path=str(path), field=name)
-        return stored[name]
-
-    version = field("format_version", lambda value: type(value) is int and value >= 1)
-    if version > FORMAT_VERSION:
-        raise InputError("api.model_newer", path=str(path), version=version, known=FORMAT_VERSION)
-    encoding = field("encoding", lambda value: value is None or isinstance(value, dict))
-    if encoding is not None:
-        from slopewise.tables import Encoding
-
-        encoding = Encoding.from_dict(encoding)
-    inputs = field("inputs", lambda v: _are_names(v) and (not encoding or v == [*encoding.names]))
-    used = set(inputs) - set(field("dropped", _are_names))
-    coef = field("coef", lambda value: isinstance(value, dict) and value.keys() == used)
-    field("coef", lambda value: all(map(_is_number, value.values())))
-    classes = field("classes", lambda v: v is None or (isinstance(v, list) and len(v) == 2))
-    return Model(
-        {name: float(value) for name, value in coef.items()},
-        float(field("intercept", _is_number)),
-        field("target", lambda value: isinstance(value, str)),
-        tuple(inputs),
-        classes and tuple(classes),
-        encoding,
-    )
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) < 1e308
-
-
-def _are_names(value: Any) -> bool:
-    is_text = isinstance(value, list) and all(isinstance(name, str) for name in value)
-    return is_text and len(set(value)) == len(value)

@@ -10,7 +10,7 @@ from slopewise.api.call import Call
 from slopewise.api.files import save_figure, write_atomically
 from slopewise.api.inputs import Reading, Source
 from slopewise.api.landscape import Landscape
-from slopewise.api.model import Model
+from slopewise.api.models.linear import LinearModel
 from slopewise.api.result import Result, known_language, strict
 from slopewise.engine.arrays import Array
 from slopewise.engine.diagnosis import of_pace
@@ -54,15 +54,15 @@ class Run(Result):
         return self.landscape.terrain.problem.excess(self.path, self.losses)
 
     @cached_property
-    def model(self) -> Model:
+    def model(self) -> LinearModel:
         source = self.source
-        return Model(
+        return LinearModel(
             dict(zip(self.names, self.coef.tolist(), strict=True)),
             self.intercept,
-            source.target,
-            source.inputs,
-            source.classes,
-            source.dataset.encoding if source.dataset else None,
+            target=source.target,
+            inputs=source.inputs,
+            classes=source.classes,
+            encoding=source.dataset.encoding if source.dataset else None,
         )
 
     def predict(self, X: Any, **reading: Unpack[Reading]) -> Array:

@@ -5,7 +5,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from slopewise.api import Landscape, Model, analyze
+from slopewise.api import Landscape, analyze
+from slopewise.api.models.linear import LinearModel
 from slopewise.engine.arrays import Array
 from slopewise.engine.descent import follow
 from slopewise.engine.outcome import Outcome, judge
@@ -31,7 +32,7 @@ def predict(land: Landscape, params: Array) -> Array:
     """What these parameters predict for the landscape's own rows."""
     data = land.source.data
     coef = dict(zip(data.names, params[:-1].tolist(), strict=True))
-    model = Model(coef, float(params[-1]), land.source.target, data.names, None, None)
+    model = LinearModel(coef, float(params[-1]), target=land.source.target, inputs=data.names)
     return model.predict(data.X)
 
 

@@ -1,0 +1,16 @@
+"""The kinds of fitted model, one to a file, and `load`, which opens any of them."""
+
+from os import PathLike
+
+from slopewise.api.model import Model
+from slopewise.api.model_file import ModelFile
+from slopewise.api.models.linear import LinearModel
+
+KINDS: dict[str, type[Model]] = {model.kind: model for model in [LinearModel]}
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Open a model that `run.save` or `slopewise fit --save` wrote."""
+    file = ModelFile(path)
+    kind = file.field("kind", lambda kind: isinstance(kind, str) and kind in KINDS)
+    return KINDS[kind].from_file(file)
