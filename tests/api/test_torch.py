@@ -67,6 +67,97 @@ def test_a_loss_that_does_not_curve_has_no_limit(torch, lr_limit, loss):
     assert lr_limit(torch.nn.Linear(2, 1), loss, torch.randn(5, 2), torch.randn(5, 1)) == np.inf
 
 
+def limit_by_differences(torch, model, loss):
+    """2 / λmax of the Hessian that central differences of the gradient give."""
+    parameters = list(model.parameters())
+    start = torch.nn.utils.parameters_to_vector(parameters).detach()
+
+    def gradient(point):
+        torch.nn.utils.vector_to_parameters(point, parameters)
+        return torch.cat([each.reshape(-1) for each in torch.autograd.grad(loss(), parameters)])
+
+    steps = 1e-6 * torch.eye(len(start), dtype=start.dtype)
+    hessian = torch.stack([gradient(start + h) - gradient(start - h) for h in steps]) / 2e-6
+    return 2 / np.linalg.eigvalsh(hessian)[-1]
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
+@pytest.mark.parametrize(
+    "kind", ["penalty", "weight_norm", "old weight_norm", "compiled", "parallel", "script"]
+)
+def test_penalties_and_wrappers_have_the_true_limit(torch, lr_limit, kind):
+    nn = torch.nn
+    model = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1)).double()
+    inputs, targets = 3 * torch.randn(30, 3).double(), 5 * torch.randn(30, 1).double()
+    if "weight_norm" in kind:
+        (nn.utils if "old" in kind else nn.utils.parametrizations).weight_norm(model[0])
+    wrappers = {
+        "compiled": lambda: torch.compile(model, backend="aot_eager"),
+        "parallel": lambda: nn.DataParallel(model),
+        "script": lambda: torch.jit.script(model),
+    }
+
+    def loss(predictions, targets):
+        penalty = 10 * sum(p.square().sum() for p in model.parameters())
+        return nn.functional.mse_loss(predictions, targets) + penalty * (kind == "penalty")
+
+    limit = lr_limit(wrappers.get(kind, lambda: model)(), loss, inputs, targets)
+    expected = limit_by_differences(torch, model, lambda: loss(model(inputs), targets))
+    assert limit == approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("offset", [0, 3, 100])
+def test_an_untrained_huber_model_has_the_limit_of_a_trained_one(torch, lr_limit, table, offset):
+    X, y = table()
+    model, targets = torch.nn.Linear(3, 1).double(), torch.tensor(y + offset)[:, None]
+    limit = lr_limit(model, torch.nn.HuberLoss(), torch.tensor(X), targets)
+    assert limit == approx(sw.analyze(X, y, loss="half_mse").lr_limit)
+
+
+def checkpointed(torch, use_reentrant):
+    from torch.utils.checkpoint import checkpoint
+
+    class Model(torch.nn.Sequential):
+        def forward(self, inputs):
+            return self[2](checkpoint(self[1], self[0](inputs), use_reentrant=use_reentrant))
+
+    return Model(torch.nn.Linear(2, 3), torch.nn.BatchNorm1d(3), torch.nn.Linear(3, 1))
+
+
+def test_a_checkpoint_changes_neither_the_limit_nor_the_buffers(torch, lr_limit):
+    model, batch = checkpointed(torch, False), (torch.randn(9, 2), torch.randn(9, 1))
+    before = copy.deepcopy(model.state_dict())
+    plain = lr_limit(torch.nn.Sequential(*model), torch.nn.MSELoss(), *batch)
+    assert lr_limit(model, torch.nn.MSELoss(), *batch) == approx(plain, rel=1e-4)
+    assert all(torch.equal(value, before[name]) for name, value in model.state_dict().items())
+
+
+def test_what_hides_its_curvature_is_refused(torch, lr_limit):
+    class Square(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            context.save_for_backward(x)
+            return x * x
+
+        @staticmethod
+        @torch.autograd.function.once_differentiable
+        def backward(context, gradient):
+            return 2 * context.saved_tensors[0] * gradient
+
+    nn, inputs, targets = torch.nn, torch.randn(9, 2), torch.randn(9, 1)
+    holed = inputs.index_fill(0, torch.tensor([4]), np.nan)
+    for model, loss, batch, cause in [
+        (checkpointed(torch, True), nn.MSELoss(), inputs, "use_reentrant=False"),
+        (nn.EmbeddingBag(5, 1), nn.MSELoss(), torch.randint(5, (9, 2)), "embedding_bag"),
+        (nn.Linear(2, 1), lambda p, t: Square.apply(p - t).mean() ** 2, inputs, "only once"),
+        (nn.LazyLinear(1), nn.MSELoss(), inputs, "lazy"),
+        (nn.Linear(2, 1), nn.MSELoss(), holed, "inputs holds 2 NaN"),
+        (nn.Linear(2, 1), lambda p, t: (p - t).square().nanmean(), holed, "derivatives are not"),
+    ]:
+        with pytest.raises(sw.InputError, match=cause):
+            lr_limit(model, loss, batch, targets)
+
+
 def test_a_batch_made_in_inference_mode(torch, lr_limit):
     model = torch.nn.Linear(1, 1)
     with torch.inference_mode():
