@@ -72,8 +72,8 @@ def on_both_drivers(monkeypatch):
 
 
 def use_driver(monkeypatch, name):
-    monkeypatch.setattr("slopewise.engine.drivers.LARGE", 2 if name == "numba" else math.inf)
-    monkeypatch.setattr("slopewise.engine.drivers.IN_BROWSER", name == "numpy")
+    monkeypatch.setattr("slopewise.engine.fast.threads.LARGE", 2 if name == "numba" else math.inf)
+    monkeypatch.setattr("slopewise.engine.fast.threads.IN_BROWSER", name == "numpy")
 
 
 @pytest.fixture

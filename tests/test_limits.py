@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from slopewise.engine import plan, summary
+from slopewise.engine import descent as plan
+from slopewise.engine.least_squares import summary
 from slopewise.lab import scenes
 from slopewise.lab.workbench import limits as lab_limits
 from slopewise.tables import limits as table_limits

@@ -14,11 +14,10 @@ from slopewise.api import (
     load_loss,
     minimize,
 )
-from slopewise.engine.diagnosis import Finding
-from slopewise.engine.loss import Loss
-from slopewise.engine.losses import Huber, half_mse, huber, logistic, mae, mse
+from slopewise.engine.diagnosis.finding import Finding
+from slopewise.engine.diagnosis.verdict import Outcome
+from slopewise.engine.losses import Huber, Loss, half_mse, huber, logistic, mae, mse
 from slopewise.engine.optimizers import AdaGrad, Adam, GradientDescent, Momentum, Nesterov, RMSProp
-from slopewise.engine.outcome import Outcome
 from slopewise.engine.schedules import Cosine, StepDecay
 from slopewise.errors import InputError
 

@@ -15,10 +15,9 @@ from slopewise.api.options import loss_from
 from slopewise.api.run import Run
 from slopewise.engine.arrays import Array, Indices, positive
 from slopewise.engine.data import Data
-from slopewise.engine.loss import Loss
-from slopewise.engine.losses import probability
+from slopewise.engine.diagnosis.verdict import Outcome
+from slopewise.engine.losses import Loss, probability
 from slopewise.engine.optimizers import Optimizer
-from slopewise.engine.outcome import Outcome
 from slopewise.engine.schedules import Schedule
 from slopewise.errors import InputError, needs_extra
 
@@ -60,7 +59,7 @@ class _Descent(BaseEstimator):  # type: ignore[misc]
         source = Source(Data.of(X, y, weights, getattr(self, "feature_names_in_", None)))
         run = run_on(source, loss_from(loss), method, self.intercept, l2, None, Call(None, options))
         if run.outcome is not Outcome.CONVERGED:
-            warnings.warn(run.account().brief(), ConvergenceWarning, stacklevel=3)
+            warnings.warn(run.explanation().brief(), ConvergenceWarning, stacklevel=3)
         self.outcome_, self.findings_ = run.outcome, run.findings
         self.losses_, self.n_iter_ = run.losses, run.steps
         return run

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.engine import lanczos
 from slopewise.engine.arrays import Array
+from slopewise.engine.diagnosis import lanczos
 from slopewise.errors import InputError, needs_extra
 
 with needs_extra("torch"):

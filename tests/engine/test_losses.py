@@ -198,7 +198,7 @@ def test_bad_input_names_its_cause(call, cause, driver):
 def test_only_large_work_loads_numba():
     program = """
 import sys, numpy as np, slopewise as sw
-from slopewise.engine.drivers import one_off
+from slopewise.engine.fast.threads import one_off
 sw.mse(np.ones(1000), np.ones(1000))
 sw.fit(np.random.rand(20_000, 8), np.random.rand(20_000), lr=0.1)
 with one_off():

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import slopewise as sw
-from slopewise.engine import drivers
+from slopewise.engine.fast import threads as drivers
 
 SIZES = [50_000, 70_001, 300_000, 1_500_000]
 

@@ -116,7 +116,7 @@ def test_a_cluster_agrees_with_memory_and_with_a_folder(client, tmp_path, monkey
     frame.to_csv(tmp_path, index=False)
     assert_same(sw.fit(tmp_path), expected)
     # The workers have their own copy of the package, so only this process loses the means to read.
-    monkeypatch.setattr("slopewise.engine.parted.summarize", None)
+    monkeypatch.setattr("slopewise.engine.chunked_data.summarize", None)
     with client.as_current():
         assert_same(sw.fit(frame), expected)
         assert sw.analyze(frame).lr_limit == pytest.approx(sw.analyze(FRAME).lr_limit, rel=1e-9)

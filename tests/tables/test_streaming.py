@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import slopewise as sw
-from slopewise.engine import parted, progress
+from slopewise.engine import chunked_data, progress
 from slopewise.errors import InputError
 from slopewise.tables import parquet, source, stream, text
 from slopewise.words import say
@@ -62,7 +62,7 @@ def streamed(*arguments, **options):
 
 
 def assert_same(run, expected):
-    assert isinstance(run.source.data, parted.Parted)
+    assert isinstance(run.source.data, chunked_data.ChunkedData)
     assert (run.names, run.outcome) == (expected.names, expected.outcome)
     assert_allclose(run.path[-1], expected.path[-1], rtol=1e-9)
     assert_allclose(run.loss, expected.loss, rtol=1e-9)
@@ -254,7 +254,7 @@ def test_a_folder_without_tables_is_refused(tmp_path):
 def test_batches_are_drawn_from_the_whole_table_or_refused(path, monkeypatch):
     options = {"lr": 0.01, "batch_size": 32, "epochs": 2, "scale": "standard", "weights": "w"}
     assert_allclose(streamed(path, **options).path, sw.fit(path, **options).path, rtol=1e-9)
-    monkeypatch.setattr(parted, "MOST_GATHERED", 1000)
+    monkeypatch.setattr(chunked_data, "MOST_GATHERED", 1000)
     with pytest.raises(InputError, match="over the limit of 1,000"):
         streamed(path, **options)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from slopewise.api.inputs import listed
-from slopewise.engine.diagnosis import Finding
+from slopewise.engine.diagnosis.finding import Finding
 
 
 @dataclass(frozen=True)

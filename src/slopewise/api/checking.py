@@ -14,7 +14,7 @@ from slopewise.engine.arrays import EPS, Array, real_array
 from slopewise.engine.differences import Mistake
 from slopewise.errors import InputError
 from slopewise.explain import accounts
-from slopewise.explain.account import Account
+from slopewise.explain.explanation import Explanation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +37,7 @@ class GradientCheck(Result):
     def __bool__(self) -> bool:
         return self.ok
 
-    def _account(self, lang: str) -> Account:
+    def _explanation(self, lang: str) -> Explanation:
         return accounts.of_check(
             self.mistake, self.claimed, self.measured, self.factor, self.components, lang
         )

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from slopewise.api.model import Model
 from slopewise.engine.arrays import Array
-from slopewise.engine.pieces import Pieces
-from slopewise.explain.account import printable
+from slopewise.engine.chunks import Chunks
+from slopewise.explain.explanation import printable
 
 LINES = 100_000  # Made into text at a time.
 
@@ -16,12 +16,12 @@ def predictions_csv(values: Array, model: Model) -> Iterator[str]:
     yield from _lines(values)
 
 
-def write_predictions(pieces: Pieces[Array], model: Model, write: Callable[[str], object]) -> None:
+def write_predictions(pieces: Chunks[Array], model: Model, write: Callable[[str], object]) -> None:
     """Write the same text, but only once every piece is known to have no fault."""
-    pieces = pieces.kept()
-    pieces.fold(len, max)
+    pieces = pieces.persist()
+    pieces.reduce(len, max)
     write(_heading(model))
-    pieces.fold(lambda values: [*map(write, _lines(values))], lambda *_: [])
+    pieces.reduce(lambda values: [*map(write, _lines(values))], lambda *_: [])
 
 
 def _heading(model: Model) -> str:

@@ -13,14 +13,14 @@ from slopewise.api.method import Method
 from slopewise.api.options import loss_from, optimizer_from, scale_from
 from slopewise.api.run import Run
 from slopewise.engine.arrays import positive
-from slopewise.engine.drivers import own_threads
-from slopewise.engine.loss import Loss
+from slopewise.engine.diagnosis.rates import RateAnalysis
+from slopewise.engine.diagnosis.verdict import Outcome
+from slopewise.engine.fast.threads import limit_blas
+from slopewise.engine.least_squares.scaling import Scale
+from slopewise.engine.losses import Loss
+from slopewise.engine.models.linear import LinearProblem
 from slopewise.engine.optimizers import GradientDescent, Optimizer
-from slopewise.engine.outcome import Outcome
-from slopewise.engine.problem import Problem
-from slopewise.engine.scaling import Scale
 from slopewise.engine.schedules import Schedule
-from slopewise.engine.terrain import Terrain
 
 
 class ConvergenceWarning(UserWarning):
@@ -64,7 +64,7 @@ def fit(
     source = gather(X, y, target, features, drop, weights, loss, reading)
     run = run_on(source, loss, method, intercept, l2, start, call)
     if run.automatic and run.outcome is not Outcome.CONVERGED:
-        warnings.warn(run.account().brief(), ConvergenceWarning, stacklevel=2)
+        warnings.warn(run.explanation().brief(), ConvergenceWarning, stacklevel=2)
     return run
 
 
@@ -73,8 +73,8 @@ def run_on(
 ) -> Run:
     """`fit`, once its arguments have been read. It leaves any warning to its caller."""
     if method.plan(source.data.rows).batch_size:  # Each batch is drawn from all the rows.
-        source = replace(source, data=source.data.whole)
-    with own_threads(source.data.size):
+        source = replace(source, data=source.data.in_memory)
+    with limit_blas(source.data.size):
         problem = _problem(source, loss, intercept, l2, start)
         return Run(source, problem, method.descend(problem), call)
 
@@ -102,13 +102,13 @@ def analyze(
     """
     loss, optimizer, scale = loss_from(loss), optimizer_from(optimizer), scale_from(scale)
     source = gather(X, y, target, features, drop, weights, loss, reading)
-    with own_threads(source.data.size):
+    with limit_blas(source.data.size):
         problem = _problem(source, loss, intercept, positive(l2, "l2", or_zero=True), start)
         return Landscape(
-            source, Terrain(problem, scale or Scale.NONE, optimizer or GradientDescent())
+            source, RateAnalysis(problem, scale or Scale.NONE, optimizer or GradientDescent())
         )
 
 
-def _problem(source: Source, loss: Loss, intercept: bool, l2: float, start: Any) -> Problem:
+def _problem(source: Source, loss: Loss, intercept: bool, l2: float, start: Any) -> LinearProblem:
     params = starting_point(start, len(source.data.names), bool(intercept))
-    return Problem(source.data, loss, bool(intercept), l2, params)
+    return LinearProblem(source.data, loss, bool(intercept), l2, params)

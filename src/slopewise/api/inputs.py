@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import numpy as np
 
 from slopewise.engine.arrays import Array, real_array
+from slopewise.engine.chunked_data import ChunkedData
 from slopewise.engine.data import Data
-from slopewise.engine.loss import Loss
-from slopewise.engine.parted import Parted
+from slopewise.engine.losses import Loss
 from slopewise.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Reading(TypedDict, total=False):
 class Source:
     """The rows of a fit, and what is known of where they came from."""
 
-    data: Data | Parted
+    data: Data | ChunkedData
     target: str = "y"
     classes: tuple[Any, Any] | None = None
     dataset: "Record | None" = None
@@ -118,7 +118,7 @@ def listed(names: Names) -> list[str] | None:
     return None if names is None else [names] if isinstance(names, str) else list(names)
 
 
-def _without(data: Data | Parted, dropped: list[str]) -> Data | Parted:
+def _without(data: Data | ChunkedData, dropped: list[str]) -> Data | ChunkedData:
     for name in set(dropped) - set(data.names):
         raise InputError("engine.unknown_name", name="drop", value=name, known=list(data.names))
     return data.only([index for index, name in enumerate(data.names) if name not in dropped])

@@ -1,58 +1,59 @@
 """The result of `analyze`."""
 
 from dataclasses import asdict
-from functools import cached_property
 from typing import Any
 
 from slopewise.api.inputs import Source
 from slopewise.api.result import Result, strict
+from slopewise.caching import cached
 from slopewise.engine.arrays import positive
-from slopewise.engine.diagnosis import Finding, of_columns
-from slopewise.engine.terrain import Terrain
+from slopewise.engine.diagnosis.columns import of_columns
+from slopewise.engine.diagnosis.finding import Finding
+from slopewise.engine.diagnosis.rates import RateAnalysis
 from slopewise.explain import accounts
-from slopewise.explain.account import Account
+from slopewise.explain.explanation import Explanation
 
 
 class Landscape(Result):
     """The shape of a loss on some data. A figure that theory cannot give is None."""
 
-    def __init__(self, source: Source, terrain: Terrain) -> None:
-        self.source, self.terrain = source, terrain
+    def __init__(self, source: Source, terrain: RateAnalysis) -> None:
+        self.source, self.rates = source, terrain
         #: The best model, with `coef`, `intercept` and `loss`.
         self.optimum = terrain.problem.optimum
 
     @property
     def lr_limit(self) -> float | None:
         """Rates below this converge. If `limit_kind` is "exact", rates above it diverge."""
-        return self.terrain.limit
+        return self.rates.limit
 
     @property
     def limit_kind(self) -> str:
         """Whether the limit is "exact", a safe "bound" or "unknown"."""
-        return self.terrain.certainty.value
+        return self.rates.certainty.value
 
     @property
     def lr_best(self) -> float | None:
         """The rate that converges fastest."""
-        return self.terrain.best
+        return self.rates.best
 
     @property
     def lr_overshoot(self) -> float | None:
         """The rate above which a plain step can pass the bottom of the steepest direction."""
-        return self.terrain.overshoot
+        return self.rates.overshoot
 
     @property
     def condition(self) -> float:
         """The steepest curvature over the flattest, ignoring directions that change nothing."""
-        return self.terrain.condition
+        return self.rates.condition
 
     def steps_needed(self, lr: float) -> float | None:
         """The number of steps after which a run at this rate has converged, or infinity."""
-        return self.terrain.steps_needed(positive(lr, "lr"))
+        return self.rates.steps_needed(positive(lr, "lr"))
 
-    @cached_property
+    @cached
     def findings(self) -> list[Finding]:
-        return list(of_columns(self.terrain.problem))
+        return list(of_columns(self.rates.problem))
 
     def to_dict(self) -> dict[str, Any]:
         optimum = {
@@ -69,13 +70,13 @@ class Landscape(Result):
                 "lr_overshoot": self.lr_overshoot,
                 "condition": self.condition,
                 "steps_needed": self.lr_best and self.steps_needed(self.lr_best),
-                "scale": self.terrain.scale.value,
+                "scale": self.rates.scale.value,
                 "optimum": optimum,
                 **self.source.to_dict(),
                 "findings": [asdict(finding) for finding in self.findings],
             }
         )
 
-    def _account(self, lang: str) -> Account:
+    def _explanation(self, lang: str) -> Explanation:
         notes, target = self.source.describe(lang), self.source.target
-        return accounts.of_terrain(self.terrain, self.findings, target, notes, lang)
+        return accounts.of_terrain(self.rates, self.findings, target, notes, lang)

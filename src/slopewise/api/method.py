@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from slopewise.api.options import optimizer_from, scale_from, schedule_from
 from slopewise.engine import automatic
 from slopewise.engine.arrays import count, positive
-from slopewise.engine.descent import follow
+from slopewise.engine.descent import Plan, Trace
+from slopewise.engine.following import follow
+from slopewise.engine.least_squares.scaling import Scale
+from slopewise.engine.models.linear import LinearProblem
 from slopewise.engine.optimizers import GradientDescent, Optimizer
-from slopewise.engine.plan import Plan, Trace
-from slopewise.engine.problem import Problem
-from slopewise.engine.scaling import Scale
 from slopewise.engine.schedules import Schedule
 from slopewise.errors import InputError
 
@@ -57,7 +57,7 @@ class Method:
             self.seed,
         )
 
-    def descend(self, problem: Problem) -> Trace:
+    def descend(self, problem: LinearProblem) -> Trace:
         plan = self.plan(problem.data.rows)
         if self.lr:
             return follow(problem, plan)

@@ -12,14 +12,14 @@ from slopewise.api.options import optimizer_from, schedule_from
 from slopewise.api.result import Result, known_language
 from slopewise.engine import local
 from slopewise.engine.arrays import EPS, Array, count, positive, real_array
-from slopewise.engine.descent import descend
+from slopewise.engine.descent import Plan, Trace
+from slopewise.engine.following import descend
+from slopewise.engine.least_squares.scaling import Scale
 from slopewise.engine.optimizers import GradientDescent, Optimizer
-from slopewise.engine.plan import Plan, Trace
-from slopewise.engine.scaling import Scale
 from slopewise.engine.schedules import Schedule
 from slopewise.errors import InputError
 from slopewise.explain import accounts
-from slopewise.explain.account import Account
+from slopewise.explain.explanation import Explanation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -65,7 +65,7 @@ class Descent(Result):
         figure = plots.of_descent(self._function, self.trace, self.outcome, known_language(lang))
         return save_figure(figure, path)
 
-    def _account(self, lang: str) -> Account:
+    def _explanation(self, lang: str) -> Explanation:
         return accounts.of_descent(self.trace, self.outcome, self._around, lang)
 
 

@@ -14,7 +14,7 @@ from slopewise.api.files import write_atomically
 from slopewise.api.inputs import Reading, is_dask, is_table
 from slopewise.api.model_file import FORMAT_VERSION, ModelFile
 from slopewise.engine.arrays import Array, real_array
-from slopewise.engine.pieces import Pieces, Whole
+from slopewise.engine.chunks import Chunks, InMemory
 from slopewise.errors import InputError
 
 if TYPE_CHECKING:
@@ -60,10 +60,10 @@ class Model(ABC):
 
     def predict(self, X: Any, **reading: Unpack[Reading]) -> Array:
         """One prediction or probability for each row; NaN where a feature is missing."""
-        parts = self.predict_pieces(X, **reading).fold(lambda values: [values], iadd)
+        parts = self.predict_pieces(X, **reading).reduce(lambda values: [values], iadd)
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def predict_pieces(self, X: Any, **reading: Unpack[Reading]) -> Pieces[Array]:
+    def predict_pieces(self, X: Any, **reading: Unpack[Reading]) -> Chunks[Array]:
         """The predictions, made a piece at a time if `X` is a large file or is partitioned."""
         if isinstance(X, dict) and all(v is None or np.isscalar(v) for v in X.values()):  # One row.
             X = {name: [value] for name, value in X.items()}
@@ -76,7 +76,7 @@ class Model(ABC):
             from slopewise.tables.cluster import Partitions
 
             return Partitions.of(X).map(lambda part: self._predict(*part))
-        return Whole(self._predict(X))
+        return InMemory(self._predict(X))
 
     def _predict(self, X: Any) -> Array:
         rows, size = real_array(X, "X"), len(self.inputs)

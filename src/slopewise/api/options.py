@@ -4,10 +4,9 @@ from os import PathLike
 
 from slopewise.api.spec_loss import load_loss
 from slopewise.engine.arrays import named
-from slopewise.engine.loss import Loss
-from slopewise.engine.losses import LOSSES
+from slopewise.engine.least_squares.scaling import Scale
+from slopewise.engine.losses import LOSSES, Loss
 from slopewise.engine.optimizers import OPTIMIZERS, Optimizer
-from slopewise.engine.scaling import Scale
 from slopewise.engine.schedules import SCHEDULES, Schedule
 
 

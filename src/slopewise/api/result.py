@@ -4,18 +4,18 @@ import math
 from typing import Any
 
 from slopewise.engine.arrays import named
-from slopewise.explain.account import Account
+from slopewise.explain.explanation import Explanation
 from slopewise.words import languages
 
 
 class Result:
-    def account(self, lang: str = "en") -> Account:
+    def explanation(self, lang: str = "en") -> Explanation:
         """The parts of the explanation, for those who lay it out themselves."""
-        return self._account(known_language(lang))
+        return self._explanation(known_language(lang))
 
     def explain(self, lang: str = "en") -> str:
         """Say what happened and what to change, in "en", "zh" or "ru"."""
-        return self.account(lang).text()
+        return self.explanation(lang).text()
 
     def __repr__(self) -> str:
         return self.explain()
@@ -23,9 +23,9 @@ class Result:
     def _repr_html_(self) -> str:
         from slopewise.explain import pages
 
-        return pages.card(self.account())
+        return pages.card(self.explanation())
 
-    def _account(self, lang: str) -> Account:
+    def _explanation(self, lang: str) -> Explanation:
         raise NotImplementedError
 
 

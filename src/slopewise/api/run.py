@@ -1,7 +1,6 @@
 """The result of `fit`."""
 
 from dataclasses import asdict
-from functools import cached_property
 from importlib import import_module
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Unpack
@@ -12,15 +11,16 @@ from slopewise.api.inputs import Reading, Source
 from slopewise.api.landscape import Landscape
 from slopewise.api.models.linear import LinearModel
 from slopewise.api.result import Result, known_language, strict
+from slopewise.caching import cached
 from slopewise.engine.arrays import Array
-from slopewise.engine.diagnosis import of_pace
-from slopewise.engine.outcome import judge
-from slopewise.engine.plan import Trace
-from slopewise.engine.problem import Problem
+from slopewise.engine.descent import Trace
+from slopewise.engine.diagnosis.pace import of_pace
+from slopewise.engine.diagnosis.rates import RateAnalysis
+from slopewise.engine.diagnosis.verdict import judge
+from slopewise.engine.models.linear import LinearProblem
 from slopewise.engine.scores import scores
-from slopewise.engine.terrain import Terrain
 from slopewise.explain import accounts
-from slopewise.explain.account import Account
+from slopewise.explain.explanation import Explanation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,10 +29,10 @@ if TYPE_CHECKING:
 class Run(Result):
     """A descent, the model at its last point, and the diagnosis."""
 
-    def __init__(self, source: Source, problem: Problem, trace: Trace, call: Call) -> None:
+    def __init__(self, source: Source, problem: LinearProblem, trace: Trace, call: Call) -> None:
         plan, automatic = trace.plan, call.options["lr"] is None
         self.source, self.trace, self.automatic, self.call = source, trace, automatic, call
-        self.landscape = Landscape(source, Terrain(problem, plan.scale, plan.optimizer))
+        self.landscape = Landscape(source, RateAnalysis(problem, plan.scale, plan.optimizer))
         self.names = source.data.names
         #: Entry 0 is the start. A row of the path is (*coef, intercept), in the data's own units.
         self.losses, self.path = trace.losses, trace.path
@@ -40,20 +40,20 @@ class Run(Result):
         self.intercept, self.loss = float(trace.path[-1, -1]), float(trace.losses[-1])
         self.lr, self.steps, self.scale = plan.lr, trace.steps, plan.scale.value
         self.optimizer = plan.optimizer
-        self.outcome = judge(self.landscape.terrain, trace)
-        pace = of_pace(self.landscape.terrain, trace, self.outcome, chosen=automatic)
+        self.outcome = judge(self.landscape.rates, trace)
+        pace = of_pace(self.landscape.rates, trace, self.outcome, chosen=automatic)
         self.findings = [call.amending(each) for each in (pace, *self.landscape.findings) if each]
         self._scores = scores(problem, trace.path[-1])
         #: None where the loss has no such score, and for R² where the target is constant.
         self.rmse, self.r2, self.accuracy = map(self._scores.get, ("rmse", "r2", "accuracy"))
         problem.release()
 
-    @cached_property
+    @cached
     def excess(self) -> Array:
         """Each loss minus the minimum. On a log axis it shows a crawl that the losses hide."""
-        return self.landscape.terrain.problem.excess(self.path, self.losses)
+        return self.landscape.rates.problem.excess(self.path, self.losses)
 
-    @cached_property
+    @cached
     def model(self) -> LinearModel:
         source = self.source
         return LinearModel(
@@ -75,7 +75,7 @@ class Run(Result):
         """Draw the fit, the loss curve and the path on the contours; save it if given a path."""
         from slopewise.explain import plots
 
-        terrain, target = self.landscape.terrain, self.source.target
+        terrain, target = self.landscape.rates, self.source.target
         figure = plots.of_run(terrain, self.trace, self.outcome, target, known_language(lang))
         return save_figure(figure, path)
 
@@ -85,7 +85,7 @@ class Run(Result):
 
         lang = known_language(lang)
         page = pages.report(
-            self.account(lang),
+            self.explanation(lang),
             self.plot(lang=lang),
             self.source.target,
             self.call.file,
@@ -120,9 +120,9 @@ class Run(Result):
             }
         )
 
-    def _account(self, lang: str) -> Account:
+    def _explanation(self, lang: str) -> Explanation:
         return accounts.of_run(
-            self.landscape.terrain,
+            self.landscape.rates,
             self.trace,
             self.outcome,
             self.findings,

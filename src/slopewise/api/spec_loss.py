@@ -1,6 +1,5 @@
 """A loss written as a t27 spec."""
 
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from slopewise.api.checking import GradientCheck, check_gradient
+from slopewise.caching import cached
 from slopewise.engine.arrays import Array
-from slopewise.engine.loss import Loss
+from slopewise.engine.losses import Loss
 from slopewise.engine.rounded import Rounded
 from slopewise.errors import InputError
 
@@ -101,7 +101,7 @@ class SpecLoss(Loss):
         except InputError:
             return None
 
-    @cached_property
+    @cached
     def _is_mean(self) -> bool:
         """Whether `forward` is the mean of the costs; if not, it is their sum."""
         return self._total(*TRIALS[0]) == "mean"

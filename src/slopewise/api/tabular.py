@@ -11,9 +11,9 @@ import numpy as np
 
 from slopewise.api.inputs import Reading, is_dask
 from slopewise.engine.arrays import Array
+from slopewise.engine.chunked_data import ChunkedData
+from slopewise.engine.chunks import Chunks, InMemory
 from slopewise.engine.data import Data
-from slopewise.engine.parted import Parted
-from slopewise.engine.pieces import Pieces, Whole
 from slopewise.errors import InputError
 from slopewise.tables import Encoding, ReadOptions, Record, Table, prepare, read_table
 from slopewise.tables.columns import as_numbers
@@ -27,7 +27,7 @@ from slopewise.tables.table import within
 
 def read_data(
     source: Any, y: Any, weights: Any, wishes: Wishes, reading: Reading, keep: bool
-) -> tuple[Record, Data | Parted, list[str]]:
+) -> tuple[Record, Data | ChunkedData, list[str]]:
     """Return the record, the rows, and the names to drop that are single categories of a column.
 
     With `keep`, rows that come in pieces are stored for more passes.
@@ -57,7 +57,7 @@ def read_data(
 
 def open_tables(
     source: Any, reading: Reading, y: Any = None, weights: Any = None
-) -> tuple[Pieces[Table], Table | Survey]:
+) -> tuple[Chunks[Table], Table | Survey]:
     """The pieces of a table; and the table if it is in memory, or else its first piece's survey."""
     options = ReadOptions(**reading)
     if is_dask(source):
@@ -70,7 +70,7 @@ def open_tables(
             return Stream(files.tables), Survey.of(table)
     else:
         table = _beside(read_table(source, options), y, "y")
-    return Whole(table), table
+    return InMemory(table), table
 
 
 def encode(table: Table, encoding: Encoding | None, inputs: Sequence[str]) -> Array:
@@ -93,14 +93,14 @@ def _beside(table: Table, column: Any, name: str) -> Table:
 
 def _partitions(
     frame: Any, y: Any, weights: Any, options: ReadOptions
-) -> tuple[Pieces[Table], Survey]:
+) -> tuple[Chunks[Table], Survey]:
     from slopewise.tables.cluster import Partitions
 
     parts = Partitions.of(frame, y, weights)
     numbers = range(len(parts))
     for number in numbers:  # The first partition with any rows settles the decimal marks.
         tables = parts.only(number).map(partial(_partition, options, None), [number])
-        if first := tables.fold(Survey.of, add):
+        if first := tables.reduce(Survey.of, add):
             return parts.map(partial(_partition, options, first.heading), numbers), first
     raise InputError("tables.header_alone")
 

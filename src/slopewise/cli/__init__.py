@@ -13,7 +13,8 @@ from slopewise.cli.bar import delayed_bar
 from slopewise.cli.language import asked_for, chosen, with_help
 from slopewise.cli.refusals import in_terms_of_options
 from slopewise.cli.terminal import printable_lines
-from slopewise.engine import drivers, progress
+from slopewise.engine import progress
+from slopewise.engine.fast import threads as drivers
 from slopewise.errors import InputError
 from slopewise.explain.repeat import flag
 from slopewise.words import options_as, say

@@ -32,4 +32,4 @@ def analyze(
     if as_json:
         show_json(landscape.to_dict())
     else:
-        show(landscape.account(lang), lang)
+        show(landscape.explanation(lang), lang)

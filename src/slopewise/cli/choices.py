@@ -5,8 +5,7 @@ from typing import Any
 
 from slopewise.api.options import loss_from, optimizer_from
 from slopewise.cli.parsing import names, numbers
-from slopewise.engine.loss import Loss
-from slopewise.engine.losses import Huber
+from slopewise.engine.losses import Huber, Loss
 from slopewise.engine.optimizers import Momentum, Nesterov, Optimizer
 from slopewise.errors import InputError
 

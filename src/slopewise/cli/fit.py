@@ -12,7 +12,7 @@ from slopewise.api.files import picture_format, require_html
 from slopewise.cli import options as o
 from slopewise.cli.choices import arguments
 from slopewise.cli.terminal import loss_curve, show, show_json
-from slopewise.engine.outcome import Outcome
+from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.errors import InputError
 from slopewise.words import say
 
@@ -60,7 +60,7 @@ def fit(
     if as_json:
         show_json(run.to_dict())
     else:
-        show(run.account(lang), lang, run.outcome, loss_curve(run, lang))
+        show(run.explanation(lang), lang, run.outcome, loss_curve(run, lang))
     if save and diverged:
         print(say("cli.not_saved", lang), file=sys.stderr)
     if diverged or (run.automatic and run.outcome is not Outcome.CONVERGED):

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from slopewise.cli.options import Lang
-from slopewise.explain.account import printable
+from slopewise.explain.explanation import printable
 from slopewise.explain.windows import for_this_system
 from slopewise.words import say
 

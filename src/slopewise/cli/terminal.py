@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from slopewise.api import Run
-from slopewise.engine.outcome import Outcome
+from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.errors import InputError
-from slopewise.explain.account import Account, printable
+from slopewise.explain.explanation import Explanation, printable
 from slopewise.explain.repeat import remedy
 from slopewise.words import number, say, written
 
@@ -63,7 +63,7 @@ def show_json(value: Any) -> None:
 
 @printing()
 def show(
-    account: Account, lang: str, outcome: Outcome | None = None, curve: list[str] | None = None
+    account: Explanation, lang: str, outcome: Outcome | None = None, curve: list[str] | None = None
 ) -> None:
     out = console()
 
@@ -110,7 +110,7 @@ def loss_curve(run: Run, lang: str) -> list[str] | None:
     if len(run.losses) <= 6:
         return [f"  {say('cli.losses', lang)}", "  " + " → ".join(number(x, 6) for x in run.losses)]
     entries = np.linspace(0, len(run.losses) - 1, CURVE_WIDTH).round().astype(int)
-    tolerance = run.landscape.terrain.problem.tolerance
+    tolerance = run.landscape.rates.problem.tolerance
     excess = np.maximum(run.excess[entries], 1e-6 * tolerance).clip(max=1e308)
     low, high = np.log10([min(excess.min(), tolerance), max(excess.max(), 10 * tolerance)])
     eighths = 1 + ((np.log10(excess) - low) / (high - low) * (8 * CURVE_HEIGHT - 1)).round()

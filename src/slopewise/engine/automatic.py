@@ -6,9 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopewise.engine.descent import follow
+from slopewise.engine.descent import Plan, Trace, most_entries
 from slopewise.engine.design import row_by_row
-from slopewise.engine.geometry import WIDE
+from slopewise.engine.diagnosis.rates import Certainty, RateAnalysis
+from slopewise.engine.diagnosis.verdict import has_arrived
+from slopewise.engine.following import follow
+from slopewise.engine.least_squares.geometry import WIDE
+from slopewise.engine.least_squares.scaling import Scale
+from slopewise.engine.models.linear import LinearProblem
 from slopewise.engine.optimizers import (
     AdaGrad,
     GradientDescent,
@@ -16,12 +21,7 @@ from slopewise.engine.optimizers import (
     Nesterov,
     Optimizer,
 )
-from slopewise.engine.outcome import has_arrived
-from slopewise.engine.plan import Plan, Trace, most_entries
-from slopewise.engine.problem import Problem
-from slopewise.engine.scaling import Scale
 from slopewise.engine.schedules import Cosine
-from slopewise.engine.terrain import Certainty, Terrain
 
 PATIENCE = 2000  # A milder scale is worth this many steps,
 EFFORT = 30_000_000  # if together they read no more numbers than this.
@@ -30,7 +30,7 @@ PLAIN_CONDITION = 10  # Below this, momentum saves too little to be worth explai
 
 
 def solve(
-    problem: Problem, scale: Scale | None, optimizer: Optimizer | None, most: int | None
+    problem: LinearProblem, scale: Scale | None, optimizer: Optimizer | None, most: int | None
 ) -> Trace:
     """Descend to the optimum in the mildest scale that is quick, keeping to what the user fixed."""
     scales = [scale] if scale else _scales(problem)
@@ -52,14 +52,14 @@ def solve(
     return follow(problem, replace(plan, steps=min(plan.steps, longest)))
 
 
-def patience(problem: Problem) -> int:
+def patience(problem: LinearProblem) -> int:
     """The most steps that still count as quick."""
     per_step = problem.geometry.root.size if problem.loss.quadratic else problem.data.size
     return min(PATIENCE, max(3, EFFORT // max(per_step, 1)))
 
 
 def quick_plans(
-    problem: Problem,
+    problem: LinearProblem,
     scales: Sequence[Scale],
     optimizer: Optimizer | None,
     budget: int,
@@ -72,16 +72,16 @@ def quick_plans(
             yield plan
 
 
-def calm_plan(problem: Problem, wishes: Plan) -> Plan:
+def calm_plan(problem: LinearProblem, wishes: Plan) -> Plan:
     """Give a plan a rate that no batch can blow up, and a schedule that lets the noise die down."""
     lr = _propose(problem, wishes.scale, wishes.optimizer, None).lr
     assert lr
     if wishes.batch_size:
-        data = problem.data.whole
+        data = problem.data.in_memory
         design = row_by_row(problem.geometry.scaling(wishes.scale), data.X)
         weights = 1.0 if data.weights is None else data.weights
         steepest_row = problem.curvature * (np.einsum("ij,ij->i", design, design) * weights).max()
-        terrain = Terrain(problem, wishes.scale, wishes.optimizer)
+        terrain = RateAnalysis(problem, wishes.scale, wishes.optimizer)
         lr /= 2 * (1 + steepest_row / wishes.batch_size / terrain.steepest)
         if terrain.limit:  # Momentum adds up the batches' noise too.
             lr *= 1 - max(wishes.optimizer.settings, default=0)
@@ -94,7 +94,7 @@ def tidy(value: float, *, down: bool = False) -> float:
     return float(f"{math.floor(value / unit * (1 + 1e-12)) * unit if down else value:.3g}")
 
 
-def _scales(problem: Problem) -> list[Scale]:
+def _scales(problem: LinearProblem) -> list[Scale]:
     geometry = problem.geometry
     # In a wide table, even finding out how slow the others are would take long. Along idle axes,
     # they would not feel the penalty.
@@ -106,9 +106,9 @@ def _scales(problem: Problem) -> list[Scale]:
 
 
 def _propose(
-    problem: Problem, scale: Scale, optimizer: Optimizer | None, goal: float | None
+    problem: LinearProblem, scale: Scale, optimizer: Optimizer | None, goal: float | None
 ) -> Plan:
-    terrain = Terrain(problem, scale, optimizer or GradientDescent())
+    terrain = RateAnalysis(problem, scale, optimizer or GradientDescent())
     if terrain.certainty is Certainty.UNKNOWN:
         return _fading(terrain)
     assert terrain.best
@@ -118,7 +118,7 @@ def _propose(
     condition = terrain.steepest / terrain.local.flattest
     if optimizer is None and condition > PLAIN_CONDITION:
         decay = 1 - tidy(max(2 / (math.sqrt(condition) + 1), 1e-9))
-        terrain = Terrain(problem, scale, Nesterov(round(decay, 12)))
+        terrain = RateAnalysis(problem, scale, Nesterov(round(decay, 12)))
         lr = tidy(1 / terrain.steepest, down=True)
     steps = terrain.steps_needed(lr, goal) or 0
     if terrain.certainty is Certainty.BOUND:
@@ -126,7 +126,7 @@ def _propose(
     return Plan(scale, terrain.optimizer, lr, int(min(steps, 1e18)))
 
 
-def _fading(terrain: Terrain) -> Plan:
+def _fading(terrain: RateAnalysis) -> Plan:
     """Where theory gives no rate: start with steps of a tenth of the way, and let them fade."""
     problem, optimizer = terrain.problem, terrain.optimizer
     way = problem.geometry.scaling(terrain.scale).point(problem.target - problem.start)
@@ -138,7 +138,7 @@ def _fading(terrain: Terrain) -> Plan:
     return Plan(terrain.scale, optimizer, tidy(lr), PATIENCE, Cosine())
 
 
-def _whitened(problem: Problem, most: int | None) -> Trace:
+def _whitened(problem: LinearProblem, most: int | None) -> Trace:
     """Whitened descent: exact gradients for squared error, and a line search for other losses."""
     plan = Plan(Scale.WHITEN, GradientDescent(), 1 / problem.curvature, 2 if most is None else most)
     whitening = problem.geometry.whitening

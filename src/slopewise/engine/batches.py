@@ -7,18 +7,18 @@ import numpy as np
 
 from slopewise.engine import progress
 from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.descent import Plan
 from slopewise.engine.design import row_by_row
-from slopewise.engine.drivers import can_compile, worth_compiling
-from slopewise.engine.plan import Plan
-from slopewise.engine.problem import Problem
+from slopewise.engine.fast.threads import can_compile, worth_compiling
+from slopewise.engine.models.linear import LinearProblem
 
 Formula = Callable[..., tuple[Array, ...]]
 
 
-def descend(problem: Problem, start: Array, plan: Plan) -> Array:
+def descend(problem: LinearProblem, start: Array, plan: Plan) -> Array:
     """Return the start and the point after each `plan.every` steps."""
     assert plan.batch_size
-    data, loss = problem.data.whole, problem.loss
+    data, loss = problem.data.in_memory, problem.loss
     optimizer, size = plan.optimizer, plan.batch_size
     scaling = problem.geometry.scaling(plan.scale)
     rows = (row_by_row(scaling, data.X), data.y, data.weights, scaling.ridge(problem.l2))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.engine.arrays import Array
-from slopewise.engine.geometry import Geometry
-from slopewise.engine.scaling import Scale
+from slopewise.engine.least_squares.geometry import Geometry
+from slopewise.engine.least_squares.scaling import Scale
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from slopewise.engine.arrays import Array, Indices, checked_weights, real_array
-from slopewise.engine.pieces import Pieces, Whole
+from slopewise.engine.chunks import Chunks, InMemory
 from slopewise.errors import InputError
 
 
@@ -51,7 +51,7 @@ class Data:
         return cls(X, y, w.astype(np.float64) / total * len(y), labels, kept, total)
 
     @classmethod
-    def piece(
+    def chunk(
         cls, X: Array, y: Array, weights: Array | None, names: Sequence[str]
     ) -> "Data | None":
         """Part of a table, which unlike the whole may have no row that counts."""
@@ -71,11 +71,11 @@ class Data:
         return self.total_weight or self.rows
 
     @property
-    def pieces(self) -> "Pieces[Data]":
-        return Whole(self)
+    def chunks(self) -> "Chunks[Data]":
+        return InMemory(self)
 
     @property
-    def whole(self) -> "Data":
+    def in_memory(self) -> "Data":
         return self
 
     def take(self, rows: Indices) -> list[Array]:

@@ -6,8 +6,8 @@ import numpy as np
 
 from slopewise.engine.arrays import Array, aligned_empty
 from slopewise.engine.data import Data
-from slopewise.engine.drivers import map_blocks
-from slopewise.engine.scaling import Scaling
+from slopewise.engine.fast.threads import map_blocks
+from slopewise.engine.least_squares.scaling import Scaling
 
 TILE = 32  # The rows that the compiled driver takes at a time. NumPy takes them all as one tile.
 BORROWED = 2_000_000  # From this many numbers, a copy costs more than its quicker passes save.

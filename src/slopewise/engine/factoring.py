@@ -6,8 +6,8 @@ import numpy as np
 
 from slopewise.engine.arrays import Array, T
 from slopewise.engine.data import Data
-from slopewise.engine.drivers import map_blocks
-from slopewise.engine.linear import NARROW, gram_of, gram_rows, triangle, widened
+from slopewise.engine.fast.threads import map_blocks
+from slopewise.engine.linalg import NARROW, gram_of, gram_rows, triangle, widened
 
 SMALL = 10_000  # Up to this many numbers, QR costs no more than a Gram matrix.
 HARMLESS = 1e-7  # A Gram matrix whose eigenvalues span less than this keeps nine digits.

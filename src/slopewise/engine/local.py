@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopewise.engine import lanczos
 from slopewise.engine.arrays import EPS, Array
-from slopewise.engine.descent import ValueAndGrad
-from slopewise.engine.outcome import Outcome
-from slopewise.engine.plan import Trace
-from slopewise.engine.problem import TOLERANCE
+from slopewise.engine.descent import Trace
+from slopewise.engine.diagnosis import lanczos
+from slopewise.engine.diagnosis.verdict import Outcome
+from slopewise.engine.following import ValueAndGrad
+from slopewise.engine.models.linear import TOLERANCE
 
 PROBES = 50  # Each costs two gradients.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.engine.arrays import Array
-from slopewise.engine.linear import thin_svd
+from slopewise.engine.linalg import thin_svd
 from slopewise.engine.optimizers import LinearOptimizer
 
 
@@ -38,9 +38,13 @@ class Modes:
     def steepest(self) -> float:
         return float(self.curvatures[0])
 
+    lambda_max = steepest
+
     @property
     def flattest(self) -> float:
         return float(self.curvatures[-1])
+
+    lambda_min = flattest
 
     @np.errstate(all="ignore")
     def steps_needed(self, optimizer: LinearOptimizer, lr: float, tolerance: float) -> float:

@@ -6,11 +6,11 @@ the step, counted from 1. It returns the direction to step against, and the next
 
 import cmath
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
+from slopewise.caching import cached
 from slopewise.engine.arrays import Array, fraction, positive
 
 Step = tuple[Array, Array, Array]
@@ -33,7 +33,7 @@ class Optimizer:
     ) -> Step:
         raise NotImplementedError
 
-    @cached_property
+    @cached
     def settings(self) -> tuple[float, ...]:
         return tuple(float(getattr(self, field.name)) for field in fields(self))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.engine.arrays import Array
-from slopewise.engine.loss import Loss
+from slopewise.engine.losses import Loss
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,28 @@
 """Any loss as a function of a point, computed from the rows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from operator import add
 
 import numpy as np
 
+from slopewise.caching import cached
 from slopewise.engine.arrays import Array
+from slopewise.engine.chunked_data import ChunkedData
+from slopewise.engine.chunks import Chunks
 from slopewise.engine.data import Data
 from slopewise.engine.design import Design
-from slopewise.engine.drivers import map_blocks, worth_compiling
-from slopewise.engine.linear import gram_of
-from slopewise.engine.loss import Loss
-from slopewise.engine.parted import Parted
-from slopewise.engine.pieces import Pieces
-from slopewise.engine.scaling import Scaling
+from slopewise.engine.fast.threads import map_blocks, worth_compiling
+from slopewise.engine.least_squares.scaling import Scaling
+from slopewise.engine.linalg import gram_of
+from slopewise.engine.losses import Loss
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
     """`height` times the mean loss of a point's predictions, plus `ridge @ point²`."""
 
-    pieces: Pieces[Design]
+    pieces: Chunks[Design]
     count: int
     has_bias: bool
     loss: Loss
@@ -33,13 +34,13 @@ class Rows:
 
     @classmethod
     def of(
-        cls, data: Data | Parted, scaling: Scaling, loss: Loss, l2: float, passes: int
+        cls, data: Data | ChunkedData, scaling: Scaling, loss: Loss, l2: float, passes: int
     ) -> "Rows":
         ridge = scaling.ridge(l2)
         # Fetching a piece takes longer than the sums, so there loading Numba never pays at once.
         passes = passes if isinstance(data, Data) else 0
         compiled = loss.compiles and worth_compiling(data.rows * len(ridge), passes)
-        pieces = data.pieces.map(partial(Design.of, scaling, compiled)).kept()
+        pieces = data.chunks.map(partial(Design.of, scaling, compiled)).persist()
         return cls(pieces, data.rows, bool(scaling.unit), loss, ridge, compiled)
 
     def rounded(self, width: float) -> "Rows":
@@ -48,7 +49,7 @@ class Rows:
 
     def value_and_grad(self, point: Array) -> tuple[float, Array]:
         work = partial(_totals, self.loss, self.compiled, self._turned(point))
-        sums = self.pieces.fold(work, add) * (self.height / self.count)
+        sums = self.pieces.reduce(work, add) * (self.height / self.count)
         value, gradient = sums[0], sums[1:] if self.turn is None else sums[1:] @ self.turn
         if self._has_ridge:
             pull = self.ridge * point
@@ -57,7 +58,7 @@ class Rows:
 
     def values(self, points: Array) -> Array:
         """The loss at each point, in one pass over the pieces."""
-        costs = self.pieces.fold(
+        costs = self.pieces.reduce(
             partial(_costs, self.loss, self.compiled, self._turned(points)), add
         )
         return np.asarray(self.height / self.count * costs + (self.ridge * points * points).sum(1))
@@ -75,11 +76,11 @@ class Rows:
     def _hessian(self, point: Array, nudge: float, stride: int) -> Array:
         rows = self.count // stride
         bends = partial(_bends, self.loss, self._turned(point), nudge, stride, rows)
-        total: Array = self.pieces.fold(bends, add)
+        total: Array = self.pieces.reduce(bends, add)
         total = total if self.turn is None else self.turn.T @ total @ self.turn
         return total * (self.height / (2 * rows)) + 2 * np.diag(self.ridge)
 
-    @cached_property
+    @cached
     def _has_ridge(self) -> bool:
         return bool(self.ridge.any())
 

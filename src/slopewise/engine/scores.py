@@ -8,16 +8,16 @@ import numpy as np
 
 from slopewise.engine.arrays import Array
 from slopewise.engine.data import Data
-from slopewise.engine.drivers import map_blocks
-from slopewise.engine.problem import Problem
+from slopewise.engine.fast.threads import map_blocks
+from slopewise.engine.models.linear import LinearProblem
 
 
 @np.errstate(all="ignore")
-def scores(problem: Problem, params: Array) -> dict[str, float | None]:
+def scores(problem: LinearProblem, params: Array) -> dict[str, float | None]:
     """Accuracy for classes; otherwise RMSE and R², which a constant target leaves undefined."""
     data = problem.data
     if problem.loss.classifies:
-        right, total = data.pieces.fold(partial(_right_and_total, params), add)
+        right, total = data.chunks.reduce(partial(_right_and_total, params), add)
         return {"accuracy": float(right / total)}
     error, spread = problem.summary.squared_error(params), problem.target_spread
     return {"rmse": math.sqrt(error), "r2": 1 - error / spread**2 if spread else None}

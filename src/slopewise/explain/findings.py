@@ -2,8 +2,8 @@
 
 import math
 
-from slopewise.engine.diagnosis import Finding
-from slopewise.explain.account import Advice
+from slopewise.engine.diagnosis.finding import Finding
+from slopewise.explain.explanation import Advice
 from slopewise.words import number, say
 
 

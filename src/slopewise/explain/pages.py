@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 
 from slopewise.explain import repeat, windows
-from slopewise.explain.account import Account
+from slopewise.explain.explanation import Explanation
 from slopewise.words import keyword, say, spelling
 
 if TYPE_CHECKING:
@@ -23,13 +23,13 @@ FILES = ("loss",)
 UNBREAKABLE = re.compile(r"(-?[\d.]+e-\d+|(?<!\S)-\d[\d.]*|(?<!\S)--[a-z][\w-]*)")
 
 
-def card(account: Account) -> str:
+def card(account: Explanation) -> str:
     remedies = [advice.arguments() for advice in account.advice]
     return _render("card.html", account=account, remedies=remedies)
 
 
 def report(
-    account: Account,
+    account: Explanation,
     figure: "Picture",
     target: str,
     file: str | None,

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.engine.arrays import Array
-from slopewise.engine.scaling import Scale
-from slopewise.engine.terrain import Terrain
+from slopewise.engine.diagnosis.rates import RateAnalysis
+from slopewise.engine.least_squares.scaling import Scale
 from slopewise.words import say
 
 
@@ -54,7 +54,7 @@ class Plane:
         return a, b, np.array([self.values(across + height * self.axes[1]) for height in b])
 
 
-def of_run(terrain: Terrain, path: Array, lang: str) -> Plane | None:
+def of_run(terrain: RateAnalysis, path: Array, lang: str) -> Plane | None:
     """The plane of the two parameters, or else of the steepest and the flattest direction."""
     problem = terrain.problem
     scaling = problem.geometry.scaling(terrain.scale)

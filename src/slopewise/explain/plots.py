@@ -15,14 +15,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from slopewise.engine.arrays import Array
+from slopewise.engine.descent import Trace
+from slopewise.engine.diagnosis.rates import RateAnalysis
+from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.losses import probability
-from slopewise.engine.outcome import Outcome
-from slopewise.engine.plan import Trace
-from slopewise.engine.problem import Problem
-from slopewise.engine.terrain import Terrain
+from slopewise.engine.models.linear import LinearProblem
 from slopewise.explain import plane
-from slopewise.explain.account import printable
 from slopewise.explain.accounts import headline
+from slopewise.explain.explanation import printable
 from slopewise.words import number, say, written
 
 ACCENT, INK, MUTED = "#d9480f", "#22303c", "#9aa7b2"
@@ -72,7 +72,9 @@ def as_svg(draw: Panel) -> tuple[str, bytes]:
     return axes.get_title("left"), svg.getvalue()
 
 
-def of_run(terrain: Terrain, trace: Trace, outcome: Outcome, target: str, lang: str) -> Picture:
+def of_run(
+    terrain: RateAnalysis, trace: Trace, outcome: Outcome, target: str, lang: str
+) -> Picture:
     problem, lang = terrain.problem, _drawable(lang)
     panels: list[Panel] = [
         partial(_fit, problem, trace.path[-1], target, lang),
@@ -107,7 +109,7 @@ def scatter(axes: Axes, x: Array, y: Array) -> None:
 
 
 @np.errstate(all="ignore")
-def _fit(problem: Problem, params: Array, target: str, lang: str, axes: Axes) -> None:
+def _fit(problem: LinearProblem, params: Array, target: str, lang: str, axes: Axes) -> None:
     data, target = problem.data, printable(target)
     rows = np.linspace(0, data.rows - 1, min(data.rows, MOST_POINTS)).astype(int)
     X, y = data.take(rows)
@@ -130,7 +132,7 @@ def _fit(problem: Problem, params: Array, target: str, lang: str, axes: Axes) ->
     axes.set(title=say("plots.fit", lang), xlabel=label, ylabel=target)
 
 
-def _excess(problem: Problem, trace: Trace, outcome: Outcome, lang: str, axes: Axes) -> None:
+def _excess(problem: LinearProblem, trace: Trace, outcome: Outcome, lang: str, axes: Axes) -> None:
     excess = np.maximum(problem.excess(trace.path, trace.losses), 1e-6 * problem.tolerance)
     _curve(trace, excess, say("plots.excess", lang), lang, axes)
     if excess.min() < 1e6 * problem.tolerance or outcome is Outcome.UNFINISHED:

@@ -13,8 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.engine.loss import Loss
-from slopewise.engine.losses import LOSSES, Huber
+from slopewise.engine.losses import LOSSES, Huber, Loss
 from slopewise.engine.optimizers import OPTIMIZERS, Momentum, Nesterov, Optimizer
 from slopewise.engine.schedules import SCHEDULES, Schedule
 from slopewise.explain.windows import for_this_system

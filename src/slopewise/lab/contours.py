@@ -17,7 +17,7 @@ RINGS_TO_START = 5  # Roughly.
 
 def of_bowl(land: Landscape, start_excess: float, excess: float) -> Json:
     """Rings from the inside out, and the one whose loss is `excess` above the minimum."""
-    modes = land.terrain.local
+    modes = land.rates.local
 
     def radii(height: float) -> list[float]:
         return [float(radius) for radius in np.sqrt(2 * height / modes.curvatures)]

@@ -4,7 +4,7 @@ import math
 
 from slopewise.api import Landscape
 from slopewise.engine.optimizers import GradientDescent
-from slopewise.lab.telling import Teller
+from slopewise.lab.translator import Translator
 
 
 def marks(land: Landscape) -> dict[str, float]:
@@ -15,8 +15,8 @@ def marks(land: Landscape) -> dict[str, float]:
 
 def describe(land: Landscape, lr: float, lang: str) -> str:
     """Say what plain descent does at this rate, and why."""
-    rates, modes, steps = marks(land), land.terrain.local, land.steps_needed(lr) or 0
-    across, along = (GradientDescent().factor(lr, c) for c in (modes.steepest, modes.flattest))
+    rates, modes, steps = marks(land), land.rates.local, land.steps_needed(lr) or 0
+    across, along = (GradientDescent().factor(lr, c) for c in (modes.lambda_max, modes.lambda_min))
     if math.isclose(lr, rates["limit"], rel_tol=1e-12):
         pace = "bouncing"
     elif lr > rates["limit"]:
@@ -29,4 +29,4 @@ def describe(land: Landscape, lr: float, lang: str) -> str:
         pace = "zigzag" if lr > rates["overshoot"] * (1 + 1e-12) else "steady"
     count = int(steps) if steps < 1e6 else float(steps)
     values = {"across": across, "gain": 100 * (1 - along), "limit": rates["limit"], "steps": count}
-    return Teller("lab", lang)(f"pace.{pace}", **values)
+    return Translator("lab", lang)(f"pace.{pace}", **values)

@@ -1,17 +1,18 @@
 """Many runs on one landscape. `fit` would study the data anew for each, too slowly for a drag."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from slopewise.api import Landscape, analyze
 from slopewise.api.models.linear import LinearModel
+from slopewise.caching import cached
 from slopewise.engine.arrays import Array
-from slopewise.engine.descent import follow
-from slopewise.engine.outcome import Outcome, judge
-from slopewise.engine.plan import Plan, Trace
-from slopewise.engine.scaling import Scale
+from slopewise.engine.descent import Plan, Trace
+from slopewise.engine.diagnosis.verdict import Outcome, judge
+from slopewise.engine.following import follow
+from slopewise.engine.least_squares.scaling import Scale
 
 Numbers = tuple[float, ...]
 
@@ -25,7 +26,7 @@ def line_landscape(x: Numbers, y: Numbers, start: Numbers) -> Landscape:
 
 
 def gradient(land: Landscape, params: Array) -> Array:
-    return land.terrain.problem.objective(Scale.NONE).value_and_grad(params)[1]
+    return land.rates.problem.objective(Scale.NONE).value_and_grad(params)[1]
 
 
 def predict(land: Landscape, params: Array) -> Array:
@@ -38,12 +39,12 @@ def predict(land: Landscape, params: Array) -> Array:
 
 def squared_errors(land: Landscape, params: Array) -> Array:
     """The loss on a bowl at each row of parameters, wherever they were fitted."""
-    return land.terrain.problem.values(params)
+    return land.rates.problem.values(params)
 
 
 def scaled(land: Landscape, params: Array) -> Array:
     """Parameters in the coordinates that descent moves in."""
-    return land.terrain.problem.geometry.scaling(land.terrain.scale).point(params)
+    return land.rates.problem.geometry.scaling(land.rates.scale).point(params)
 
 
 def last_tame(losses: Array) -> int:
@@ -61,7 +62,7 @@ class Walk:
 
     @classmethod
     def on(cls, land: Landscape, lr: float, steps: int, batch_size: int | None = None) -> "Walk":
-        terrain = land.terrain
+        terrain = land.rates
         plan = Plan(terrain.scale, terrain.optimizer, lr, steps, batch_size=batch_size)
         return cls(land, lr, follow(terrain.problem, plan))
 
@@ -81,10 +82,10 @@ class Walk:
     def loss(self) -> float:
         return float(self.trace.losses[-1])
 
-    @cached_property
+    @cached
     def excess(self) -> Array:
-        return self.land.terrain.problem.excess(self.trace.path, self.trace.losses)
+        return self.land.rates.problem.excess(self.trace.path, self.trace.losses)
 
-    @cached_property
+    @cached
     def outcome(self) -> Outcome:
-        return judge(self.land.terrain, self.trace)
+        return judge(self.land.rates, self.trace)

@@ -3,10 +3,10 @@
 import re
 from bisect import bisect_right
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from slopewise.caching import cached
 from slopewise.errors import InputError
 from slopewise.t27 import limits
 from slopewise.words import say, width
@@ -48,7 +48,7 @@ class Source:
     def start(self) -> "Span":
         return Span(self, 0, 0)
 
-    @cached_property
+    @cached
     def line_starts(self) -> list[int]:
         return [0, *(found.end() for found in re.finditer("\n", self.text))]
 

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
+from slopewise.caching import cached
 from slopewise.t27 import limits
 
 
 class Type:
-    @cached_property
+    @cached
     def parts(self) -> list[Type]:
         return []
 
-    @cached_property
+    @cached
     def cells(self) -> int:
         """How many values one value of this type is made of."""
         return 1 + sum(part.cells for part in self.parts)
 
-    @cached_property
+    @cached
     def depth(self) -> int:
         return 1 + max((part.depth for part in self.parts), default=0)
 
@@ -50,7 +50,7 @@ class Enum(Named):
     base: Int
     members: dict[str, int]
 
-    @cached_property
+    @cached
     def names(self) -> dict[int, str]:
         return {value: name for name, value in self.members.items()}
 
@@ -59,11 +59,11 @@ class Enum(Named):
 class Struct(Named):
     fields: dict[str, Type]
 
-    @cached_property
+    @cached
     def parts(self) -> list[Type]:
         return list(self.fields.values())
 
-    @cached_property
+    @cached
     def slots(self) -> dict[str, int]:
         return {name: slot for slot, name in enumerate(self.fields)}
 
@@ -72,7 +72,7 @@ class Struct(Named):
 class Container(Type):
     element: Type
 
-    @cached_property
+    @cached
     def parts(self) -> list[Type]:
         return [self.element]
 
@@ -81,7 +81,7 @@ class Container(Type):
 class Array(Container):
     length: int
 
-    @cached_property
+    @cached
     def cells(self) -> int:
         return 1 + self.length * self.element.cells
 
@@ -95,7 +95,7 @@ class Slice(Container):
 
     writable: bool
 
-    @cached_property
+    @cached
     def cells(self) -> int:
         return 1
 

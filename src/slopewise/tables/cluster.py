@@ -1,8 +1,8 @@
-"""Pieces that are the partitions of a Dask collection. Dask's scheduler does all the placing."""
+"""Chunks that are the partitions of a Dask collection. Dask's scheduler does all the placing."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 import dask.array as da
@@ -10,7 +10,8 @@ import numpy as np
 from dask.base import is_dask_collection, persist
 from dask.delayed import delayed
 
-from slopewise.engine.pieces import merged, unless_none
+from slopewise.caching import cached
+from slopewise.engine.chunks import merged, unless_none
 from slopewise.errors import InputError
 
 T = TypeVar("T")
@@ -51,17 +52,17 @@ class Partitions:
         task = _task(partial(unless_none, work))
         return Partitions([task(*each) for each in zip(self._tasks, *others, strict=True)])
 
-    def kept(self) -> "Partitions":
+    def persist(self) -> "Partitions":
         return Partitions(self._tasks, stays=True)
 
-    def fold(self, work: Callable[[Any], T], merge: Callable[[T, T], T]) -> T:
+    def reduce(self, work: Callable[[Any], T], merge: Callable[[T, T], T]) -> T:
         level, join = self.map(work).tasks, _task(partial(_joined, merge))
         while len(level) > 1:
             level = [join(*level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)]
         result: T = level[0].compute()
         return result
 
-    @cached_property
+    @cached
     def _tasks(self) -> list[Any]:
         return list(persist(*self.tasks)) if self.stays else self.tasks  # type: ignore[no-untyped-call]
 

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 
 import numpy as np
 
+from slopewise.caching import cached
 from slopewise.errors import InputError
 from slopewise.tables import cells
 from slopewise.tables.cells import (
@@ -92,7 +92,7 @@ class Profile:
         """Every different cell as a label, numbers too."""
         return self.words + Counter(map(spell, self.values))
 
-    @cached_property
+    @cached
     def kind(self) -> Kind:
         if self.declared:
             return Kind(self.declared)

@@ -1,11 +1,11 @@
 """The lasting recipe that turns a table's columns into a model's features."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from slopewise.caching import cached
 from slopewise.errors import InputError
 from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, fold
 from slopewise.tables.columns import as_labels, as_numbers, positions_in, shorten
@@ -27,11 +27,11 @@ class Encoding:
     columns: list[str]
     target: str
 
-    @cached_property
+    @cached
     def names(self) -> list[str]:
         return distinct([name for name, _ in self._outputs()])
 
-    @cached_property
+    @cached
     def sources(self) -> list[str]:
         return [column for _, column in self._outputs()]
 

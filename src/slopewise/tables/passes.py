@@ -9,9 +9,9 @@ from functools import partial
 from operator import add, itemgetter
 from typing import NamedTuple
 
+from slopewise.engine.chunked_data import ChunkedData, ChunkSummary
+from slopewise.engine.chunks import Chunks, merged
 from slopewise.engine.data import Data
-from slopewise.engine.parted import Digest, Parted
-from slopewise.engine.pieces import Pieces, merged
 from slopewise.errors import InputError
 from slopewise.tables.dataset import Record, conclude
 from slopewise.tables.encoding import Encoding
@@ -25,12 +25,12 @@ class Findings(NamedTuple):
 
     survey: Survey
     tally: Tally | None
-    digest: Digest
+    digest: ChunkSummary
 
 
 def prepare_pieces(
-    tables: Pieces[Table], first: Survey, wishes: Wishes, keep: bool
-) -> tuple[Record, Parted]:
+    tables: Chunks[Table], first: Survey, wishes: Wishes, keep: bool
+) -> tuple[Record, ChunkedData]:
     """`first` surveys the first piece. With `keep`, later passes need not read the table again."""
     roles = encoding = None
     with suppress(InputError):
@@ -38,8 +38,8 @@ def prepare_pieces(
         encoding = _likely_encoding(first, roles)
     while True:
         studied = tables.map(partial(_study, roles, encoding))
-        studied = studied.kept() if keep else studied
-        survey, tally, digest = studied.fold(itemgetter(0), _merge)
+        studied = studied.persist() if keep else studied
+        survey, tally, digest = studied.reduce(itemgetter(0), _merge)
         if (final := Roles.of(survey, wishes)) != roles:
             roles, encoding = final, _likely_encoding(survey, final)
             continue
@@ -49,7 +49,7 @@ def prepare_pieces(
             break
         encoding = record.encoding
     pieces = studied.map(itemgetter(1)) if keep else tables.map(partial(_again, final, encoding))
-    return record, Parted.of(pieces, record.names, digest)
+    return record, ChunkedData.of(pieces, record.names, digest)
 
 
 def _likely_encoding(survey: Survey, roles: Roles) -> Encoding | None:
@@ -69,7 +69,7 @@ def _study(
         tally = sifted.tally
         with suppress(CellError):  # a category that the encoding lacks
             data = _encoded(encoding, table, sifted) if encoding else None
-    return Findings(survey, tally, Digest.of(data)), data
+    return Findings(survey, tally, ChunkSummary.of(data)), data
 
 
 def _again(roles: Roles, encoding: Encoding, table: Table) -> Data | None:
@@ -78,7 +78,7 @@ def _again(roles: Roles, encoding: Encoding, table: Table) -> Data | None:
 
 def _encoded(encoding: Encoding, table: Table, sifted: Sifted) -> Data | None:
     X = encoding.of_fitted(table, sifted.rows)
-    return Data.piece(X, sifted.y, sifted.weights, encoding.names)
+    return Data.chunk(X, sifted.y, sifted.weights, encoding.names)
 
 
 def _merge(a: Findings, b: Findings) -> Findings:

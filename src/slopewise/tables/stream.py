@@ -1,4 +1,4 @@
-"""Pieces that pass through this process one at a time."""
+"""Chunks that pass through this process one at a time."""
 
 import os
 import pickle
@@ -11,7 +11,7 @@ from functools import reduce
 from itertools import islice
 from typing import IO, Any, ClassVar, TypeVar
 
-from slopewise.engine.pieces import unless_none
+from slopewise.engine.chunks import unless_none
 from slopewise.errors import InputError
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ IN_MEMORY = 8_000_000  # bytes of a temporary file that need not reach the disk
 
 @dataclass(frozen=True, eq=False)
 class Stream:
-    """The `Pieces` that a generator yields, each then taken through some steps."""
+    """The `Chunks` that a generator yields, each then taken through some steps."""
 
     source: Callable[[], Generator[Any, None, None]]
     steps: tuple[Step, ...] = ()
@@ -31,10 +31,10 @@ class Stream:
     def map(self, work: Callable[..., Any], *others: Sequence[Any]) -> "Stream":
         return replace(self, steps=(*self.steps, (work, others)))
 
-    def kept(self) -> "Stream":
+    def persist(self) -> "Stream":
         return Stream(_Store(self))
 
-    def fold(self, work: Callable[[Any], T], merge: Callable[[T, T], T]) -> T:
+    def reduce(self, work: Callable[[Any], T], merge: Callable[[T, T], T]) -> T:
         with closing(self.each()) as pieces:
             return reduce(merge, (work(piece) for piece in pieces if piece is not None))
 

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from slopewise.caching import cached
 from slopewise.errors import InputError
 from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, Places, fold, tidy
 from slopewise.words import say
@@ -98,7 +98,7 @@ class Table:
     def rows(self) -> int:
         return len(self.numbers)
 
-    @cached_property
+    @cached
     def filled(self) -> int:
         """The number of rows that are not blank."""
         return self.rows - (0 if self.blank is None else int(np.count_nonzero(self.blank)))
@@ -107,7 +107,7 @@ class Table:
         width = self.numbers.shape[1]
         return self.numbers[:, index] if index < width else self.apart[index - width]
 
-    @cached_property
+    @cached
     def names(self) -> list[str]:
         return name_columns(self.header or [""] * self.numbers.shape[1])
 
@@ -184,11 +184,11 @@ class Table:
         header = [*(self.header or self.names), *other.names]
         return replace(self, header=header, words=words, apart=[*self.apart, *other.numbers.T])
 
-    @cached_property
+    @cached
     def _positions(self) -> dict[str, int]:
         return {name: column for column, name in enumerate(self.names)}
 
-    @cached_property
+    @cached
     def _loose_positions(self) -> dict[str, int]:
         keys = [_loosely(name) for name in self.names]
         counts = Counter(keys)

@@ -16,7 +16,7 @@ from typing import IO
 import numpy as np
 
 from slopewise.engine import progress
-from slopewise.engine.drivers import IN_BROWSER
+from slopewise.engine.fast.threads import IN_BROWSER
 from slopewise.errors import InputError
 from slopewise.tables.asides import CLOSING_ROWS, Asides, is_remark
 from slopewise.tables.cells import Vocabulary, read_cells

@@ -12,10 +12,10 @@ from typing import Any
 import numba
 import numpy as np
 
-from slopewise.engine import drivers
 from slopewise.engine.arrays import Indices
 from slopewise.engine.compiled.atomics import add, exchange, give_way, job, read, run
 from slopewise.engine.compiled.jit import Kernel, jitable, kernel
+from slopewise.engine.fast import threads as drivers
 
 SHARE = 25_000  # The fewest numbers worth handing to a helper that is awake,
 WAKE = 500_000  # and the fewest worth waking one for.

@@ -11,8 +11,8 @@ from slopewise.engine.arrays import Array, Indices, until_line
 from slopewise.engine.compiled import crew
 from slopewise.engine.compiled.jit import Kernel, jitable, kernel
 from slopewise.engine.compiled.memory import stream
-from slopewise.engine.drivers import map_blocks
-from slopewise.engine.loss import DOUBLE, SINGLE, Loss
+from slopewise.engine.fast.threads import map_blocks
+from slopewise.engine.losses import DOUBLE, SINGLE, Loss
 
 PIECE = 1 << 16  # What is converted at a time.
 BLOCK = 1 << 8  # Short enough for a float32 sum to stay accurate.

@@ -15,7 +15,7 @@ from slopewise.engine.compiled.jit import Kernel, jitable, kernel
 from slopewise.engine.compiled.lanes import LANES, add_product, load, splat, store, total_of
 from slopewise.engine.compiled.memory import prefetch
 from slopewise.engine.design import TILE, Design
-from slopewise.engine.loss import Loss
+from slopewise.engine.losses import Loss
 
 FEWEST_CHUNKS = 16  # So that threads finish together.
 LARGEST_CHUNK = 1 << 18  # Numbers. A helper that loses its core then holds up little.

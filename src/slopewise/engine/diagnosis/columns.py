@@ -7,13 +7,13 @@ import numpy as np
 from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.automatic import tidy
 from slopewise.engine.diagnosis.finding import Code, Finding
-from slopewise.engine.problem import Problem
+from slopewise.engine.models.linear import LinearProblem
 
 #: Standardised columns are collinear if some unit combination of them has less variance than this.
 COLLINEAR = 1e-3
 
 
-def of_columns(problem: Problem) -> Iterator[Finding]:
+def of_columns(problem: LinearProblem) -> Iterator[Finding]:
     geometry = problem.geometry
     if problem.escape is not None:
         share = np.abs(problem.escape[:-1]) * geometry.spread
@@ -31,11 +31,11 @@ def of_columns(problem: Problem) -> Iterator[Finding]:
         )
 
 
-def names(problem: Problem, which: Indices | list[int]) -> list[str]:
+def names(problem: LinearProblem, which: Indices | list[int]) -> list[str]:
     return [problem.data.names[index] for index in np.arange(len(problem.data.names))[which]]
 
 
-def _collinear(problem: Problem) -> Iterator[Finding]:
+def _collinear(problem: LinearProblem) -> Iterator[Finding]:
     geometry = problem.geometry
     lengths, directions = geometry.axes
     varies, is_weak = geometry.spread > 0, lengths**2 < COLLINEAR

@@ -2,27 +2,29 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from slopewise.caching import cached
 from slopewise.engine import automatic
 from slopewise.engine.arrays import Array
-from slopewise.engine.descent import follow
+from slopewise.engine.descent import Trace
 from slopewise.engine.diagnosis import remedies
 from slopewise.engine.diagnosis.columns import names
 from slopewise.engine.diagnosis.finding import Code, Finding
+from slopewise.engine.diagnosis.rates import Certainty, RateAnalysis
+from slopewise.engine.diagnosis.verdict import Outcome
+from slopewise.engine.following import follow
+from slopewise.engine.least_squares.scaling import Scale
 from slopewise.engine.optimizers import GradientDescent, LinearOptimizer
-from slopewise.engine.outcome import Outcome
-from slopewise.engine.plan import Trace
-from slopewise.engine.scaling import Scale
-from slopewise.engine.terrain import Certainty, Terrain
 
 CRAWL = 1000  # A run crawls if it needs more steps than this, and over twice those it was given.
 
 
-def of_pace(terrain: Terrain, trace: Trace, outcome: Outcome, *, chosen: bool) -> Finding | None:
+def of_pace(
+    terrain: RateAnalysis, trace: Trace, outcome: Outcome, *, chosen: bool
+) -> Finding | None:
     """`chosen` says that the engine picked the rate, which is then not the thing to blame."""
     run = _Run(terrain, trace, chosen)
     if outcome is Outcome.DIVERGED:
@@ -36,25 +38,25 @@ def of_pace(terrain: Terrain, trace: Trace, outcome: Outcome, *, chosen: bool) -
 
 @dataclass
 class _Run:
-    terrain: Terrain
+    rates: RateAnalysis
     trace: Trace
     chosen: bool
 
     def __post_init__(self) -> None:
-        self.problem, self.plan = self.terrain.problem, self.trace.plan
+        self.problem, self.plan = self.rates.problem, self.trace.plan
         self.lr, self.optimizer = self.plan.lr or 0.0, self.plan.optimizer
-        self.is_exact = self.plan.is_steady and self.terrain.certainty is Certainty.EXACT
+        self.is_exact = self.plan.is_steady and self.rates.certainty is Certainty.EXACT
 
     def too_high(self) -> Finding:
-        limit = self.terrain.limit
+        limit = self.rates.limit
         if self.is_exact and limit and self.lr > limit:
             assert isinstance(self.optimizer, LinearOptimizer)
-            factor = self.optimizer.factor(self.lr, self.terrain.steepest)
+            factor = self.optimizer.factor(self.lr, self.rates.steepest)
             cause = "grows" if factor < 2 else "multiplies"
             growth = {"limit": limit, "factor": factor, "percent": 100 * (factor - 1)}
             return self._finding(Code.RATE_TOO_HIGH, cause, self._steep_columns(), growth)
         if self.plan.batch_size:
-            remedy, _ = remedies.calm_batches(self.terrain, self.plan)
+            remedy, _ = remedies.calm_batches(self.rates, self.plan)
             numbers = {"lr": self.lr, "batch_size": self.plan.batch_size}
             return Finding(Code.RATE_TOO_HIGH, "batches", self._steep_columns(), numbers, remedy)
         return self.unstable() or self._finding(
@@ -63,19 +65,19 @@ class _Run:
 
     def unstable(self) -> Finding | None:
         """Above the limit of the bowl at the optimum, a run is thrown out when it comes near."""
-        if self.plan.is_steady and self.terrain.certainty is Certainty.BOUND:
+        if self.plan.is_steady and self.rates.certainty is Certainty.BOUND:
             assert isinstance(self.optimizer, LinearOptimizer)
-            if self.lr > (limit := self.optimizer.limit(self.terrain.local.steepest)):
+            if self.lr > (limit := self.optimizer.limit(self.rates.local.steepest)):
                 columns = self._steep_columns()
                 return self._finding(Code.RATE_TOO_HIGH, "unstable", columns, {"limit": limit})
         return None
 
     def wasteful(self) -> Finding | None:
         """A rate so near the limit that the zigzag is what takes the time."""
-        limit, best = self.terrain.limit, self.terrain.best
+        limit, best = self.rates.limit, self.rates.best
         if self.chosen or not (self.is_exact and limit and best and self.lr > best):
             return None
-        if self.needed <= 1.2 * (self.terrain.steps_needed(min(best, 0.98 * limit)) or 0) + 1:
+        if self.needed <= 1.2 * (self.rates.steps_needed(min(best, 0.98 * limit)) or 0) + 1:
             return None
         numbers = {"limit": limit, "needed": self.needed}
         cause = "wasteful" if self.needed < math.inf else "endless"
@@ -105,25 +107,25 @@ class _Run:
     def slow(self) -> Finding | None:
         if self.chosen or self.needed > max(CRAWL, 2 * self.plan.steps):
             return self._crawling()
-        overshoot = 1 / self.terrain.steepest
+        overshoot = 1 / self.rates.steepest
         is_plain = self.is_exact and isinstance(self.optimizer, GradientDescent)
         if not (is_plain and self.lr > overshoot * (1 + 1e-9)):
             return None
         lr = automatic.tidy(overshoot, down=True)
-        smooth = replace(self.plan, lr=lr, steps=int(self.terrain.steps_needed(lr) or 0))
+        smooth = replace(self.plan, lr=lr, steps=int(self.rates.steps_needed(lr) or 0))
         remedy, cured = remedies.change(self.plan, smooth)
         numbers = {"lr": self.lr, "overshoot": overshoot, **cured}
         return Finding(Code.OVERSHOOTING, "harmless", self._steep_columns(), numbers, remedy)
 
-    @cached_property
+    @cached
     def excess(self) -> Array:
         return self.problem.excess(self.trace.path, self.trace.losses)
 
-    @cached_property
+    @cached
     def needed(self) -> float:
         """The steps that this run needs in all: exactly, or at the pace of its last quarter."""
         if self.is_exact:
-            return self.terrain.steps_needed(self.lr) or 0
+            return self.rates.steps_needed(self.lr) or 0
         span = max(1, (len(self.excess) - 1) // 4)
         if len(self.excess) < 2 or self.excess[-1] <= self.problem.tolerance:
             return self.trace.steps
@@ -169,12 +171,12 @@ class _Run:
         """The columns that make up most of one of the bowl's directions."""
         if self.plan.scale is Scale.WHITEN:
             return []
-        share = self.terrain.outer.directions[mode] ** 2
+        share = self.rates.outer.directions[mode] ** 2
         return names(self.problem, share[:-1] >= share.max() / 4)
 
-    @cached_property
+    @cached
     def _cure(self) -> remedies.Cure:
-        return (remedies.leave_to_us if self.chosen else remedies.cure)(self.terrain, self.plan)
+        return (remedies.leave_to_us if self.chosen else remedies.cure)(self.rates, self.plan)
 
     def _finding(
         self, code: Code, cause: str, columns: list[str], numbers: dict[str, Any]

@@ -4,18 +4,18 @@ from dataclasses import replace
 from typing import Any
 
 from slopewise.engine import automatic
-from slopewise.engine.descent import follow
+from slopewise.engine.descent import Plan
+from slopewise.engine.diagnosis.rates import Certainty, RateAnalysis
+from slopewise.engine.diagnosis.verdict import has_arrived
+from slopewise.engine.following import follow
+from slopewise.engine.least_squares.scaling import Scale
 from slopewise.engine.optimizers import GradientDescent
-from slopewise.engine.outcome import has_arrived
-from slopewise.engine.plan import Plan
-from slopewise.engine.scaling import Scale
-from slopewise.engine.terrain import Certainty, Terrain
 
 #: A remedy, and the numbers that describe the run it leads to.
 Cure = tuple[dict[str, Any], dict[str, Any]]
 
 
-def cure(terrain: Terrain, plan: Plan) -> Cure:
+def cure(terrain: RateAnalysis, plan: Plan) -> Cure:
     """The best rate in the mildest scale that is quick, or failing that an automatic fit."""
     problem, scales = terrain.problem, list(Scale)[list(Scale).index(plan.scale) :]
     is_exact = terrain.certainty is Certainty.EXACT
@@ -26,14 +26,14 @@ def cure(terrain: Terrain, plan: Plan) -> Cure:
     return leave_to_us(terrain, plan)
 
 
-def calm_batches(terrain: Terrain, plan: Plan) -> Cure:
+def calm_batches(terrain: RateAnalysis, plan: Plan) -> Cure:
     """A rate that no batch can blow up. The run then ends near the optimum, but not on it."""
     scale = Scale.STANDARD if plan.scale is Scale.NONE else plan.scale
     better = automatic.calm_plan(terrain.problem, replace(plan, scale=scale))
     return change(plan, better)[0], {}
 
 
-def leave_to_us(terrain: Terrain, plan: Plan) -> Cure:
+def leave_to_us(terrain: RateAnalysis, plan: Plan) -> Cure:
     """Give every choice back to the automatic fit."""
     options = ["lr", "steps", "scale", "optimizer"]
     options += ["schedule"] * bool(plan.schedule) + ["batch_size", "epochs"] * bool(plan.batch_size)

@@ -2,16 +2,16 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from slopewise.api import analyze, minimize
+from slopewise.caching import cached
 from slopewise.engine.arrays import Array
+from slopewise.engine.descent import Trace
+from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.optimizers import Optimizer
-from slopewise.engine.outcome import Outcome
-from slopewise.engine.plan import Trace
 from slopewise.lab import contours
 from slopewise.lab.runs import Numbers, Walk
 from slopewise.lab.scenes import Json
@@ -27,12 +27,12 @@ class Surface(ABC):
     #: The range shown on each axis.
     window: tuple[Numbers, Numbers]
 
-    @cached_property
+    @cached
     @abstractmethod
     def minima(self) -> list[tuple[Array, float]]:
         """Each minimum's place and loss, the deepest first."""
 
-    @cached_property
+    @cached
     @abstractmethod
     def map(self) -> Json:
         """Either a `bowl` or traced `lines`, and the names of the `axes`."""
@@ -50,12 +50,12 @@ class Line(Surface):
     x: Any
     y: Any
 
-    @cached_property
+    @cached
     def minima(self) -> list[tuple[Array, float]]:
         optimum = analyze(self.x, self.y).optimum
         return [(optimum.params, optimum.loss)]
 
-    @cached_property
+    @cached
     def map(self) -> Json:
         land = analyze(self.x, self.y, start=self.start)
         return {"bowl": contours.of_bowl(land, Walk.on(land, 1, 0).excess[0], 0), "axes": "wb"}
@@ -75,12 +75,12 @@ class Wells(Surface):
         x, y = point
         return (x * x - 1) ** 2 - 0.4 * x + y * y + 1, [4 * x * (x * x - 1) - 0.4, 2 * y]
 
-    @cached_property
+    @cached
     def minima(self) -> list[tuple[Array, float]]:
         ends = (minimize(self.value_and_grad, [side, 0], 0.1, 40) for side in (1, -1))
         return [(end.point, end.loss) for end in ends]
 
-    @cached_property
+    @cached
     def map(self) -> Json:
         xs, ys = np.linspace(-2.1, 2.1, 57), np.linspace(-3, 3, 61)
         levels = [0.75, 1.1, 1.5, 1.8, 2.2, 2.8, 3.7, 5, 7, 9.5]

@@ -10,7 +10,7 @@ from slopewise.lab import mathml as m
 from slopewise.lab.fields import Fields
 from slopewise.lab.runs import predict
 from slopewise.lab.scenes import Json
-from slopewise.lab.telling import Teller
+from slopewise.lab.translator import Translator
 
 X = (1, 1), (2, 3), (3, 1), (4, 3)
 Y = 7, 10, 11, 18
@@ -25,7 +25,11 @@ def scene(fields: Fields, lang: str) -> Json:
     row = fields.whole("row", 0, 0, len(X) - 1)
     shape = fields.choice("shape", ["flat", "column"])
 
-    p, y, tell = predict(_landscape(), np.array([*w, b])), np.array(Y), Teller("lab_batches", lang)
+    p, y, tell = (
+        predict(_landscape(), np.array([*w, b])),
+        np.array(Y),
+        Translator("lab_batches", lang),
+    )
     # The engine refuses to broadcast, so the mistake has to be made before it is called.
     left, right = np.broadcast_arrays(p if shape == "flat" else p[:, None], y)
     loss, computed, best = mse(p, y), mse(left, right), _landscape().optimum.loss

@@ -6,7 +6,7 @@ from slopewise.engine.losses import mse
 from slopewise.lab import mathml as m
 from slopewise.lab.fields import Fields
 from slopewise.lab.scenes import Json
-from slopewise.lab.telling import Teller
+from slopewise.lab.translator import Translator
 
 LARGEST = 10
 NUDGES = 0.001, 2
@@ -30,7 +30,7 @@ def scene(fields: Fields, lang: str) -> Json:
     for_p = round(float(mse.grad(predictions[:1], [y])[0]), 12)
     slopes, for_w, measured = [x, 1.0, for_p], x * for_p + 0.0, changes[-1] / nudge
 
-    tell, reach = Teller("lab_chain_rule", lang), 2 * np.abs(misses).max() + 4
+    tell, reach = Translator("lab_chain_rule", lang), 2 * np.abs(misses).max() + 4
     across = np.linspace(-reach, reach, 121)
     values = {"x": x, "for_p": for_p, "for_w": for_w, "measured": measured, "nudge": nudge}
     values |= {"miss": chain[2, 0], "change": changes[1]}

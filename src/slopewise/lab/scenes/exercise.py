@@ -3,7 +3,7 @@
 from slopewise.lab import discovery, exercises
 from slopewise.lab.fields import Fields, read_number
 from slopewise.lab.scenes import Json
-from slopewise.lab.telling import Teller
+from slopewise.lab.translator import Translator
 from slopewise.words import say
 
 EQUALS = "=\N{NO-BREAK SPACE}"  # No line ends with an equals sign.
@@ -13,7 +13,7 @@ def scene(fields: Fields, lang: str) -> Json:
     lesson = fields.choice("lesson", discovery.names(exercises.__name__))
     name = fields.choice("name", list(exercises.of(lesson)))
     exercise = exercises.draw(lesson, name, fields.whole("seed", 1, 0, 10**9))
-    tell, values = Teller(discovery.topic(lesson), lang), {"answer": exercise.answer}
+    tell, values = Translator(discovery.topic(lesson), lang), {"answer": exercise.answer}
     asked = {
         part: tell(f"exercises.{name}.{part}", **values, **exercise.values).replace("= ", EQUALS)
         for part in ("question", "solution")

@@ -9,7 +9,7 @@ from slopewise.lab import mathml as m
 from slopewise.lab.fields import FieldError, Fields
 from slopewise.lab.runs import RUNAWAY, Numbers, Walk, gradient, line_landscape, predict
 from slopewise.lab.scenes import Json
-from slopewise.lab.telling import Teller
+from slopewise.lab.translator import Translator
 
 RATES = 1e-9, 100
 LARGEST = 100
@@ -31,7 +31,7 @@ def scene(fields: Fields, lang: str) -> Json:
     if abs(x[0] - x[1]) < NEAREST * 0.999:
         raise FieldError("lab_gradient_descent.same_x", "x", nearest=NEAREST)
 
-    land, tell = line_landscape(x, y, start), Teller("lab_gradient_descent", lang)
+    land, tell = line_landscape(x, y, start), Translator("lab_gradient_descent", lang)
     kept = [Walk.on(land, r, int(n)).tamed() for r, n in zip(kept_rates, kept_steps, strict=True)]
     reach = next((n for n in HORIZONS if n >= max([step, *kept_steps])), MOST_STEPS)
     ahead = Walk.on(land, lr, reach + 1)
@@ -106,7 +106,7 @@ def _update(now: Walk, then: Walk, x: Numbers, y: Numbers) -> Json:
     }
 
 
-def _aim(now: Walk, then: Walk, tell: Teller) -> str:
+def _aim(now: Walk, then: Walk, tell: Translator) -> str:
     """How far the next step points from the optimum."""
     move, way = (complex(*(end - now.params)) for end in (then.params, now.land.optimum.params))
     if now.outcome == "converged" or not (move and way):
@@ -114,7 +114,7 @@ def _aim(now: Walk, then: Walk, tell: Teller) -> str:
     return tell("aim.off", angle=round(abs(math.degrees(np.angle(move / way))), 1))
 
 
-def _change(now: Walk, then: Walk, tell: Teller) -> str:
+def _change(now: Walk, then: Walk, tell: Translator) -> str:
     """What the next step does to the loss."""
     if now.outcome == "converged":
         return tell("change.arrived")
@@ -126,7 +126,7 @@ def _change(now: Walk, then: Walk, tell: Teller) -> str:
     return tell(f"change.{key}", before=now.loss, after=then.loss)
 
 
-def _tasks(now: Walk, tell: Teller) -> list[Json]:
+def _tasks(now: Walk, tell: Translator) -> list[Json]:
     is_done = {
         "quick": now.outcome == "converged" and 0 < now.trace.steps <= 50,
         "rise": now.outcome == "diverged" and now.loss > now.trace.losses[0],

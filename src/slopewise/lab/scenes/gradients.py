@@ -11,7 +11,7 @@ from slopewise.lab import mathml as m
 from slopewise.lab.fields import Fields
 from slopewise.lab.runs import gradient, line_landscape, squared_errors
 from slopewise.lab.scenes import Json
-from slopewise.lab.telling import Teller
+from slopewise.lab.translator import Translator
 
 X, Y = (0.0, 1.0), (1.0, 3.0)
 START = 1, -0.6  # From here minus the gradient happens to aim at the bottom.
@@ -29,7 +29,7 @@ def scene(fields: Fields, lang: str) -> Json:
     )
     nudge = fields.number("nudge", 1, float(f"1e{FINEST}"), 1)
 
-    land, tell = line_landscape(X, Y, (0, 0)), Teller("lab_gradients", lang)
+    land, tell = line_landscape(X, Y, (0, 0)), Translator("lab_gradients", lang)
     loss, slopes = _loss(*at), np.round(gradient(land, at), 12) + 0.0
     measured = _measured(at, nudge)
     error = abs(measured - slopes[0])
@@ -95,7 +95,7 @@ def _slice(at: Array, axis: int, loss: float, slope: float) -> Json:
     }
 
 
-def _slice_caption(at: Array, axis: int, slope: float, tell: Teller) -> str:
+def _slice_caption(at: Array, axis: int, slope: float, tell: Translator) -> str:
     way = "rises" if slope > 0 else "falls" if slope < 0 else "flat"
     names = {"name": "wb"[axis], "other": "bw"[axis]}
     return tell(f"slice.{way}", held=at[1 - axis], slope=slope, **names)

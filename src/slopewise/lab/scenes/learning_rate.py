@@ -11,7 +11,7 @@ from slopewise.lab import mathml as m
 from slopewise.lab.fields import Fields
 from slopewise.lab.runs import Walk, predict, scaled
 from slopewise.lab.scenes import Json
-from slopewise.lab.telling import Teller
+from slopewise.lab.translator import Translator
 
 METRES, PRICES = np.array([0.2, 0.5, 0.8, 1.5, 2.0]), [3.5, 3.5, 5.0, 6.5, 6.5]
 PER_METRE = {"m": 1.0, "ft": 1 / 0.3048, "cm": 100.0}
@@ -26,15 +26,15 @@ def scene(fields: Fields, lang: str) -> Json:
     lr = fields.number("lr", 0.1, *RATES)
     is_log = fields.choice("axis", ["linear", "log"]) == "log"
 
-    land, tell = _landscape(unit, scale), Teller("lab_learning_rate", lang)
-    walk, marks, modes = Walk.on(land, lr, STEPS).tamed(), pace.marks(land), land.terrain.local
+    land, tell = _landscape(unit, scale), Translator("lab_learning_rate", lang)
+    walk, marks, modes = Walk.on(land, lr, STEPS).tamed(), pace.marks(land), land.rates.local
     (w, b), outcome = walk.params, walk.outcome
     values = {"w": w, "b": b, "loss": walk.loss, "least": land.optimum.loss, "lr": lr, **marks}
     shape = "round" if scale == "standard" else "long"
     fate = "flat" if outcome == "unfinished" and _looks_flat(walk) else outcome
     directions = {
-        "steep": _direction(lr, modes.steepest, tell),
-        "flat": _direction(lr, modes.flattest, tell),
+        "steep": _direction(lr, modes.lambda_max, tell),
+        "flat": _direction(lr, modes.lambda_min, tell),
     }
     is_done = {
         "once": scale == "none" and abs(directions["steep"]["factor"]) < 0.02,
@@ -93,7 +93,7 @@ def _looks_flat(walk: Walk) -> bool:
     return bool(middle - last < 0.01 * (first - middle) and last > 1.1 * walk.land.optimum.loss)
 
 
-def _direction(lr: float, curvature: float, tell: Teller) -> Json:
+def _direction(lr: float, curvature: float, tell: Translator) -> Json:
     """What each step does to the error along one axis of the bowl."""
     factor = round(1 + GradientDescent().change(lr, curvature)[0], 12)
     is_so = {

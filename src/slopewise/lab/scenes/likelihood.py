@@ -8,13 +8,12 @@ import numpy as np
 
 from slopewise.api import analyze
 from slopewise.engine.arrays import Array
-from slopewise.engine.loss import Loss
-from slopewise.engine.losses import huber, mae, mse
-from slopewise.engine.problem import Optimum
+from slopewise.engine.losses import Loss, huber, mae, mse
+from slopewise.engine.models.linear import Optimum
 from slopewise.lab import mathml as m
 from slopewise.lab.fields import Fields
 from slopewise.lab.scenes import Json
-from slopewise.lab.telling import Teller
+from slopewise.lab.translator import Translator
 
 X = np.arange(1.0, 8.0)
 Y = 2.2, 2.1, 4.0, 3.7, 5.4, 5.3, 6.6
@@ -58,7 +57,7 @@ def scene(fields: Fields, lang: str) -> Json:
     ends = fields.numbers("ends", (2.8, 5.2), *HEIGHTS, [2])
     y = np.array([*Y[:-1], fields.number("last", Y[-1], *HEIGHTS)])
 
-    noise, tell = Noise.of(kind, sigma), Teller("lab_likelihood", lang)
+    noise, tell = Noise.of(kind, sigma), Translator("lab_likelihood", lang)
     predictions, optima = np.interp(X, ENDS, ends), _optima(tuple(y))
     loss, total = noise.loss(predictions, y), float(noise.costs(predictions - y).sum())
     reach = max(3.2, 1.1 * float(np.abs(predictions - y).max()))

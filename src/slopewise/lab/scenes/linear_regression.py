@@ -11,7 +11,7 @@ from slopewise.lab import pace
 from slopewise.lab.fields import Fields
 from slopewise.lab.runs import Walk, gradient, squared_errors
 from slopewise.lab.scenes import Json
-from slopewise.lab.telling import Teller
+from slopewise.lab.translator import Translator
 
 TRUTH = np.array([3.0, -2, 1, 0, 0, 0, 0, 0, 0, 0])
 NOISE = 2.0
@@ -32,7 +32,7 @@ def scene(fields: Fields, lang: str) -> Json:
     l2 = round(fields.number("l2", 0, 0, PENALTIES[-1]), 12)
     step = fields.step(4, STEPS)
 
-    ahead, tell = _walk(rows, l2), Teller("lab_linear_regression", lang)
+    ahead, tell = _walk(rows, l2), Translator("lab_linear_regression", lang)
     now, land, steps = ahead.until(step), ahead.land, np.union1d(DRAWN_STEPS, [step])
     curves, at = _losses(rows, ahead.trace.path[steps]), int(np.searchsorted(steps, step))
     exact = {name: each[0] for name, each in _losses(rows, land.optimum.params[None]).items()}

@@ -6,13 +6,12 @@ import numpy as np
 
 from slopewise.api import minimize
 from slopewise.engine.arrays import Array
-from slopewise.engine.loss import REDUCTIONS
-from slopewise.engine.losses import mse
+from slopewise.engine.losses import REDUCTIONS, mse
 from slopewise.lab import arguments
 from slopewise.lab import mathml as m
 from slopewise.lab.fields import Fields
 from slopewise.lab.scenes import Json
-from slopewise.lab.telling import Teller
+from slopewise.lab.translator import Translator
 
 PREDICTIONS, TARGETS = (1.5, 2.0, 2.0), (1.0, 2.0, 3.0)
 LARGEST = 1000
@@ -37,7 +36,7 @@ def scene(fields: Fields, lang: str) -> Json:
     squares = mse(p, t, "none")
     span = min(0, np.floor(min(*p, *t) - 0.5)), max(4, np.ceil(max(*p, *t) + 0.5))
     bowl = _bowl(p, t, reduction, chosen, span)
-    tell = Teller("lab_mse", lang)
+    tell = Translator("lab_mse", lang)
     values = {"i": chosen + 1, "bottom": bowl["bottom"][1], "loss": round(bowl["at"][1], 4)}
     function = "forward" if reduction == "mean" else "loss"
     on_target = np.abs(p - t) < ON_TARGET

@@ -12,7 +12,7 @@ from slopewise.lab.fields import Fields
 from slopewise.lab.runs import Numbers, last_tame
 from slopewise.lab.scenes import Json
 from slopewise.lab.scenes._surfaces import STEPS, SURFACES
-from slopewise.lab.telling import Teller
+from slopewise.lab.translator import Translator
 
 #: The race is shown this far. It runs on to `STEPS`, so that passing by is not taken for arriving.
 SHOWN = STEPS - 20
@@ -40,7 +40,7 @@ def scene(fields: Fields, lang: str) -> Json:
     chosen_batch = BATCHES[fields.choice("batch", list(BATCHES))]
     step = fields.step(10, SHOWN)
 
-    batch, tell = chosen_batch if name == "noise" else None, Teller("lab_optimizers", lang)
+    batch, tell = chosen_batch if name == "noise" else None, Translator("lab_optimizers", lang)
     methods = GradientDescent(), Momentum(decay), Adam()
     racers = [_race(name, *entry, start, batch) for entry in zip(methods, rates, strict=True)]
     lanes = [

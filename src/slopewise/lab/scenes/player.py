@@ -7,7 +7,7 @@ from slopewise import t27
 from slopewise.lab import arguments
 from slopewise.lab.fields import Fields
 from slopewise.lab.scenes import Json
-from slopewise.lab.telling import Teller
+from slopewise.lab.translator import Translator
 from slopewise.words import say
 
 FILE = "spec.t27"
@@ -39,7 +39,7 @@ def scene(fields: Fields, lang: str) -> Json:
     step = fields.whole("step", 0, 0, 10**9)
 
     spec, checks, problems = _checked(text)
-    call, tell = None, Teller("lab_player", lang)
+    call, tell = None, Translator("lab_player", lang)
     if spec and spec.functions:
         chosen = next(
             each for each in (wanted, "forward", *spec.functions) if each in spec.functions

@@ -14,15 +14,15 @@ from slopewise.api.export import predictions_csv
 from slopewise.api.method import DEFAULT_STEPS
 from slopewise.api.options import optimizer_from
 from slopewise.api.result import strict
-from slopewise.engine.drivers import own_threads
+from slopewise.engine.diagnosis.verdict import Outcome
+from slopewise.engine.fast.threads import limit_blas
 from slopewise.engine.optimizers import GradientDescent
-from slopewise.engine.outcome import Outcome
 from slopewise.errors import InputError
 from slopewise.explain import repeat, windows
 from slopewise.lab import pace
 from slopewise.lab.fields import FieldError, Fields
 from slopewise.lab.scenes import Json
-from slopewise.lab.telling import Teller
+from slopewise.lab.translator import Translator
 from slopewise.lab.workbench import choices, pictures
 from slopewise.lab.workbench.bench import Bench, Options, Study
 from slopewise.lab.workbench.examples import EXAMPLES, example, example_csv
@@ -44,7 +44,7 @@ def scene(fields: Fields, lang: str) -> Json:
     options = choices.read_options(fields, bench)
     fields.choice("axis", ["log", "linear"])
 
-    with in_time(), own_threads(bench.cells), bench.studied(options) as study:
+    with in_time(), limit_blas(bench.cells), bench.studied(options) as study:
         run = choices.descend(study.land, options)
         command = repeat.command(*bench.call(options))
         shown = {
@@ -105,7 +105,7 @@ def _about_table(bench: Bench, options: Options, lang: str) -> Json:
 
 
 def _about_run(run: Run, bench: Bench, options: Options, lang: str) -> Json:
-    account = run.account(lang)
+    account = run.explanation(lang)
     findings: list[Json] = [
         {
             "code": finding.code.value,
@@ -118,18 +118,18 @@ def _about_run(run: Run, bench: Bench, options: Options, lang: str) -> Json:
     land, story = run.landscape, [account.headline, *account.story]
     if run.automatic:  # The slider goes on in this run's scale, but without its tuned momentum.
         optimizer = optimizer_from(options["optimizer"]) or GradientDescent()
-        land = Landscape(run.source, replace(land.terrain, optimizer=optimizer))
+        land = Landscape(run.source, replace(land.rates, optimizer=optimizer))
         if optimizer != run.optimizer:
             story.append(say("lab_workbench.plain_slider", lang))
     scores: dict[str, Any] = {"r2": run.r2} if run.accuracy is None else {"accuracy": run.accuracy}
     return {
-        "outcome": Teller("lab_workbench", lang).outcome(run.outcome),
+        "outcome": Translator("lab_workbench", lang).outcome(run.outcome),
         "steps": run.steps,
         "usualSteps": DEFAULT_STEPS,
         "loss": run.loss,
         "scores": strict(scores),
         "used": {
-            "loss": land.terrain.problem.loss.name,
+            "loss": land.rates.problem.loss.name,
             "lr": run.lr,
             "scale": run.scale,
             "optimizer": run.optimizer.name,
@@ -155,7 +155,7 @@ def _changes(run: Run, bench: Bench, options: Options, remedy: Options) -> Json 
 
 def _plots(fields: Fields, run: Run, study: Study, lang: str) -> Json:
     names = list(run.names)
-    names += [say("plots.intercept", lang)] * int(run.landscape.terrain.problem.geometry.unit)
+    names += [say("plots.intercept", lang)] * int(run.landscape.rates.problem.fit_intercept)
     # Counted from 1, with 0 for the telling directions. Features come and go, so none is an error.
     across, up = (fields.whole(axis, 0, 0, LIMITS["features"] + 1) for axis in ("across", "up"))
     if across == up or not 0 < min(across, up) < max(across, up) <= len(names):

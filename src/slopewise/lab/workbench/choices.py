@@ -6,9 +6,9 @@ from typing import Any
 from slopewise.api import Landscape, Run
 from slopewise.api.call import Call
 from slopewise.api.method import Method
+from slopewise.engine.least_squares.scaling import Scale
 from slopewise.engine.losses import LOSSES
 from slopewise.engine.optimizers import OPTIMIZERS
-from slopewise.engine.scaling import Scale
 from slopewise.engine.schedules import SCHEDULES
 from slopewise.errors import InputError
 from slopewise.lab.fields import FieldError, Fields
@@ -89,7 +89,7 @@ def descend(land: Landscape, options: Options) -> Run:
     """The run that `fit` makes with these options, without its pass over the rows."""
     names = ("lr", "steps", "optimizer", "scale", "schedule", "batch_size", "seed")
     method = Method(**{name: options[name] for name in names if name in options})
-    problem = land.terrain.problem
+    problem = land.rates.problem
     plan = method.plan(problem.data.rows)
     enforce("path", plan.steps // plan.every * len(problem.start))
     call = Call(None, options | {"drop": None})  # The scene adds what was dropped already.

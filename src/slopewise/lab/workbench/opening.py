@@ -43,7 +43,7 @@ def open_run(run: Run) -> dict[str, Any]:
     if not isinstance(source.data, Data):  # Rows that were streamed have to be gathered.
         enforce("cells", source.data.size)
     table, options = _rows_of(source, asked.get("weights"))
-    problem, plan = run.landscape.terrain.problem, run.trace.plan
+    problem, plan = run.landscape.rates.problem, run.trace.plan
     options |= {name: asked[name] for name in Reading.__annotations__ if name in asked}
     options |= {
         "loss": problem.loss,
@@ -55,7 +55,7 @@ def open_run(run: Run) -> dict[str, Any]:
         "batch_size": plan.batch_size,
         "seed": plan.seed,
         "l2": problem.l2,
-        "intercept": bool(problem.geometry.unit),
+        "intercept": bool(problem.fit_intercept),
         "start": problem.start.tolist() if problem.start.any() else None,
     }
     bench = Bench(table, run.call.file, options, source.dataset)
@@ -92,7 +92,7 @@ def read_upload(upload: object) -> Bench:
 def _rows_of(source: Source, weights: object) -> tuple[Table, Options]:
     """A run's rows as a table, with text where it had text, and the options that select them."""
     record = source.dataset
-    rows = record if isinstance(record, Dataset) else source.data.whole
+    rows = record if isinstance(record, Dataset) else source.data.in_memory
     encoded = dict(zip(rows.names, rows.X.T, strict=True))
     features = record.encoding.features if record else [Feature(name) for name in rows.names]
     outputs = iter(record.names if record else rows.names)

@@ -9,10 +9,10 @@ from contourpy import contour_generator
 
 from slopewise.api import Run
 from slopewise.engine.arrays import Array
+from slopewise.engine.diagnosis.verdict import Outcome
+from slopewise.engine.least_squares.scaling import Scale
 from slopewise.engine.losses import probability
-from slopewise.engine.outcome import Outcome
-from slopewise.engine.problem import Problem
-from slopewise.engine.scaling import Scale
+from slopewise.engine.models.linear import LinearProblem
 from slopewise.explain import plane
 from slopewise.lab.scenes import Json
 from slopewise.lab.workbench.bench import Study
@@ -27,7 +27,7 @@ ROOM = [2.1, 1.2]  # Contours reach this far past the window, which a plot widen
 def rows(run: Run, study: Study) -> Json:
     """Predictions against the truth, and the residuals, for the sample of rows."""
     scores = np.clip(np.nan_to_num(study.X @ run.coef + run.intercept), -HUGE, HUGE)
-    if run.landscape.terrain.problem.loss.classifies:
+    if run.landscape.rates.problem.loss.classifies:
         predicted, across, span = probability(scores), [-0.06, 1.06], _span(scores)
         ends = np.linspace(span[0], span[1], 60)
         fit = _plot(scores, study.y, span, across, np.column_stack([ends, probability(ends)]))
@@ -50,7 +50,7 @@ def rows(run: Run, study: Study) -> Json:
 
 def curve(run: Run) -> Json:
     """The loss and its excess over the minimum, by step."""
-    problem = run.landscape.terrain.problem
+    problem = run.landscape.rates.problem
     tolerance = problem.tolerance
     floor = tolerance * (1e-20 if problem.loss.quadratic else 1e-6)  # Below it is only rounding.
     last = len(run.losses) - 1
@@ -68,7 +68,7 @@ def curve(run: Run) -> Json:
 @np.errstate(all="ignore")
 def path(run: Run, pair: tuple[int, int] | None, lang: str) -> Json | None:
     """The path on the contours of two parameters, or without `pair` of the telling directions."""
-    terrain = run.landscape.terrain
+    terrain = run.landscape.rates
     if pair and terrain.scale is Scale.WHITEN:  # Whitened coordinates belong to no one column.
         terrain = replace(terrain, scale=Scale.STANDARD)
     view = plane.of_run(terrain, np.clip(run.path, -HUGE, HUGE), lang)
@@ -113,7 +113,7 @@ def path(run: Run, pair: tuple[int, int] | None, lang: str) -> Json | None:
 
 
 def _contours(
-    view: plane.Plane, window: Array, size: int, problem: Problem
+    view: plane.Plane, window: Array, size: int, problem: LinearProblem
 ) -> list[list[list[float]]]:
     a, b, losses = view.grid(window, size)
     if not np.isfinite(losses).all():

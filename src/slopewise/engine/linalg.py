@@ -3,7 +3,7 @@
 import numpy as np
 
 from slopewise.engine.arrays import Array, Indices
-from slopewise.engine.drivers import map_blocks
+from slopewise.engine.fast.threads import map_blocks
 
 NARROW = 40
 BATCH = 6

@@ -2,52 +2,53 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import accumulate
 from operator import add
 from typing import Any
 
 import numpy as np
 
+from slopewise.caching import cached
 from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.chunks import Chunks, merged
 from slopewise.engine.data import Data
-from slopewise.engine.drivers import own_threads
-from slopewise.engine.pieces import Pieces, merged
-from slopewise.engine.summary import Summary, summarize
+from slopewise.engine.fast.threads import limit_blas
+from slopewise.engine.least_squares.summary import Summary, summarize
 from slopewise.errors import InputError
 
 MOST_GATHERED = 250_000_000  # Numbers: 2 GB.
 
 
 @dataclass(frozen=True)
-class Digest:
+class ChunkSummary:
     """What one pass learns of some pieces: how many rows each has, and the summary of them all."""
 
     heights: tuple[int, ...]
     summary: Summary | None
 
     @classmethod
-    def of(cls, piece: Data | None) -> "Digest":
+    def of(cls, piece: Data | None) -> "ChunkSummary":
         if piece is None:
             return cls((0,), None)
-        with own_threads(piece.size):
+        with limit_blas(piece.size):
             return cls((piece.rows,), summarize(piece))
 
-    def __add__(self, other: "Digest") -> "Digest":
-        return Digest(self.heights + other.heights, merged(add, self.summary, other.summary))
+    def __add__(self, other: "ChunkSummary") -> "ChunkSummary":
+        return ChunkSummary(self.heights + other.heights, merged(add, self.summary, other.summary))
 
 
 @dataclass(frozen=True, eq=False)
-class Parted:
+class ChunkedData:
     """Stands in for `Data`. Its weights have mean 1 over all the pieces together."""
 
-    pieces: Pieces[Data]
+    chunks: Chunks[Data]
     names: tuple[str, ...]
     rows: int
     summary: Summary
 
     @classmethod
-    def of(cls, pieces: Pieces[Data], names: Sequence[str], digest: Digest) -> "Parted":
+    def of(cls, pieces: Chunks[Data], names: Sequence[str], digest: ChunkSummary) -> "ChunkedData":
         if digest.summary is None:
             raise InputError("engine.zero_weights")
         *starts, rows = accumulate(digest.heights, initial=0)
@@ -68,18 +69,18 @@ class Parted:
 
     def take(self, rows: Indices, fields: Sequence[str] = ("X", "y")) -> list[Array]:
         """These rows, in rising order, of the features and the targets."""
-        found = self.pieces.fold(partial(_taken, rows, fields), add)
+        found = self.chunks.reduce(partial(_taken, rows, fields), add)
         return [np.concatenate(parts) for parts in zip(*found, strict=True)]
 
-    def only(self, columns: list[int]) -> "Parted":
-        pieces = self.pieces.map(partial(Data.only, columns=columns))
+    def only(self, columns: list[int]) -> "ChunkedData":
+        pieces = self.chunks.map(partial(Data.only, columns=columns))
         names = tuple(self.names[column] for column in columns)
-        return Parted(pieces, names, self.rows, self.summary.only(columns))
+        return ChunkedData(pieces, names, self.rows, self.summary.only(columns))
 
-    @cached_property
-    def whole(self) -> Data:
+    @cached
+    def in_memory(self) -> Data:
         """All the rows in memory, as mini-batches need them: each is drawn from the whole table."""
-        if not self.pieces.local:
+        if not self.chunks.local:
             raise InputError("large.batches_on_cluster")
         if self.size > MOST_GATHERED:
             raise InputError("large.batches_too_large", size=self.size, limit=MOST_GATHERED)
@@ -92,14 +93,14 @@ class Parted:
                 weights[rows] = piece.weights
             return piece.weights is not None
 
-        return Data(X, y, weights if self.pieces.fold(fill, max) else None, self.names)
+        return Data(X, y, weights if self.chunks.reduce(fill, max) else None, self.names)
 
 
 @dataclass(frozen=True)
 class _Distant:
     """The features or the targets, as an array that fetches only the rows asked of it."""
 
-    data: Parted
+    data: ChunkedData
     field: str
 
     def __len__(self) -> int:
@@ -109,7 +110,7 @@ class _Distant:
         return self.data.take(np.arange(*rows.indices(len(self))), [self.field])[0]
 
     def __array__(self, *arguments: Any, **options: Any) -> Array:
-        values: Array = getattr(self.data.whole, self.field)
+        values: Array = getattr(self.data.in_memory, self.field)
         return np.asarray(np.array(values, *arguments, **options))
 
 

@@ -71,7 +71,7 @@ class _OneBlasThread:
 _one_blas_thread = _OneBlasThread()
 
 
-def own_threads(numbers: int) -> AbstractContextManager[None]:
+def limit_blas(numbers: int) -> AbstractContextManager[None]:
     """The context in which to work on this many numbers."""
     return _one_blas_thread if numbers >= LARGE and not IN_BROWSER else nullcontext()
 

@@ -8,7 +8,7 @@ P = TypeVar("P", covariant=True)
 T = TypeVar("T")
 
 
-class Pieces(Protocol[P]):
+class Chunks(Protocol[P]):
     """Consecutive runs of rows: arrays in memory, pieces of a file or partitions on a cluster.
 
     A piece that `map` turns into None is passed over from then on.
@@ -17,30 +17,30 @@ class Pieces(Protocol[P]):
     #: Whether the rows may be brought into this process.
     local: ClassVar[bool]
 
-    def map(self, work: Callable[..., T | None], *others: Sequence[Any]) -> "Pieces[T]":
+    def map(self, work: Callable[..., T | None], *others: Sequence[Any]) -> "Chunks[T]":
         """What `work` makes of each piece and its entry in `others`, made anew on each pass."""
 
-    def kept(self) -> "Pieces[P]":
+    def persist(self) -> "Chunks[P]":
         """The same pieces, stored by the first pass for those that follow."""
 
-    def fold(self, work: Callable[[P], T], merge: Callable[[T, T], T]) -> T:
+    def reduce(self, work: Callable[[P], T], merge: Callable[[T, T], T]) -> T:
         """Apply `work` to each piece, and merge neighbouring results until one is left."""
 
 
 @dataclass(frozen=True, eq=False)
-class Whole:
+class InMemory:
     """Rows in memory, which are a single piece."""
 
     piece: Any
     local: ClassVar[bool] = True
 
-    def map(self, work: Callable[..., Any], *others: Sequence[Any]) -> "Whole":
-        return Whole(work(self.piece, *(other[0] for other in others)))
+    def map(self, work: Callable[..., Any], *others: Sequence[Any]) -> "InMemory":
+        return InMemory(work(self.piece, *(other[0] for other in others)))
 
-    def kept(self) -> "Whole":
+    def persist(self) -> "InMemory":
         return self
 
-    def fold(self, work: Callable[[Any], T], merge: Callable[[T, T], T]) -> T:
+    def reduce(self, work: Callable[[Any], T], merge: Callable[[T, T], T]) -> T:
         return work(self.piece)
 
 

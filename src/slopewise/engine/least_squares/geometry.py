@@ -1,14 +1,13 @@
 """The shape of the features: their spreads, the directions in which they vary, their scalings."""
 
-from functools import cached_property
-
 import numpy as np
 
+from slopewise.caching import cached
 from slopewise.engine.arrays import EPS, Array
-from slopewise.engine.linear import axes_of, product, reciprocal, thin_svd, widened
-from slopewise.engine.scaling import Scale, Scaling
-from slopewise.engine.summary import Summary
-from slopewise.engine.whitening import RESOLUTION, Whitening
+from slopewise.engine.least_squares.scaling import Scale, Scaling
+from slopewise.engine.least_squares.summary import Summary
+from slopewise.engine.least_squares.whitening import RESOLUTION, Whitening
+from slopewise.engine.linalg import axes_of, product, reciprocal, thin_svd, widened
 
 WIDE = 500  # With more columns than this and fewer rows, no square matrix of columns is formed.
 
@@ -45,7 +44,7 @@ class Geometry:
             return self._whitened_root
         return self.scaling(scale).stretched(self.root)
 
-    @cached_property
+    @cached
     def axes(self) -> tuple[Array, Array]:
         """The lengths and directions (as rows) of the axes of the standardised features."""
         lengths, directions = axes_of(self.root * reciprocal(self.spread))
@@ -53,13 +52,13 @@ class Geometry:
         keep = lengths > tilts + RESOLUTION * lengths.max(initial=0)
         return lengths[keep], directions[keep]
 
-    @cached_property
+    @cached
     def whitening(self) -> Scaling:
         """The scaling in which the bowl is round. It drops the directions that change nothing."""
         stretch, shrink, *_ = self.evened
         return Scaling(self.centre, stretch, shrink, self.unit, self._span[0])
 
-    @cached_property
+    @cached
     def evened(self) -> Whitening:
         if not self.penalty:
             return Whitening.of_axes(*self.axes, self.spread)
@@ -67,7 +66,7 @@ class Geometry:
         noise = self._noise if basis is None else np.zeros(len(basis))
         return Whitening.of_penalised(root, noise, self.penalty)
 
-    @cached_property
+    @cached
     def least_squares(self) -> Array:
         """The minimum; of several, the one with the smallest standardised coefficients."""
         return self.whitening.params(np.append(self.aim @ self._whitened_root, self.target_centre))
@@ -89,11 +88,11 @@ class Geometry:
         """The matrix that turns a whitened point into the same point in this scale."""
         return self.scaling(scale).point(self.whitening.params(np.eye(self.rank + 1))).T
 
-    @cached_property
+    @cached
     def _whitened_root(self) -> Array:
         return product(self._span[1], self.whitening.stretch)
 
-    @cached_property
+    @cached
     def _span(self) -> tuple[Array | None, Array]:
         """Orthonormal rows that span those of X, if they are needed, and the root on them.
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from slopewise.engine.outcome import Outcome
+from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.lab.scenes import Json
 from slopewise.words import say
 
 
 @dataclass(frozen=True)
-class Teller:
+class Translator:
     topic: str
     lang: str
 

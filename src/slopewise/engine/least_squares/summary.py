@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from slopewise.caching import cached
 from slopewise.engine.arrays import Array
 from slopewise.engine.data import Data
 from slopewise.engine.factoring import SMALLEST, reduce_rows
-from slopewise.engine.linear import triangle
+from slopewise.engine.linalg import triangle
 from slopewise.errors import InputError
 
 LARGEST_SIDE = 10_000  # The work grows with the cube of the table's shorter side.
@@ -26,7 +26,7 @@ class Summary:
     root: Array
     mass: float  # The rows' total weight.
 
-    @cached_property
+    @cached
     def mean(self) -> Array:
         return self.origin + self.offset
 
@@ -49,7 +49,7 @@ class Summary:
             self.origin[kept], self.offset[kept], triangle(self.root[:, kept]), self.mass
         )
 
-    @cached_property
+    @cached
     def sizes(self) -> Array:
         """The largest magnitude that each column has here."""
         extremes = self.root.max(axis=0, initial=0), self.root.min(axis=0, initial=0), self.mean

@@ -2,22 +2,23 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from slopewise.engine import adaptive, drivers
+from slopewise.caching import cached
+from slopewise.engine import adaptive
 from slopewise.engine.arrays import EPS, Array
 from slopewise.engine.bowl import Bowl
-from slopewise.engine.compensated import total_pull
+from slopewise.engine.chunked_data import ChunkedData
 from slopewise.engine.data import Data
-from slopewise.engine.geometry import Geometry
-from slopewise.engine.loss import Loss
+from slopewise.engine.fast import threads as drivers
+from slopewise.engine.least_squares.geometry import Geometry
+from slopewise.engine.least_squares.refinement import total_pull
+from slopewise.engine.least_squares.scaling import Scale
+from slopewise.engine.least_squares.summary import summarize
+from slopewise.engine.losses import Loss
 from slopewise.engine.modes import Modes
-from slopewise.engine.parted import Parted
 from slopewise.engine.rows import Rows
-from slopewise.engine.scaling import Scale
-from slopewise.engine.summary import summarize
 from slopewise.errors import InputError
 
 #: A run has converged when its loss exceeds the minimum by less than this share of the baseline.
@@ -48,16 +49,17 @@ class Optimum:
         return f"Optimum(coef={self.coef}, intercept={self.intercept}, loss={self.loss})"
 
 
-class Problem:
+class LinearProblem:
     """Minimise the mean loss of `X coef + intercept`, plus `l2 |coef|²`, beginning at `start`."""
 
     def __init__(
-        self, data: Data | Parted, loss: Loss, intercept: bool, l2: float, start: Array
+        self, data: Data | ChunkedData, loss: Loss, intercept: bool, l2: float, start: Array
     ) -> None:
         self.data, self.loss, self.l2, self.start = data, loss, l2, start
-        self.summary = data.summary if isinstance(data, Parted) else summarize(data)
+        self.fit_intercept = intercept
+        self.summary = data.summary if isinstance(data, ChunkedData) else summarize(data)
         self.summary.check_not_tiny(data.names)
-        if isinstance(data, Data):  # Pieces come with their classes as 0 and 1.
+        if isinstance(data, Data):  # Chunks come with their classes as 0 and 1.
             loss.check_targets(data.y)
         mean, spread = float(self.summary.mean[-1]), float(np.linalg.norm(self.summary.root[:, -1]))
         self.target_spread = spread if spread > 2 * EPS * abs(mean) else 0.0
@@ -98,14 +100,14 @@ class Problem:
             return np.maximum(losses - self.optimum.loss, 0.0)
         return self._squares(params - self.target)  # Subtracting two losses would cancel.
 
-    @cached_property
+    @cached
     def target(self) -> Array:
         """The optimum's parameters."""
         if not self.loss.quadratic:
             return self.geometry.whitening.params(self.search.points[-1])
         return self.refined[-1] if self.needs_refining else self.geometry.least_squares
 
-    @cached_property
+    @cached
     def tolerance(self) -> float:
         """The excess below which a run has converged."""
         share = TOLERANCE if self.loss.curvature else CORNER_TOLERANCE
@@ -116,7 +118,7 @@ class Problem:
             unavoidable += 100 * self.loss.precision * abs(float(self.search.losses[-1]))
         return max(share, 100 * self.loss.precision) * self.typical.loss + unavoidable
 
-    @cached_property
+    @cached
     def optimum(self) -> Optimum:
         if not self.loss.quadratic:
             return Optimum(self.target, float(self.search.losses[-1]), self.escape is None)
@@ -128,11 +130,11 @@ class Problem:
         is_small = self.data.size <= 5000
         return is_small or (not self.geometry.partial and self.geometry.evened.strain > 1e3)
 
-    @cached_property
+    @cached
     def refined(self) -> list[Array]:
         """Whitened steps on squared error: one with the summary's gradient, which does not depend
         on the start, and then some with exact gradients, until they stop mattering."""
-        geometry, pieces = self.geometry, self.data.pieces.kept()
+        geometry, pieces = self.geometry, self.data.chunks.persist()
         whitening, sizes = geometry.whitening, np.append(geometry.spread, 1.0)
         path = [geometry.least_squares]
         for _ in range(8):
@@ -146,7 +148,7 @@ class Problem:
                 break
         return path
 
-    @cached_property
+    @cached
     def search(self) -> adaptive.Search:
         """The way to the optimum of a loss that is not quadratic."""
         whitening = self.geometry.whitening
@@ -155,7 +157,7 @@ class Problem:
         first = whitening.point(self.geometry.least_squares) if self.loss.measures_misses else None
         return adaptive.search(self._whitened_rows, start, self.typical, first)
 
-    @cached_property
+    @cached
     def escape(self) -> Array | None:
         """A direction of the parameters in which the loss falls for ever, if there is one."""
         found = adaptive.escape(self._whitened_rows, self.search) if self.loss.classifies else None

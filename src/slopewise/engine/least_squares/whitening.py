@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.engine.arrays import Array
-from slopewise.engine.linear import axes_of, product, reciprocal, widened
+from slopewise.engine.linalg import axes_of, product, reciprocal, widened
 
 RESOLUTION = 1e-12  # A direction this much flatter than the steepest is rounding noise.
 FAINT = 1e-7  # Along an axis this short, the loss changes only in its last digits.

@@ -2,9 +2,9 @@
 
 from enum import StrEnum
 
-from slopewise.engine.plan import Trace
-from slopewise.engine.problem import Problem
-from slopewise.engine.terrain import Certainty, Terrain
+from slopewise.engine.descent import Trace
+from slopewise.engine.diagnosis.rates import Certainty, RateAnalysis
+from slopewise.engine.models.linear import LinearProblem
 
 
 class Outcome(StrEnum):  # The values are also keys of `words`.
@@ -16,19 +16,19 @@ class Outcome(StrEnum):  # The values are also keys of `words`.
         return repr(self.value)
 
 
-def judge(terrain: Terrain, trace: Trace) -> Outcome:
+def judge(terrain: RateAnalysis, trace: Trace) -> Outcome:
     if trace.overflowed or _diverges(terrain, trace):
         return Outcome.DIVERGED
     return Outcome.CONVERGED if has_arrived(terrain.problem, trace) else Outcome.UNFINISHED
 
 
-def has_arrived(problem: Problem, trace: Trace) -> bool:
+def has_arrived(problem: LinearProblem, trace: Trace) -> bool:
     if not problem.loss.quadratic and (not problem.search.settled or problem.escape is not None):
         return False
     return bool(problem.excess(trace.path[-1:], trace.losses[-1:])[0] <= problem.tolerance)
 
 
-def _diverges(terrain: Terrain, trace: Trace) -> bool:
+def _diverges(terrain: RateAnalysis, trace: Trace) -> bool:
     lr = trace.plan.lr
     if lr and trace.plan.is_steady and terrain.limit:
         if lr <= terrain.limit * (1 + 1e-12):  # The limit itself is only known to rounding.

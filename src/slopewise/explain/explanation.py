@@ -23,7 +23,7 @@ class Advice:
 
 
 @dataclass(frozen=True)
-class Account:
+class Explanation:
     headline: str
     story: list[str] = field(default_factory=list)
     #: How the data was read.

@@ -4,15 +4,16 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property, wraps
+from functools import wraps
 
 import numpy as np
 
+from slopewise.caching import cached
 from slopewise.engine.arrays import Array
+from slopewise.engine.least_squares.scaling import Scale
+from slopewise.engine.models.linear import LinearProblem
 from slopewise.engine.modes import Modes
 from slopewise.engine.optimizers import LinearOptimizer, Optimizer
-from slopewise.engine.problem import Problem
-from slopewise.engine.scaling import Scale
 
 
 class Certainty(StrEnum):
@@ -21,11 +22,13 @@ class Certainty(StrEnum):
     UNKNOWN = "unknown"
 
 
-def _once_a_scale(decompose: "Callable[[Terrain], Modes]") -> "Callable[[Terrain], Modes]":
+def _once_a_scale(
+    decompose: "Callable[[RateAnalysis], Modes]",
+) -> "Callable[[RateAnalysis], Modes]":
     """A bowl's modes do not depend on the optimiser, so the problem keeps them for all."""
 
     @wraps(decompose)
-    def kept(terrain: "Terrain") -> Modes:
+    def kept(terrain: "RateAnalysis") -> Modes:
         known, key = terrain.problem.modes, (decompose.__name__, terrain.scale)
         if key not in known:
             known[key] = decompose(terrain)
@@ -35,8 +38,8 @@ def _once_a_scale(decompose: "Callable[[Terrain], Modes]") -> "Callable[[Terrain
 
 
 @dataclass(frozen=True, eq=False)
-class Terrain:
-    problem: Problem
+class RateAnalysis:
+    problem: LinearProblem
     scale: Scale
     optimizer: Optimizer
 
@@ -99,7 +102,7 @@ class Terrain:
     def overshoot(self) -> float | None:
         return 1 / self.steepest if self.limit else None
 
-    @cached_property
+    @cached
     def best(self) -> float | None:
         """The fastest rate within the limit."""
         if self.limit is None:
@@ -122,7 +125,7 @@ class Terrain:
         assert isinstance(self.optimizer, LinearOptimizer)
         return self.optimizer
 
-    @cached_property
+    @cached
     def _to_whitened(self) -> tuple[Array, Array]:
         return self.problem.geometry.to_whitened(self.scale)
 

@@ -10,16 +10,16 @@ from functools import partial
 import numpy as np
 
 from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.chunks import Chunks
 from slopewise.engine.data import Data
-from slopewise.engine.drivers import map_blocks
-from slopewise.engine.pieces import Pieces
+from slopewise.engine.fast.threads import map_blocks
 
 Pair = tuple[Array, Array]  # A value and the small error that it leaves out.
 
 
-def total_pull(pieces: Pieces[Data], params: Array) -> Array:
+def total_pull(pieces: Chunks[Data], params: Array) -> Array:
     """Aᵀ (A params - y) for A = [X, 1], with weights."""
-    total, error = pieces.fold(partial(_pull, params), _added)
+    total, error = pieces.reduce(partial(_pull, params), _added)
     return (total + error)[:-1]
 
 
