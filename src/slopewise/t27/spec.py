@@ -113,6 +113,8 @@ class Spec:
     def evaluate(self, name: str, *arguments: str, trace: bool = False) -> Evaluation:
         """Call a function with arguments typed as t27 expressions, such as `"[1.5, 2]"`.
 
+        Unlike in a spec, `1/2` is a half.
+
         A bad argument raises, with its parameter's name as the path. A fault inside the call is
         part of the answer, so that the steps that led to it can be seen.
         """
@@ -130,6 +132,12 @@ class Spec:
         given = zip(function.parameters, values, strict=True)
         written = {p.name: show(value, p.type) for p, value in given if p.is_writable_view}
         return Evaluation(result, written, error, machine.trace, machine.truncated)
+
+    def length(self, name: str, parameter: str, text: str) -> int | None:
+        """The number of elements in an argument typed for `evaluate`; None if it is no view."""
+        variable = next(p for p in self._functions[name].parameters if p.name == parameter)
+        value = self._typed_in(text, variable, Machine(limits.STEPS))
+        return value.length if isinstance(value, View) else None
 
     def _checked(self, check: tree.Check) -> typed.Function:
         function = typed.Function(check.at, check.name, check.kind, problem=check.unreadable)
@@ -151,7 +159,7 @@ class Spec:
 
     def _typed_in(self, text: str, parameter: typed.Variable, machine: Machine) -> Any:
         node = read_expression(Source.of(text, parameter.name))
-        function = typed.Function(node.at, parameter.name, "const", result=parameter.type)
+        function = typed.Function(node.at, parameter.name, "argument", result=parameter.type)
         with self._compiling:
             Statements(self._program.main, function).body([tree.Return(node.at, node)])
             self._program.check_bodies()

@@ -39,7 +39,7 @@ class Function:
 
     at: Span
     name: str
-    keyword: str  # fn, const, var, let, test or invariant
+    keyword: str  # fn, const, var, let, test, invariant, or argument for one that is typed in
     parameters: list[Variable] = field(default_factory=list)
     result: Type = VOID
     body: list[Statement] = field(default_factory=list)
@@ -48,10 +48,20 @@ class Function:
     problem: SpecError | None = None  # why it cannot run
 
 
+@dataclass(eq=False)
+class Division:
+    """A division of integers that may drop a remainder, and the types that its result goes into."""
+
+    at: Span
+    flows_into: list[Type] = field(default_factory=list)
+
+
 @dataclass
 class Expression:
     at: Span
     type: Type
+    #: The division that an integer's value comes from, if there is one.
+    division: Division | None = field(default=None, kw_only=True, repr=False, compare=False)
 
 
 @dataclass

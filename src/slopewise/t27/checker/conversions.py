@@ -32,6 +32,14 @@ from slopewise.t27.types import (
 
 
 def apply(at: Span, operation: str, result: Type, *operands: Expression) -> Expression:
+    applied = _folded(at, operation, result, *operands)
+    for division in filter(None, (operand.division for operand in operands)):
+        division.flows_into.append(result)
+        applied.division = division if is_integer(result) else None
+    return applied
+
+
+def _folded(at: Span, operation: str, result: Type, *operands: Expression) -> Expression:
     """An operation, done now if it can be. One that faults is left to fault when it runs."""
     values = [operand.value for operand in operands if isinstance(operand, Constant)]
     if len(values) == len(operands) and not isinstance(known(result), Pending):

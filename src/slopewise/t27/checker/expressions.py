@@ -59,6 +59,8 @@ class Expressions(Names):
                     return found
             case tree.Binary(sign="**"):
                 return self._repeat(node, hint)
+            case tree.Binary(sign="/"):
+                return self._divide(at, *self.pair(node.left, node.right))
             case tree.Binary():
                 return operators.binary(at, node.sign, *self.pair(node.left, node.right))
             case tree.Unary(sign="&"):
@@ -124,6 +126,16 @@ class Expressions(Names):
         owner = base.type if isinstance(base, Expression) else base
         label = owner.name if isinstance(owner, typed.Function) else str(owner)
         raise SpecError("t27.check.member", at, owner=label, name=name)
+
+    def _divide(self, at: Span, left: Expression, right: Expression) -> Expression:
+        quotient = operators.binary(at, "/", left, right)
+        if not types.is_integer(quotient.type) or _divides_exactly(left, right):
+            return quotient
+        if self.function.keyword == "argument" and quotient.type is WHOLE:  # 1/2 is a half there.
+            return operators.binary(at, "/", convert(left, types.REAL), right)
+        quotient.division = typed.Division(at)
+        self.module.program.divisions.append(quotient.division)
+        return quotient
 
     def _call(self, node: tree.Call) -> Expression:
         function = self.meaning(node.callee)
@@ -253,6 +265,13 @@ def _literal(node: tree.Literal, hint: Type | None) -> Expression:
             return Constant(node.at, types.STRING, View(list(text), 0, len(text)))
     number = Constant(node.at, WHOLE if isinstance(node.value, int) else types.REAL, node.value)
     return convert(number, types.PRIMITIVES[node.suffix]) if node.suffix else number
+
+
+def _divides_exactly(left: Expression, right: Expression) -> bool:
+    """A division by zero counts too, for it is a fault of its own."""
+    if isinstance(left, Constant) and isinstance(right, Constant):
+        return not (right.value and left.value % right.value)
+    return False
 
 
 def _needs_context(node: tree.Node) -> bool:

@@ -13,7 +13,7 @@ from slopewise.t27.checker.statements import Statements
 from slopewise.t27.source import Source, Span, SpecError
 from slopewise.t27.syntax import tree
 from slopewise.t27.syntax.outline import read_module
-from slopewise.t27.types import PRIMITIVES, Type
+from slopewise.t27.types import PRIMITIVES, Type, is_float
 
 LIBRARY = Path(__file__).parents[1] / "library"
 
@@ -29,6 +29,7 @@ class Program:
         self.functions: list[typed.Function] = []
         self.unchecked: list[tuple[Module, tree.Function, typed.Function]] = []
         self.warnings: list[SpecError] = []
+        self.divisions: list[typed.Division] = []
         self.depth = 0
         self.main = Module(self, source)
         self.by_file: dict[Path, Module | SpecError] = {file.resolve(): self.main} if file else {}
@@ -72,6 +73,12 @@ class Program:
         while self.unchecked:
             module, node, function = self.unchecked.pop()
             Statements(module, function).function_body(node)
+        self.warnings += [
+            SpecError("t27.check.integer_division", division.at)
+            for division in self.divisions
+            if any(map(is_float, division.flows_into))
+        ]
+        self.divisions.clear()
 
     @contextmanager
     def nested(self, at: Span) -> Iterator[None]:
