@@ -4,6 +4,7 @@ import json
 import mimetypes
 import signal
 import socket
+import subprocess
 import sys
 import threading
 import time
@@ -247,6 +248,38 @@ def test_a_class_of_slow_calls_leaves_room_for_more(client, monkeypatch):
         assert client.post("/call/en/mse", json={}).json() == {}
         released.set()
         assert all(each.result().json() is True for each in slow)
+
+
+def test_a_request_that_does_not_arrive_in_time_is_dropped_but_a_slow_answer_is_not():
+    program = """
+import time
+from slopewise.lab import scenes, server
+server.PATIENCE, scenes.call = 0.5, lambda *_: time.sleep(1) or "late"
+print((listener := server.listen(0)).getsockname()[1], flush=True)
+server.serve(listener)
+"""
+    head = b"POST /call/en/mse HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n"
+    with ExitStack() as stack:
+        lab = subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE)
+        stack.enter_context(lab)
+        stack.callback(lab.kill)
+        address = server.HOST, int(lab.stdout.readline())
+
+        def connect(start):
+            client = stack.enter_context(socket.create_connection(address, timeout=20))
+            client.sendall(start)
+            return client
+
+        stalled = [connect(start) for start in (b"", head[:30], head + b"{")]
+        patient = stack.enter_context(closing(HTTPConnection(*address, timeout=20)))
+        assert post(patient, "mse", {}) == "late"
+        assert [client.recv(1) for client in stalled] == [b""] * 3
+
+        dripping = connect(b"")
+        with pytest.raises(ConnectionError):  # noqa: PT012
+            for byte in head:
+                dripping.sendall(bytes([byte]))
+                time.sleep(0.1)
 
 
 def test_a_busy_port_is_replaced_unless_it_was_asked_for(monkeypatch):

@@ -8,6 +8,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 
+import h11
 import uvicorn
 from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
@@ -24,6 +25,7 @@ from starlette.responses import (
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from slopewise.errors import InputError
 from slopewise.lab import pages, scenes
@@ -35,7 +37,7 @@ DEFAULT_PORT = 8642
 CALLS_AT_ONCE = 128  # So that a whole class can wait for long runs, and hold up nobody else.
 UPLOADS_AT_ONCE = 2  # Large requests take turns, which bounds the memory that they need.
 HEAD_START = 0.05  # Seconds for which a call runs alone.
-PATIENCE = 30  # Seconds for a request to arrive in.
+PATIENCE = 30  # Seconds for a whole request to arrive in.
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -82,7 +84,40 @@ def listen(port: int | None = None) -> socket.socket:
 
 def serve(listener: socket.socket) -> None:
     """Answer requests until Ctrl-C, which ends the process."""
-    _Server(uvicorn.Config(create_app(), log_level="warning", ws="none")).run([listener])
+    config = uvicorn.Config(create_app(), log_level="warning", http=_Connection, ws="none")
+    _Server(config).run([listener])
+
+
+class _Connection(H11Protocol):
+    """Closes if a request is too long in coming. Uvicorn alone would wait for ever."""
+
+    _deadline: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._keep_time()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        self._keep_time()
+
+    def on_response_complete(self) -> None:
+        super().on_response_complete()
+        self._keep_time()
+
+    def _keep_time(self) -> None:
+        if self.conn.their_state in (h11.IDLE, h11.SEND_BODY):
+            self._deadline = self._deadline or self.loop.call_later(PATIENCE, self._give_up)
+        elif self._deadline:
+            self._deadline.cancel()
+            self._deadline = None
+
+    def _give_up(self) -> None:
+        self._deadline = None
+        if self.transport.is_reading():
+            self.transport.abort()
+        elif not self.transport.is_closing():  # An upload's wait for its turn is not its fault.
+            self._keep_time()
 
 
 class _Server(uvicorn.Server):
@@ -137,17 +172,14 @@ async def _call(request: Request) -> Response:
     most, body = scenes.largest_request(name), bytearray()
     async with AsyncExitStack() as turn:
         try:
-            async with asyncio.timeout(PATIENCE) as deadline:
-                async for chunk in request.stream():
-                    if len(body) + len(chunk) > most:
-                        error = InputError("lab.errors.too_large", most=most)
-                        return JSONResponse(scenes.refusal(error, lang), 413)
-                    if len(body) <= LARGEST_REQUEST < len(body) + len(chunk):
-                        deadline.reschedule(None)  # The wait for a turn is not the sender's fault.
-                        await turn.enter_async_context(request.app.state.uploads)
-                        deadline.reschedule(asyncio.get_running_loop().time() + PATIENCE)
-                    body += chunk
-        except (ClientDisconnect, TimeoutError):
+            async for chunk in request.stream():
+                if len(body) + len(chunk) > most:
+                    error = InputError("lab.errors.too_large", most=most)
+                    return JSONResponse(scenes.refusal(error, lang), 413)
+                if len(body) <= LARGEST_REQUEST < len(body) + len(chunk):
+                    await turn.enter_async_context(request.app.state.uploads)
+                body += chunk
+        except ClientDisconnect:
             return _unreadable(lang, 400)
         shared = request.app.state
         # Threads that fight over the interpreter get less done than calls that take turns. Only
