@@ -131,6 +131,13 @@ def test_a_file_that_the_user_added_or_changed_stops_the_build(publish, name):
     assert contents(out) == before
 
 
+def test_what_a_file_manager_leaves_does_not_stop_the_build(publish):
+    out = publish({"en/index.html": "old"})
+    for name in (".DS_Store", "en/.DS_Store", "en/._index.html", "Thumbs.db"):
+        (out / name).write_bytes(b"\0")
+    assert (publish({"en/index.html": "new"}) / "en" / "index.html").read_text() == "new"
+
+
 @pytest.mark.parametrize(("name", "message"), [("file", "is a file"), ("file/out", "Cannot write")])
 def test_a_file_is_no_place_for_a_site(publish, tmp_path, name, message):
     (tmp_path / "file").write_text("theirs")

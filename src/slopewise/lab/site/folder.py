@@ -4,6 +4,7 @@ A site records the digest of each file, so a later build can tell its own files 
 """
 
 import json
+import re
 import shutil
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,6 +14,8 @@ from slopewise.errors import InputError
 from slopewise.lab.site.engine import digest
 
 RECORD = "slopewise-site.json"
+#: What a file manager leaves in any folder that it shows. It goes with the site that it is in.
+LITTER = re.compile(r"\.DS_Store|\._.+|Thumbs\.db|desktop\.ini")
 
 
 def require_replaceable(folder: Path) -> None:
@@ -71,6 +74,8 @@ def _others(place: Path, root: Path, own: dict[str, str]) -> list[str]:
     found = []
     for path in sorted(place.iterdir()):
         name = path.relative_to(root).as_posix()
+        if LITTER.fullmatch(path.name) and path.is_file():
+            continue
         if path.is_symlink():
             found.append(name)
         elif path.is_dir() and any(each.startswith(f"{name}/") for each in own):

@@ -28,7 +28,7 @@ def _deliveries(random: Generator, _: list[str]) -> list[Iterable[Any]]:
     """One feature, and a few wild values that pull squared error off the line."""
     distance = random.uniform(0.3, 6, 60).round(1)
     minutes = 8 + 4 * distance + random.normal(0, 1.5, 60)
-    minutes[np.argsort(distance)[[-2, -6, -11, -15]]] += 45
+    minutes[np.argsort(distance, kind="stable")[[-2, -6, -11, -15]]] += 45
     return [distance, minutes.round(1)]
 
 
