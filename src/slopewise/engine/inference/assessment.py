@@ -1,0 +1,111 @@
+"""What can be said of a linear model's optimum. Each part is computed on first use."""
+
+from dataclasses import dataclass
+from functools import partial
+from operator import add
+
+import numpy as np
+
+from slopewise.caching import cached
+from slopewise.engine.arrays import EPS, Array
+from slopewise.engine.chunked_data import ChunkedData
+from slopewise.engine.data import Data
+from slopewise.engine.inference.estimator import Estimator
+from slopewise.engine.inference.reasons import Reason
+from slopewise.engine.inference.sample import Sample
+from slopewise.engine.inference.scoring import Scores, Tally
+from slopewise.engine.inference.sketch import Sketch, fold_summaries, ranges_of
+from slopewise.engine.inference.uncertainty import Uncertainty, uncertainty_of
+from slopewise.engine.inference.validation import CrossValidation, tally_of, tally_of_summary
+from slopewise.engine.least_squares.summary import Summary, summarize
+from slopewise.engine.models.linear import LinearProblem
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """How a model does on rows that it has not seen, and how the best constant does on them."""
+
+    model: Tally
+    constant: Tally
+    scores: Scores
+    rows: int
+
+
+class Assessment:
+    def __init__(self, problem: LinearProblem, seed: int) -> None:
+        self.problem, self.data, self.seed = problem, problem.data, seed
+        standard = getattr(problem, "standard", False)
+        self.estimator = Estimator(problem.loss, problem.fit_intercept, problem.l2, standard)
+
+    @cached
+    def uncertainty(self) -> Uncertainty | Reason:
+        problem = self.problem
+        if problem.l2:
+            return Reason.PENALTY
+        if not problem.optimum.exists:
+            return Reason.NO_OPTIMUM
+        settings = problem.loss, problem.fit_intercept, problem.optimum.params
+        return uncertainty_of(self.data, problem.summary, *settings)
+
+    @cached
+    def validation(self) -> CrossValidation:
+        data = self.data
+        folds = fold_summaries(data, self.seed) if isinstance(data, Data) else self._sketch.folds
+        return CrossValidation(data, self.seed, folds)
+
+    @cached
+    def cross_validated(self) -> HeldOut | Reason:
+        validation, loss = self.validation, self.problem.loss
+        if obstacle := validation.obstacle(loss):
+            return obstacle
+        model = validation.tally(self.estimator, self.problem.optimum.params)
+        constant = self.tally(self.constant, self.data, self.problem.summary)
+        return self._held_out(model, constant, self.problem.summary, self.data.rows)
+
+    @cached
+    def best_penalty(self) -> tuple[float, Tally]:
+        return self.validation.best_penalty(self.estimator, self.problem.curvature)
+
+    def tested(self, params: Array, test: Data | ChunkedData) -> HeldOut:
+        summary = summarize(test) if isinstance(test, Data) else test.summary
+        model, constant = (self.tally(each, test, summary) for each in (params, self.constant))
+        return self._held_out(model, constant, summary, test.rows)
+
+    def tally(self, params: Array, data: Data | ChunkedData, summary: Summary) -> Tally:
+        loss = self.problem.loss
+        if loss.quadratic:
+            return tally_of_summary(loss, summary, params)
+        return data.chunks.reduce(partial(tally_of, loss, params), add)
+
+    @cached
+    def constant(self) -> Array:
+        """The best model that ignores the features."""
+        loss, mean = self.problem.loss, float(self.problem.summary.mean[-1])
+        if loss.classifies:
+            mean = float(np.log(mean / (1 - mean)))
+        elif not loss.quadratic:
+            mean = Estimator(loss, True).fit(self.sample.data(self.data.names).only([]))[-1]
+        return np.append(np.zeros(len(self.data.names)), mean)
+
+    @cached
+    def sample(self) -> Sample:
+        return Sample.at_random(self.data) if isinstance(self.data, Data) else self._sketch.sample
+
+    @cached
+    def ranges(self) -> Array:
+        """The lowest value of each feature, and under it the highest."""
+        return (ranges_of(self.data) if isinstance(self.data, Data) else self._sketch.ranges)[
+            :, :-1
+        ]
+
+    @cached
+    def _sketch(self) -> Sketch:
+        kept: Sketch | None = getattr(self.data, "sketch", None)
+        if kept and kept.seed == self.seed:
+            return kept
+        return self.data.chunks.reduce(partial(Sketch.of, seed=self.seed), add)
+
+    def _held_out(self, model: Tally, constant: Tally, summary: Summary, rows: int) -> HeldOut:
+        spread = float(np.linalg.norm(summary.root[:, -1]))
+        spread = spread if spread > 2 * EPS * abs(summary.mean[-1]) else 0.0
+        return HeldOut(model, constant, model.scores(self.problem.loss.classifies, spread), rows)

@@ -1,0 +1,102 @@
+"""Rows that lie too far from the fit of all the others to be chance."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.data import Data
+from slopewise.engine.inference.distributions import t_quantile
+from slopewise.engine.inference.folds import subset
+from slopewise.engine.least_squares.geometry import Geometry
+from slopewise.engine.least_squares.summary import summarize
+from slopewise.engine.linalg import reciprocal, triangle
+
+FALSE_ALARMS = 0.004  # The chance that any row of a table with normal noise is called an outlier.
+FEWEST_DOF = 5
+REMOTE = 30  # So few rows have this leverage that each is judged as if it were the only one.
+#: A direction in which the rows never vary, such as a category that they lack, is given this
+#: spread. A row that does vary in it then has a huge leverage, and is never called an outlier.
+UNSEEN = 1e-10
+EXACT = 1e-6  # Residuals below this share of the target's spread count as rounding.
+
+
+@dataclass(frozen=True, eq=False)
+class LeastSquares:
+    """A fit to some rows, which can say how surprising any other row is."""
+
+    params: Array
+    noise: float
+    dof: int
+    rows: int
+    geometry: Geometry
+    whitener: Array
+
+    @classmethod
+    def of(cls, data: Data, intercept: bool, sizes: Array) -> "LeastSquares":
+        """`sizes` stand in for the spreads of columns that are constant in these rows."""
+        summary = summarize(data)
+        geometry = Geometry(summary, intercept, 0.0)
+        params, dof = geometry.least_squares, data.rows - geometry.rank - intercept
+        noise = math.sqrt(summary.squared_error(params) * data.rows / max(dof, 1))
+        noise = max(noise, EXACT * float(np.linalg.norm(geometry.aim)))
+        scale = reciprocal(np.where(geometry.spread > 0, geometry.spread, sizes))
+        root = triangle(np.vstack([geometry.root * scale, UNSEEN * np.eye(len(scale))]))
+        return cls(params, noise, dof, data.rows, geometry, scale[:, None] * np.linalg.inv(root))
+
+    def residuals(self, data: Data) -> Array:
+        """A light row may be a noisy one, but a heavy row need not be precise."""
+        residuals = data.y - data.X @ self.params[:-1] - self.params[-1]
+        return residuals if data.weights is None else residuals * np.sqrt(data.weights.clip(max=1))
+
+    def leverages(self, data: Data) -> Array:
+        whitened = (data.X - self.geometry.centre) @ self.whitener
+        squares: Array = np.einsum("ij,ij->i", whitened, whitened)
+        return (self.geometry.unit + squares) / self.rows
+
+    def surprise(self, data: Data, among: int) -> Array:
+        """Each row's studentised residual over the largest that chance allows `among` so many."""
+        leverages = self.leverages(data)
+        of_one, of_all = (-t_quantile(FALSE_ALARMS / 2 / n, self.dof) for n in (1, among))
+        allowed = np.where(leverages > REMOTE, of_one, of_all) * self.noise * np.sqrt(1 + leverages)
+        return np.asarray(np.abs(self.residuals(data)) / allowed)
+
+
+class Partition(NamedTuple):
+    mask: Indices  # Of the outliers.
+    fit: LeastSquares  # To the other rows.
+
+
+def find_outliers(data: Data, intercept: bool) -> Partition | None:
+    """None if the rows are too few or too alike to show any.
+
+    Outliers hide each other by bending the fit and inflating its noise. So the most suspect rows
+    are first set aside, and then let back in for as long as the others find them plausible.
+    """
+    sizes = np.abs(data.X).max(axis=0).astype(np.float64)
+    fit = whole = LeastSquares.of(data, intercept, sizes)
+    spare = min(data.rows // 8 + 1, (whole.dof - FEWEST_DOF + 1) // 2)
+    if spare < 1 or not whole.noise:
+        return None
+    remote = _largest(whole.leverages(data), (spare + 1) // 2)
+    aside = remote
+    for _ in range(3):
+        fit = LeastSquares.of(subset(data, ~aside), intercept, sizes)
+        aside = remote | _largest(np.abs(fit.residuals(data)) * ~remote, spare)
+    while aside.any():
+        fit = LeastSquares.of(subset(data, ~aside), intercept, sizes)
+        if not fit.noise:  # The rows set aside are all the variety that the target has.
+            return None
+        plausible = aside & (fit.surprise(data, data.rows) <= 1)
+        if not plausible.any():
+            return Partition(aside, fit)
+        aside = aside & ~plausible
+    return Partition(aside, whole)
+
+
+def _largest(values: Array, count: int) -> Indices:
+    mask = np.zeros(len(values), bool)
+    mask[np.argpartition(values, -count)[-count:]] = True
+    return mask
