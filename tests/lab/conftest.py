@@ -165,7 +165,7 @@ def visit(browser, profile, lab_url):
     tabs = []
     with ExitStack() as closing:
 
-        def open_tab(address, root=lab_url, width=1366, fresh=False, **options):
+        def open_tab(address, root=lab_url, width=1366, height=1100, fresh=False, **options):
             media = {name: options.pop(name, None) for name in ("color_scheme", "reduced_motion")}
             has_touch = options.pop("has_touch", False)
             if fresh or options or root != lab_url:
@@ -175,7 +175,7 @@ def visit(browser, profile, lab_url):
                 closing.callback(keeper.evaluate, "localStorage.clear()")
                 context = keeper.context
             page = closing.enter_context(context.new_page())
-            page.set_viewport_size({"width": width, "height": 1100})
+            page.set_viewport_size({"width": width, "height": height})
             page.emulate_media(**media)
             if has_touch:
                 touch = {"enabled": True}

@@ -16,11 +16,15 @@ EXERCISES = [(slug, name) for slug in course("en") for name in exercises.of(slug
 
 def outline(lesson):
     """What a translation must share with the English: its parts, links, formulas and numbers."""
-    questions = [*lesson.predict, *lesson.quiz]
-    asked = repr(questions)
-    everything = "\n".join([*lesson.prerequisites, *lesson.next, lesson.body, asked])
+    tasks = [task for stage in lesson.stages for task in stage.tasks]
+    questions = [*lesson.predict, *lesson.quiz, *(vars(task) for task in tasks if task.options)]
+    texts = [stage.text for stage in lesson.stages] + [task.text + task.reply for task in tasks]
+    everything = "\n".join(
+        [*lesson.prerequisites, *lesson.next, *texts, lesson.body, repr(questions)]
+    )
     return {
-        "order": lesson.order,
+        "order": (lesson.order, lesson.background),
+        "terms": list(lesson.terms),
         "lists": [len(lesson.goals), len(lesson.prerequisites), len(lesson.next)],
         "answers": [[bool(o.get("right")) for o in item["options"]] for item in questions],
         "predictions": [(item["id"], item["state"]) for item in lesson.predict],
@@ -38,7 +42,7 @@ def test_a_lesson_is_whole_in_every_language(slug, lang):
     assert outline(lesson) == outline(course("en")[slug])
     assert all(sum(answers) == 1 for answers in outline(lesson)["answers"])
     # Emphasis that touches Chinese punctuation is easily left unparsed.
-    assert "**" not in re.sub(r"(?s)<code.*?</code>", "", to_html(lesson.body))
+    assert "**" not in re.sub(r"(?s)<(code|script).*?</\1>", "", pages.render(f"{lang}/{slug}/"))
 
 
 @pytest.mark.parametrize("slug", course("en"))
@@ -50,9 +54,12 @@ def test_code_samples_print_what_they_show(slug, lang):
 
 
 @pytest.mark.parametrize("slug", course("en"))
-def test_each_prediction_sets_a_state_that_its_figure_can_show(slug):
-    for item in course("en")[slug].predict:
-        assert set(item["state"]) <= set(scenes.call(slug, item["state"])["state"])
+def test_each_stage_sets_states_that_its_figure_can_show(slug):
+    for stage in course("en")[slug].stages:
+        state = dict(stage.state)
+        for task in stage.tasks:
+            state |= task.then
+            assert {*state, *stage.keep} <= set(scenes.call(slug, state)["state"])
 
 
 @pytest.mark.parametrize("address", pages.addresses())
@@ -60,6 +67,8 @@ def test_every_link_is_relative_and_leads_somewhere(address):
     for link in re.findall(r'(?:href|src)="(.*?)"', pages.render(address)):
         target = urlsplit(urljoin(f"/any/path/{address}", link)).path.removeprefix("/any/path/")
         assert target in pages.addresses() or (pages.WEB.parent / target).is_file(), link
+        if anchor := urlsplit(link).fragment:
+            assert f'id="{anchor}"' in pages.render(target), link
 
 
 def test_markup_in_a_lesson_stays_text():

@@ -2,7 +2,7 @@ import pytest
 
 
 def test_dragging_the_third_prediction_to_its_target(visit, lang):
-    tab = visit(f"{lang}/mse/")
+    tab = visit(f"{lang}/mse/?stage=all")
     tab.expect(tab.readout("loss")).to_have_text("0.4167")
     assert tab.tasks_done() == []
     half_unit = tab.centre("p1")[1] - tab.centre("p2")[1]
@@ -14,7 +14,7 @@ def test_dragging_the_third_prediction_to_its_target(visit, lang):
 
 
 def test_finding_the_bottom_of_the_bowl_by_keyboard(visit, lang):
-    tab = visit(f"{lang}/mse/")
+    tab = visit(f"{lang}/mse/?stage=all")
     tab.press(tab.handle("bowl"), "ArrowRight", times=10)
     assert tab.value("loss") == pytest.approx(1 / 12)
     assert tab.field("lab_mse.figure.prediction", i=3).input_value() == "3"
@@ -23,7 +23,7 @@ def test_finding_the_bottom_of_the_bowl_by_keyboard(visit, lang):
 
 
 def test_a_finger_drags_a_prediction_and_not_the_page(visit):
-    tab = visit("en/mse/", width=375, has_touch=True)
+    tab = visit("en/mse/?stage=all", width=375, has_touch=True)
     tab.page.locator(".plot").first.scroll_into_view_if_needed()
     (x, y), scrolled = tab.centre("p3"), tab.page.evaluate("scrollY")
     touch = tab.page.context.new_cdp_session(tab.page)
@@ -45,7 +45,7 @@ def test_a_miss_of_two_is_drawn_four_times_as_large(visit):
 
 
 def test_steps_reductions_and_points(visit):
-    tab = visit("en/mse/")
+    tab = visit("en/mse/?stage=all")
     tab.button("lab.figure.step").click()
     assert tab.value("loss") == pytest.approx((0.4**2 + 0.8**2) / 3)
     tab.page.get_by_role("radio", name="sum").check()
@@ -61,7 +61,7 @@ def test_steps_reductions_and_points(visit):
 
 
 def test_a_bad_number_is_explained_beside_its_field(visit):
-    tab = visit("en/mse/")
+    tab = visit("en/mse/?stage=all")
     field = tab.page.get_by_label("Prediction 3")
     message = field.locator("../..").get_by_role("alert")
     for typed in ("", "<b>x"):

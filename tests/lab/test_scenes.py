@@ -52,7 +52,7 @@ def test_the_loss_and_gradient_are_written_out():
     written = "".join(map(text, scene["lossFormulas"]))
     assert written == "L=1/3[(1.5−1)2+(2−2)2+(2−3)2]=0.25+0+1/3=0.4167"
     assert text(scene["gradientFormulas"][2]) == "∂L/∂p3=2(2−3)/3=-0.6667"
-    assert scene["pushes"] == pytest.approx([-1 / 3, 0, 2 / 3])
+    assert scene["downhill"] == pytest.approx([-1 / 3, 0, 2 / 3])
     assert scene["bowl"]["bottom"] == pytest.approx([3, 1 / 12])
 
 

@@ -13,6 +13,7 @@ T = TypeVar("T")
 DECIMAL = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?"
 NUMBER = re.compile(rf"({DECIMAL})(?:\s*/\s*({DECIMAL}))?", re.IGNORECASE)
 LOOKALIKES = str.maketrans(",。−–⁄", "..--/")
+GROUPED = re.compile(r"[1-9]\d{0,2}([,.\s])\d{3}(?:\1\d{3})*")
 LONGEST_NUMBER = 60
 
 
@@ -48,7 +49,11 @@ class Fields:
         return self._keep(name, _within(self.given.get(name, default), name, low, high))
 
     def whole(self, name: str, default: int, low: int, high: int) -> int:
-        number = self.number(name, default, low, high)
+        """A count has no decimals, so `5,000`, `5.000` and `5 000` are all five thousand."""
+        value = self.given.get(name, default)
+        if isinstance(value, str) and (grouped := GROUPED.fullmatch(value.strip())):
+            value = value.replace(grouped[1], "")
+        number = _within(value, name, low, high)
         if not number.is_integer():
             raise FieldError("lab.errors.not_whole", name, value=number)
         return self._keep(name, int(number))

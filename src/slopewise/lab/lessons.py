@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from slopewise.lab.stages import Stage, split
 from slopewise.words import catalogue
 
 FOLDER = Path(__file__).parent / "course"
@@ -18,16 +19,22 @@ class Lesson:
     slug: str
     #: The language of the text, which is English where there is no translation yet.
     lang: str
+    stages: list[Stage]
+    #: The text under the figure.
     body: str
     title: str
     summary: str
     #: The place in the course. A page without one is a tool, and is listed apart.
     order: int | None = None
+    #: Whether it is off the main path, to be read when another lesson needs it.
+    background: bool = False
     goals: list[str] = field(default_factory=list)
     prerequisites: list[str] = field(default_factory=list)
     next: list[str] = field(default_factory=list)
     #: Each has a `question` and `options`, which have `text`, `why` and perhaps `right`.
     quiz: list[dict[str, Any]] = field(default_factory=list)
+    #: What it adds to the glossary: a `term` and its `meaning`, by the name of their anchor.
+    terms: dict[str, dict[str, str]] = field(default_factory=dict)
     #: Asked above the figure. Each has `id`, `question`, `options`, `why` and the figure's `state`.
     predict: list[dict[str, Any]] = field(default_factory=list)
 
@@ -53,5 +60,11 @@ def course(lang: str) -> dict[str, Lesson]:
 
 def _read(folder: Path, lang: str) -> Lesson:
     lang = lang if (folder / f"{lang}.md").exists() else "en"
-    _, front_matter, body = (folder / f"{lang}.md").read_text(encoding="utf-8").split("+++\n", 2)
-    return Lesson(folder.name, lang, body, **tomllib.loads(front_matter))
+    front_matter, text = _parts(folder / f"{lang}.md")
+    stages, body = split(text, english=_parts(folder / "en.md")[1])
+    return Lesson(folder.name, lang, stages, body, **tomllib.loads(front_matter))
+
+
+def _parts(path: Path) -> list[str]:
+    """The front matter and the text."""
+    return path.read_text(encoding="utf-8").split("+++\n", 2)[1:]

@@ -43,7 +43,7 @@ def bracket(*parts: Part) -> Node:
 
 def operand(value: float) -> Node:
     """A number that is safe after a sign or under a power."""
-    return bracket(value) if _dusted(value) < 0 else row(value)
+    return bracket(value) if dusted(value) < 0 else row(value)
 
 
 def joined(sign: str, parts: Iterable[Part]) -> Node:
@@ -51,7 +51,13 @@ def joined(sign: str, parts: Iterable[Part]) -> Node:
 
 
 def result(value: float) -> Node:
-    return ["mn", {"class": "result"}, _dusted(value)]
+    return ["mn", {"class": "result"}, dusted(value)]
+
+
+def is_cancelling(*terms: float) -> bool:
+    """Whether these terms, as they are shown, would not add up to their sum: 1 − 1 = 0.0005."""
+    total, shown = dusted(sum(terms)), dusted(sum(float(f"{term:.4g}") for term in terms))
+    return abs(shown - total) > 0.005 * abs(total)
 
 
 def _nodes(parts: Iterable[Part]) -> list[Node]:
@@ -60,7 +66,7 @@ def _nodes(parts: Iterable[Part]) -> list[Node]:
         if isinstance(part, str):
             nodes += map(_token, part.split())
         else:
-            nodes.append(part if isinstance(part, list) else ["mn", {}, _dusted(part)])
+            nodes.append(part if isinstance(part, list) else ["mn", {}, dusted(part)])
     return nodes
 
 
@@ -75,6 +81,6 @@ def _token(text: str) -> Node:
     return ["mo", {"stretchy": "false"}, text]
 
 
-def _dusted(value: float) -> float:
+def dusted(value: float) -> float:
     """Without the rounding error that would show a zero as 2.2e-16."""
-    return 0.0 if abs(value) < 1e-13 else float(value)
+    return 0.0 if abs(value) < 1e-12 else float(value)

@@ -10,6 +10,7 @@ from slopewise.lab import discovery, exercises, scenes
 from slopewise.lab.lessons import course
 from slopewise.lab.prose import to_html
 from slopewise.lab.scenes import Json
+from slopewise.lab.stages import Stage
 from slopewise.words import catalogue, languages, say
 
 #: The scripts and styles, which pages expect at `web/` beside the language folders.
@@ -29,7 +30,7 @@ TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": 
 
 def addresses() -> list[str]:
     """Every page, from the lab's root: `en/`, `en/mse/` and so on."""
-    slugs = ["", *(f"{slug}/" for slug in course("en"))]
+    slugs = ["", "glossary/", *(f"{slug}/" for slug in course("en"))]
     return [f"{lang}/{slug}" for lang in languages() for slug in slugs]
 
 
@@ -39,6 +40,9 @@ def render(address: str, carrier: str = "http") -> str:
     lang, slug, *_ = address.split("/")
     if not slug:
         return _fill("index.html", lang, "../", "", carrier)
+    if slug == "glossary":
+        return _fill("glossary.html", lang, "../../", "glossary/", carrier, terms=_terms(lang))
+    lesson = course(lang)[slug]
     practice = [
         scenes.call("exercise", {"lesson": slug, "name": name}, lang) for name in exercises.of(slug)
     ]
@@ -48,9 +52,14 @@ def render(address: str, carrier: str = "http") -> str:
         "../../",
         f"{slug}/",
         carrier,
-        lesson=course(lang)[slug],
+        lesson=lesson,
         styled=(WEB / "views" / f"{slug}.css").exists(),
-        setup={"carrier": carrier, "figure": figure(slug, lang), "exercises": practice},
+        setup={
+            "carrier": carrier,
+            "figure": figure(slug, lang),
+            "stages": [_stage(stage, slug, lang) for stage in lesson.stages],
+            "exercises": practice,
+        },
     )
 
 
@@ -74,8 +83,37 @@ def figure(name: str, lang: str, state: Mapping[str, object] | None = None) -> J
     return {"name": name, "words": words, "first": scenes.call(name, dict(state or {}), lang)}
 
 
+def _stage(stage: Stage, slug: str, lang: str) -> Json:
+    """What `web/stages.js` needs. With its first scene, a stage opens before the engine starts."""
+    return {
+        "first": scenes.call(slug, stage.state, lang) if stage.state else None,
+        "show": stage.show,
+        "keep": stage.keep,
+        "optional": stage.optional,
+        "tasks": [{"id": t.key, "reveal": t.reveal, "changes": t.then} for t in stage.tasks],
+    }
+
+
+def _terms(lang: str) -> list[Json]:
+    """Every lesson's terms, each with its name in the other languages."""
+    return [
+        {
+            "id": name,
+            "lesson": lesson,
+            "others": {
+                other: course(other)[slug].terms[name]["term"]
+                for other in languages()
+                if other != lang and name in course(other)[slug].terms
+            },
+            **entry,
+        }
+        for slug, lesson in course(lang).items()
+        for name, entry in lesson.terms.items()
+    ]
+
+
 def _fill(template: str, lang: str, root: str, place: str, carrier: str, **values: object) -> str:
-    pages = course(lang)
+    pages = course(lang).values()
     return TEMPLATES.get_template(template).render(
         lang=lang,
         root=root,
@@ -84,8 +122,9 @@ def _fill(template: str, lang: str, root: str, place: str, carrier: str, **value
         is_static=carrier != "http",
         languages={code: say("language.name", code) for code in languages()},
         words=catalogue("lab", lang)["page"] | catalogue("site", lang)["page"],
-        lessons=[page for page in pages.values() if page.order is not None],
-        tools=[page for page in pages.values() if page.order is None],
+        lessons=[page for page in pages if page.order is not None and not page.background],
+        background=[page for page in pages if page.background],
+        tools=[page for page in pages if page.order is None],
         prose=to_html,
         inline=partial(to_html, inline=True),
         **values,

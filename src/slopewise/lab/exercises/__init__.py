@@ -4,18 +4,22 @@ Each module here is named after a lesson and lists, in `EXERCISES`, functions fr
 an `Exercise`. The sentences of one called `gradient` are the lesson's `exercises.gradient.*`.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import combinations
 from random import Random
 
 from slopewise.lab import discovery
+from slopewise.lab.mathml import dusted
+
+DIGITS = 3
 
 
 @dataclass(frozen=True)
 class Exercise:
     #: What fills the question and the worked solution, beside `answer`.
     values: Mapping[str, object]
+    #: An `int` is a count, and must be given exactly. Anything else is asked to three digits.
     answer: float
     #: Where each slip leads, by its key under the lesson's `slips`.
     slips: Mapping[str, float]
@@ -23,13 +27,20 @@ class Exercise:
     def judge(self, given: float) -> str:
         """`right`, `wrong`, or the name of the slip that explains this answer."""
         known = {"right": self.answer, **self.slips}
-        return next((name for name, at in known.items() if abs(given - at) <= _leeway(at)), "wrong")
+        return next((name for name, at in known.items() if self._matches(given, at)), "wrong")
 
     @property
     def is_telling(self) -> bool:
         """Whether the answer and all the slips can be told apart."""
-        pairs = combinations([self.answer, *self.slips.values()], 2)
-        return all(abs(a - b) > _leeway(a) + _leeway(b) for a, b in pairs)
+        known = [self.answer, *self.slips.values()]
+        return all(sum(self._matches(one, other) for other in known) == 1 for one in known)
+
+    def _matches(self, given: float, value: float) -> bool:
+        if isinstance(self.answer, int) or not dusted(value):
+            return not dusted(given - value)
+        # A value that lies halfway may be rounded either way.
+        half_unit = 10.0 ** (math.floor(math.log10(abs(value))) - DIGITS + 1) / 2
+        return abs(float(f"{given:.{DIGITS}g}") - value) <= half_unit * (1 + 1e-9)
 
 
 def of(lesson: str) -> dict[str, Callable[[Random], Exercise]]:
@@ -47,9 +58,4 @@ def draw(lesson: str, name: str, seed: int) -> Exercise:
 
 def listed(values: list[float] | list[int]) -> str:
     """Numbers in order, as `(1, 2.5, -3)`."""
-    return "(" + ",\N{NO-BREAK SPACE}".join(f"{value:g}" for value in values) + ")"
-
-
-def _leeway(value: float) -> float:
-    """Room for rounding to three significant digits."""
-    return 0.005 * abs(value) + 1e-9
+    return "(" + ",\N{NO-BREAK SPACE}".join(f"{dusted(value):g}" for value in values) + ")"

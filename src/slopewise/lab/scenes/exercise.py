@@ -2,6 +2,7 @@
 
 from slopewise.lab import discovery, exercises
 from slopewise.lab.fields import Fields, read_number
+from slopewise.lab.mathml import dusted
 from slopewise.lab.scenes import Json
 from slopewise.lab.translator import Translator
 from slopewise.words import say
@@ -13,9 +14,13 @@ def scene(fields: Fields, lang: str) -> Json:
     lesson = fields.choice("lesson", discovery.names(exercises.__name__))
     name = fields.choice("name", list(exercises.of(lesson)))
     exercise = exercises.draw(lesson, name, fields.whole("seed", 1, 0, 10**9))
-    tell, values = Translator(discovery.topic(lesson), lang), {"answer": exercise.answer}
+    tell = Translator(discovery.topic(lesson), lang)
+    values = {
+        key: dusted(value) if isinstance(value, float) else value
+        for key, value in {"answer": exercise.answer, **exercise.values}.items()
+    }
     asked = {
-        part: tell(f"exercises.{name}.{part}", **values, **exercise.values).replace("= ", EQUALS)
+        part: tell(f"exercises.{name}.{part}", **values).replace("= ", EQUALS)
         for part in ("question", "solution")
     }
     if "answer" not in fields.given:

@@ -25,7 +25,7 @@ def scene(fields: Fields, lang: str) -> Json:
     start = fields.numbers("p", PREDICTIONS, -LARGEST, LARGEST, range(1, MOST_POINTS + 1))
     t = np.array(fields.numbers("t", TARGETS, -LARGEST, LARGEST, [len(start)]))
     reduction = fields.choice("reduction", REDUCTIONS)
-    chosen = fields.whole("chosen", len(t) - 1, 0, len(t) - 1)
+    chosen = fields.state["chosen"] = min(fields.whole("chosen", len(t) - 1, 0, 99), len(t) - 1)
     moved = fields.choice("moved", ["", "point", "bowl"])
     step = fields.step(0, MOST_STEPS)
 
@@ -40,16 +40,18 @@ def scene(fields: Fields, lang: str) -> Json:
     values = {"i": chosen + 1, "bottom": bowl["bottom"][1], "loss": round(bowl["at"][1], 4)}
     function = "forward" if reduction == "mean" else "loss"
     on_target = np.abs(p - t) < ON_TARGET
-    has_landed = bool(on_target[chosen] and moved) or bool(on_target.all())
-    has_slid = has_landed and (moved == "bowl" or on_target.all())
+    has_landed = bool(on_target[chosen] and moved and not step)
+    residual_sum = m.dusted(np.sum(p - t))
     bottom = "zero" if np.delete(on_target, chosen).all() else "raised"
     return {
         "predictions": p.tolist(),
-        "misses": np.abs(p - t).tolist(),
+        "residuals": [m.dusted(residual) for residual in p - t],
+        "residualSum": residual_sum,
+        "rmse": float(np.sqrt(squares.mean())),
         "squares": squares.tolist(),
         "loss": np.asarray(loss).tolist(),
         "gradient": gradient.tolist(),
-        "pushes": (0.0 - gradient).tolist(),
+        "downhill": (0.0 - gradient).tolist(),
         "span": [float(end) for end in span],
         "bowl": bowl,
         "lossFormulas": _loss_formulas(p, t, reduction, squares, loss),
@@ -61,7 +63,15 @@ def scene(fields: Fields, lang: str) -> Json:
         "canAdd": len(t) < MOST_POINTS,
         "isLast": step == MOST_STEPS,
         "isSettled": bool(on_target.all()),
-        "tasks": tell.tasks({"target": has_landed, "bottom": has_slid}, **values),
+        "tasks": tell.tasks(
+            {"target": has_landed, "bottom": has_landed and moved == "bowl"}, **values
+        ),
+        "reached": {
+            "cancel": abs(residual_sum) < ON_TARGET and not on_target.all(),
+            "double": bool(abs(abs(p[-1] - t[-1]) - 2) < ON_TARGET),
+            "lowest": has_landed,
+            "step": step > 0,
+        },
         "player": arguments.link(
             "mse", function, predictions=p, targets=t, reduction=f".{reduction}"
         ),
@@ -86,13 +96,15 @@ def _bowl(p: Array, t: Array, reduction: str, chosen: int, span: tuple[float, fl
     }
 
 
-def _miss(prediction: float, target: float) -> m.Node:
+def _residual(prediction: float, target: float) -> m.Node:
+    if m.is_cancelling(prediction, -target):
+        return m.bracket(prediction - target)
     return m.bracket(prediction, "−", m.operand(target))
 
 
 def _loss_formulas(p: Array, t: Array, reduction: str, squares: Array, loss: float) -> list[m.Node]:
     """The loss written out, in pieces between which a line may break."""
-    terms = [m.squared(_miss(*pair)) for pair in zip(p, t, strict=True)]
+    terms = [m.squared(_residual(*pair)) for pair in zip(p, t, strict=True)]
     if reduction == "none":
         lines = enumerate(zip(terms, squares, strict=True), 1)
         return [m.formula(f"L_{i} =", term, "=", m.result(cost)) for i, (term, cost) in lines]
@@ -108,7 +120,7 @@ def _loss_formulas(p: Array, t: Array, reduction: str, squares: Array, loss: flo
 
 
 def _gradient_formula(p: Array, t: Array, reduction: str, gradient: Array, i: int) -> m.Node:
-    doubled = m.row(2, _miss(p[i], t[i]))
+    doubled = m.row(2, _residual(p[i], t[i]))
     working = m.fraction(doubled, len(t)) if reduction == "mean" else doubled
     slope = m.partial(f"L_{i + 1}" if reduction == "none" else "L", f"p_{i + 1}")
     return m.formula(slope, "=", working, "=", m.result(gradient[i]))

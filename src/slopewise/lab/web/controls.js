@@ -66,11 +66,9 @@ export function button(name, act, { icon = "", kind = "", disabled = false } = {
   ];
 }
 
-/** Make this when the view starts: it leads back to the state that the figure has then.
- * @param {Figure} figure */
+/** @param {Figure} figure */
 export function resetButton(figure) {
-  const first = figure.shown;
-  return button(figure.words.reset, () => figure.set(first), { icon: "reset" });
+  return button(figure.words.reset, () => figure.reset(), { icon: "reset" });
 }
 
 /** A value, with all its digits in `data-value`.
@@ -109,7 +107,7 @@ export function numberField(figure, { field, name, value, sign, step = 0.1, chan
   const send = change ?? ((/** @type {string} */ typed) => figure.setField(field, typed));
   const input = textInput(name, message, send, {
     "data-field": field,
-    value: message ? null : format(value).replaceAll("−", "-"),
+    value: figure.typed.get(field) ?? (message ? null : format(value).replaceAll("−", "-")),
     onfocus: focus,
     onkeydown: (/** @type {KeyboardEvent & InputEvent} */ event) => {
       const way = { ArrowUp: 1, ArrowDown: -1 }[event.key];
@@ -174,7 +172,7 @@ export function tasks(figure) {
   const items = all.map(({ id, text, reply }) => {
     const done = figure.achieved.has(id);
     const mark = done && ["span", { class: "unseen" }, figure.say("done")];
-    const words = ["span", {}, mark, text, reply && ["em", {}, reply]];
+    const words = ["span", {}, mark, text, done && reply && ["em", {}, reply]];
     return ["li", { "data-task": id, "data-done": String(done) }, words];
   });
   return box("tasks", ["p", { class: "heading" }, figure.say("tasks")], ["ol", {}, ...items]);

@@ -14,6 +14,20 @@ const NAMESPACES = {
 /** @type {WeakMap<Element, Record<string, any>>} */
 const applied = new WeakMap();
 
+/** @type {EventTarget | null} What the user last pressed or typed in. */
+let lastUsed = null;
+
+/** A field keeps the user's own text until they turn to something else, even if it keeps the focus,
+ * as it does on a touch screen. @param {HTMLElement} root */
+export function watchEditing(root) {
+  for (const kind of ["pointerdown", "keydown", "input"]) root.addEventListener(kind, note, true);
+}
+
+/** @param {Event} event */
+function note({ target }) {
+  lastUsed = target;
+}
+
 /** A number for reading: 0.0833, 2.825, −1.2e7. @param {number} value */
 export function format(value, digits = 4) {
   const size = Math.abs(value);
@@ -71,8 +85,8 @@ function realize(node, old, parent) {
 function assign(element, name, value) {
   if (name.startsWith("on") || name === "checked") element[name] = value;
   else if (name === "value") {
-    const isBeingEdited = element.getRootNode().activeElement === element;
-    if (value != null && !isBeingEdited) element.value = value;
+    const isBeingEdited = element === lastUsed && element.getRootNode().activeElement === element;
+    if (value != null && !isBeingEdited && element.value !== String(value)) element.value = value;
   } else if (name === "style") {
     element.style.cssText = value ?? ""; // The security policy forbids the attribute.
   } else if (value == null || value === false) element.removeAttribute(name);

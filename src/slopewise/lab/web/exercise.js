@@ -6,13 +6,18 @@ export default function view(figure) {
   const input = Object.assign(document.createElement("input"), {
     type: "text",
     autocomplete: "off",
+    oninput: () => figure.redraw(),
   });
   let showsSolution = false;
+  let checked = "";
 
   /** @param {SubmitEvent} event */
-  function check(event) {
+  async function check(event) {
     event.preventDefault();
-    figure.set({ answer: input.value });
+    const answer = input.value;
+    await figure.set({ answer });
+    checked = answer;
+    figure.redraw();
   }
 
   function renew() {
@@ -27,8 +32,11 @@ export default function view(figure) {
   }
 
   return ({ question, solution, verdict, reply }, { seed }) => {
-    const isRight = verdict === "right";
-    const message = figure.faultAt("answer");
+    const refusal = figure.faultAt("answer");
+    const isCurrent = input.value === checked; // A reply is only for the text that was checked.
+    const message = isCurrent ? refusal : null;
+    const isJudged = isCurrent && !refusal && reply;
+    const isRight = isJudged && verdict === "right";
     input.ariaInvalid = String(Boolean(message));
     if (isRight) figure.achieved.add("solved");
     const kind = figure.achieved.has("solved") ? "question solved" : "question";
@@ -48,7 +56,7 @@ export default function view(figure) {
         [
           "div",
           { "aria-live": "polite" },
-          !message && reply && ["p", { class: replyKind, "data-verdict": verdict }, reply],
+          isJudged && ["p", { class: replyKind, "data-verdict": verdict }, reply],
           (isRight || showsSolution) && ["p", { class: "reply" }, solution],
         ],
       ],

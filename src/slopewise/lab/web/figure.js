@@ -1,5 +1,5 @@
 /** A figure: some state, the scene that Python makes of it, and a view that draws the scene. */
-import { patch } from "./dom.js";
+import { patch, watchEditing } from "./dom.js";
 
 /**
  * @typedef {import("./dom.js").Node} Node
@@ -18,8 +18,14 @@ import { patch } from "./dom.js";
  * @property {Reply} first Drawn at once, before any call.
  * @property {boolean} [ownsPage] Whether it may use the whole page and the tab's storage.
  * @property {State} [state] Changes to the first state, as read from a link.
+ * @property {Stage} [stage] Without one, the figure is shown in full.
  * @property {Iterable<string>} [achieved] The guided tasks done on earlier visits.
  * @property {(figure: Figure) => void} [onScene] Told of each new scene once it is drawn.
+ * @property {(figure: Figure) => void} [onState] Told whenever `state` changes.
+ *
+ * @typedef {object} Stage
+ * @property {(part: string) => boolean} shows
+ * @property {() => State} restart Told of a Reset. Returns how its start differs from `first`.
  */
 
 const QUIET = 600; // Milliseconds without change before a screen reader hears the result.
@@ -34,6 +40,10 @@ export class Figure {
   #waiting = null;
   /** @type {State | null} What the last call sent, if the scene would not take it. */
   #refused = null;
+  /** @type {Set<string>} The tasks that a link or the page has done, and not the learner. */
+  #given;
+  /** Whether the changes that wait include one from a link or the page. */
+  #isGiving = false;
   #isCalling = false;
   #isFaultShown = false;
   #announcer = Object.assign(document.createElement("p"), { className: "unseen", role: "status" });
@@ -53,43 +63,94 @@ export class Figure {
     /** the state that it shows, */
     this.shown = options.first.state ?? {};
     /** and that state with every change asked for since. */
-    this.state = this.shown;
+    this.state = { ...this.shown, ...options.state };
+    /** @type {Map<string, unknown>} What has been typed in each field, until a scene takes it. */
+    this.typed = new Map();
     /** The last state asked for. Unlike `state`, it stays when it is refused. */
     this.asked = this.shown;
     /** @type {Fault | null} */
     this.fault = null;
     this.isMounted = true;
+    this.call = options.call;
+    this.#given = new Set(reached(this.scene));
     this.#draw = options.view(this);
+    watchEditing(root);
     root.classList.add("slopewise", "mounted");
     this.redraw();
     if (Object.keys(options.state ?? {}).length) this.#follow(options.state ?? {});
+    else options.onState?.(this);
+  }
+
+  /** Whether to draw a part. The full figure has them all. @param {string} part */
+  shows(part) {
+    const { stage } = this.#options;
+    return !stage || stage.shows("all") || stage.shows(part);
+  }
+
+  /** Whether to draw a part that the full figure does not have. @param {string} part */
+  stageShows(part) {
+    return this.#options.stage?.shows(part) ?? false;
+  }
+
+  /** Whether the scene does a task, and the learner brought that about. @param {string} id */
+  hasEarned(id) {
+    return !this.#isGiving && reached(this.scene).includes(id) && !this.#given.has(id);
+  }
+
+  /** Go back to the start of the stage, or else of the figure. */
+  reset() {
+    const { first, stage } = this.#options;
+    return this.give({ ...first.state, ...stage?.restart() });
+  }
+
+  /** Make a change for which the learner gets no credit. @param {State} changes */
+  give(changes) {
+    this.#isGiving = true;
+    return this.set(changes);
   }
 
   /** Ask for a change. One call is in flight at a time, and later changes merge while they wait.
    * @param {State} changes */
-  async set(changes) {
+  set(changes) {
+    this.typed.clear();
+    return this.#send(changes);
+  }
+
+  /** @param {State} changes */
+  async #send(changes) {
     this.state = { ...this.state, ...changes };
     this.asked = this.state;
     this.#waiting = { ...this.#waiting, ...changes };
+    this.#options.onState?.(this);
     if (this.#isCalling) return;
     this.#isCalling = true;
     this.root.ariaBusy = "true";
     try {
       while (this.#waiting && this.isMounted) {
         this.#waiting = null;
-        this.#receive(await this.#ask());
+        const isGiven = this.#isGiving;
+        this.#isGiving = false;
+        const reply = await this.#ask();
+        if (this.isMounted) this.#receive(reply, isGiven);
       }
     } finally {
       this.#isCalling = false;
-      this.root.ariaBusy = null;
+      if (this.isMounted) this.root.ariaBusy = null;
     }
   }
 
-  /** Change one field: `lr`, or `x.1` for an item of a list.
+  /** Change one field: `lr`, or `x.1` for an item of a list. What was refused in other fields is
+   * sent again, for this change may be the one that makes it right.
    * @param {string} field @param {unknown} value */
   setField(field, value) {
-    const [name, index] = field.split(".");
-    this.set({ [name]: index ? this.state[name].with(Number(index), value) : value });
+    /** @type {State} */
+    const changes = {};
+    for (const [path, typed] of this.typed.set(field, value)) {
+      const [name, index] = path.split(".");
+      const list = changes[name] ?? this.state[name];
+      changes[name] = index ? list.with(Number(index), typed) : typed;
+    }
+    this.#send(changes);
   }
 
   /** The message for a control to show, if its field is at fault. @param {string} field */
@@ -115,17 +176,21 @@ export class Figure {
 
   unmount() {
     this.isMounted = false;
+    this.root.ariaBusy = null;
     this.root.replaceChildren();
   }
 
   /** @param {State} link */
   async #follow(link) {
-    const done = this.set(link);
+    const done = this.give(link);
     const asked = this.state;
     await done;
     // The link is not to blame if the carrier failed, or if the user has changed something since.
     if (this.#refused !== asked || !this.fault) return;
-    this.fault = { field: null, message: this.say("bad_link", { reason: this.fault.message }) };
+    const { field, message: reason } = this.fault;
+    const name = field?.split(".")[0];
+    const message = this.say(name ? "bad_setting" : "bad_link", { name, reason });
+    this.fault = { field: null, message };
     this.redraw();
   }
 
@@ -134,7 +199,7 @@ export class Figure {
     const { state } = this;
     this.#refused = null;
     try {
-      const reply = await this.#options.call(this.#options.name, state);
+      const reply = await this.call(this.#options.name, state);
       if (reply.error) this.#refused = state;
       return reply;
     } catch (error) {
@@ -143,16 +208,30 @@ export class Figure {
     }
   }
 
-  /** @param {Reply} reply */
-  #receive({ state, scene, error }) {
+  /** @param {Reply} reply @param {boolean} isGiven */
+  #receive({ state, scene, error }, isGiven) {
     this.fault = error ?? null;
     if (state) [this.shown, this.scene] = [state, scene];
-    this.state = { ...this.shown, ...this.#waiting };
-    for (const task of scene?.tasks ?? []) if (task.reply) this.achieved.add(task.id);
+    // If the carrier failed, the state stays as it was asked for, and the next change tries it again.
+    if (state || this.#refused) this.state = { ...this.shown, ...this.#waiting };
+    else this.#isGiving ||= isGiven;
+    if (state && !this.#waiting) this.typed.clear();
+    this.#given = new Set(reached(this.scene).filter((id) => isGiven || this.#given.has(id)));
+    for (const { id } of this.shows("tasks") ? (this.scene.tasks ?? []) : []) {
+      if (this.hasEarned(id)) this.achieved.add(id);
+    }
     this.redraw();
+    this.#options.onState?.(this);
     if (!state) return;
     this.#options.onScene?.(this);
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => patch(this.#announcer, [scene.announcement]), QUIET);
   }
+}
+
+/** The tasks that a scene does. @param {any} scene @returns {string[]} */
+function reached({ reached = {}, tasks = [] }) {
+  const replied = tasks.filter((/** @type {any} */ task) => task.reply);
+  const ids = Object.keys(reached).filter((id) => reached[id]);
+  return [...ids, ...replied.map((/** @type {any} */ task) => task.id)];
 }

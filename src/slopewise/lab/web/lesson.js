@@ -1,20 +1,32 @@
 /** A lesson's page: joins its figure, exercises and quiz to the address and to stored progress. */
 import exerciseView from "./exercise.js";
 import { mount } from "./figure.js";
-import { readLink, writeLink } from "./link.js";
 import { askFirst } from "./predict.js";
 import { progressOf, record } from "./progress.js";
+import { quiz } from "./quiz.js";
+import { Stages } from "./stages.js";
 
 /** @param {string} selector */
 const find = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
 
-const { carrier, figure, exercises } = JSON.parse(find("#setup").textContent ?? "");
+const { carrier, figure, stages, exercises } = JSON.parse(find("#setup").textContent ?? "");
 const { name, words, first } = figure;
 const questions = [...document.querySelectorAll("fieldset")];
 const predictions = [...document.querySelectorAll("div")].filter((div) => div.dataset.predict);
-const total = [first.scene.tasks ?? [], exercises, questions, predictions].flat().length;
+/** What progress is counted out of. Whatever else the learner does is added to it. */
+const required = [
+  ...[stages.length ? stages : first.scene]
+    .flat()
+    .flatMap(({ optional, tasks = [] }) => (optional ? [] : tasks))
+    .map(({ id }) => id),
+  ...exercises.map((/** @type {any} */ { state }) => `exercise-${state.name}`),
+  ...questions.map((question) => question.name),
+];
 const isEmbedded = new URLSearchParams(location.search).get("embed") === "1";
 document.body.classList.toggle("embedded", isEmbedded);
+for (const link of document.querySelectorAll("a")) {
+  if ("keepsState" in link.dataset) link.search = location.search;
+}
 
 const [{ default: view }, { connect }] = await Promise.all([
   import(`./views/${name}.js`),
@@ -27,43 +39,42 @@ const call = connect({
 });
 
 /** @param {string} id */
+const isDone = (id) => progressOf(name).done.includes(id);
+
+/** @param {string} id */
 function tick(id) {
-  const { done } = progressOf(name);
-  if (!done.includes(id)) record(name, { done: [...done, id], total });
+  if (isDone(id)) return;
+  const done = [...progressOf(name).done, id];
+  record(name, { done, total: new Set([...required, ...done]).size });
 }
 
 const stored = progressOf(name);
-/** @type {Set<string> | null} The learner's own tasks, while a prediction sets the figure. */
-let earned = null;
-const drawn = mount(find("#figure"), {
-  ...figure,
-  view,
-  call,
-  ownsPage: true,
-  state: readLink(first.state),
-  achieved: stored.done,
-  onScene({ shown, scene, achieved }) {
-    find(".to-player a")?.setAttribute("href", `../player/?${scene.player}`);
-    writeLink(shown, first.state);
-    if (earned) withhold(earned);
-    for (const id of achieved) if (!stored.done.includes(id)) tick(id);
-  },
+/** @type {import("./figure.js").Figure} */
+let drawn;
+new Stages(stages, {
+  first,
+  isDone,
+  tick,
+  draw: (options) =>
+    (drawn = mount(find("#figure"), {
+      ...figure,
+      ...options,
+      view,
+      call,
+      ownsPage: true,
+      achieved: progressOf(name).done,
+      onScene(shown) {
+        find(".to-player a")?.setAttribute("href", `../player/?${shown.scene.player}`);
+        for (const id of shown.achieved) tick(id);
+        options.onScene?.(shown);
+      },
+    })),
 });
 
 askFirst(predictions, stored.done, (id, state) => {
   tick(id);
-  earned = new Set(drawn.achieved);
-  drawn.set({ ...first.state, ...state });
+  drawn.give({ ...first.state, ...state });
 });
-
-/** A task that a prediction happens to do is left for the learner. @param {Set<string>} own */
-function withhold(own) {
-  for (const task of drawn.scene.tasks ?? []) {
-    if (!own.has(task.id) && drawn.achieved.delete(task.id)) task.reply = null;
-  }
-  earned = null;
-  drawn.redraw();
-}
 
 for (const exercise of exercises) {
   const { name: key, seed } = exercise.state;
@@ -85,12 +96,7 @@ for (const exercise of exercises) {
 
 for (const question of questions) {
   question.classList.toggle("solved", stored.done.includes(question.name));
-  question.addEventListener("change", ({ target }) => {
-    const { value, dataset } = /** @type {HTMLInputElement} */ (target);
-    question.querySelectorAll("p").forEach((reply, index) => {
-      reply.hidden = index !== Number(value);
-    });
-    if (!("right" in dataset)) return;
+  quiz(question, () => {
     question.classList.add("solved");
     tick(question.name);
   });

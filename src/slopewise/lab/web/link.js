@@ -5,6 +5,7 @@
 // Rewriting the address is slow and browsers ration it, so a drag is written when it pauses.
 const PAUSE = 150; // Milliseconds.
 const MOST_IN_A_ROW = 5;
+let query = new URLSearchParams(location.search);
 let timer = 0;
 let inARow = 0;
 
@@ -14,26 +15,35 @@ export function readLink(defaults) {
   return Object.fromEntries(entries.filter(([name]) => name in defaults && name[0] !== "_"));
 }
 
+/** Start the address afresh with these settings, keeping only `embed`. @param {State} settings */
+export function newLink(settings) {
+  const embed = query.get("embed");
+  query = new URLSearchParams({ ...settings, ...(embed && { embed }) });
+}
+
 /** Put what differs from the defaults in the address, and in links marked `data-keeps-state`.
  * @param {State} state @param {State} defaults */
 export function writeLink(state, defaults) {
-  const query = new URLSearchParams(location.search);
   for (const [name, value] of Object.entries(state)) {
     if (name[0] === "_" || String(value) === String(defaults[name])) query.delete(name);
     else query.set(name, value);
   }
-  const search = String(query).replaceAll("%2C", ",");
   for (const link of document.querySelectorAll("a")) {
-    if ("keepsState" in link.dataset) link.search = search;
+    if ("keepsState" in link.dataset) link.search = search();
   }
-  const write = () => {
-    const address = Object.assign(new URL(location.href), { search });
-    if (address.href !== location.href) history.replaceState(null, "", address);
-  };
   if (++inARow <= MOST_IN_A_ROW) write();
   clearTimeout(timer);
   timer = setTimeout(() => {
     inARow = 0;
     write();
   }, PAUSE);
+}
+
+function search() {
+  return String(query).replaceAll("%2C", ",");
+}
+
+function write() {
+  const address = Object.assign(new URL(location.href), { search: search() });
+  if (address.href !== location.href) history.replaceState(history.state, "", address);
 }

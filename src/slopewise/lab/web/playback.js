@@ -1,12 +1,12 @@
 /** Step, Back, Play and Reset, for a scene whose state has `step` and which says when to stop. */
-import { box, button } from "./controls.js";
+import { button } from "./controls.js";
 
 export class Playback {
   #timer = 0;
 
   /** The scene has `isLast` where it can go no further, and `isSettled` where Play should end.
    * @param {import("./figure.js").Figure} figure @param {() => void} reset */
-  constructor(figure, reset, stepped = () => {}) {
+  constructor(figure, reset = () => figure.reset(), stepped = () => {}) {
     this.figure = figure;
     this.reset = reset;
     this.stepped = stepped;
@@ -21,8 +21,9 @@ export class Playback {
       this.#stop();
       act();
     };
-    return box(
-      "buttons",
+    return [
+      "div",
+      { class: "buttons", "data-playing": Boolean(this.#timer) },
       button(
         figure.say("step"),
         stopAnd(() => this.#move(1)),
@@ -39,7 +40,7 @@ export class Playback {
         disabled,
       }),
       button(figure.say("reset"), stopAnd(this.reset), { icon: "reset" }),
-    );
+    ];
   }
 
   /** @param {number} by */

@@ -1,6 +1,6 @@
 /** The learning rate's controls. */
 import { box, numberField } from "./controls.js";
-import { format } from "./dom.js";
+import { format, typeset } from "./dom.js";
 import { snap } from "./scales.js";
 
 /**
@@ -8,12 +8,14 @@ import { snap } from "./scales.js";
  * @typedef {import("./controls.js").InputEvent} InputEvent
  */
 
-/** A field, and a slider marked where the behaviour of descent changes.
+/** A field, and a slider marked where the behaviour of descent changes. Until a stage shows
+ * `marks` it is plain, and `top` can set its end so that this does not hint at the limit.
  * @param {Figure} figure @param {number} lr
- * @param {{overshoot: number, fastest: number, limit: number}} marks */
-export function rateControl(figure, lr, marks) {
-  const power = 10 ** Math.floor(Math.log10(marks.limit * 1.25));
-  const max = power * ([1.5, 2, 3, 5, 7.5].find((n) => n * power >= marks.limit * 1.25) ?? 10);
+ * @param {{overshoot: number, fastest: number, limit: number}} marks @param {number} [top] */
+export function rateControl(figure, lr, marks, top) {
+  const reach = top ?? marks.limit * 1.25;
+  const power = 10 ** Math.floor(Math.log10(reach));
+  const max = power * ([1, 1.5, 2, 3, 5, 7.5].find((n) => n * power >= reach) ?? 10);
   const step = snap(power / 20, power / 100) / (max < 5 * power ? 5 : 1);
   const slider = {
     min: 0,
@@ -29,7 +31,7 @@ export function rateControl(figure, lr, marks) {
     rateTrack(
       figure,
       slider,
-      marks,
+      figure.shows("marks") ? marks : {},
       (rate) => rate / max,
       (rate) => figure.set({ lr: rate }),
     ),
@@ -42,7 +44,7 @@ export function rateControl(figure, lr, marks) {
 export function rateTrack({ words }, slider, marks, place, move) {
   const { overshoot, fastest = 0, limit = 0 } = marks;
   const share = (/** @type {number} */ rate) => `${rate ? 100 * Math.max(place(rate), 0) : 100}%`;
-  const digits = [3, 4].find((n) => format(fastest, n) !== format(limit, n)) ?? 5;
+  const digits = [3, 4, 5, 6, 7].find((n) => fastest.toPrecision(n) !== limit.toPrecision(n)) ?? 3;
   const flags = Object.entries(marks).map(([id, rate]) => [
     "button",
     {
@@ -54,9 +56,19 @@ export function rateTrack({ words }, slider, marks, place, move) {
       onclick: () => move(rate),
     },
     `${words[id]} `,
-    ["b", {}, format(rate, digits)],
+    [
+      "b",
+      {},
+      id === "overshoot" || digits === 3 ? format(rate, 3) : typeset(precise(rate, digits)),
+    ],
   ]);
   const style = `--overshoot: ${share(Math.min(overshoot, limit))}; --limit: ${share(limit)}`;
   const input = ["input", { type: "range", "aria-label": words.rate_slider, ...slider }];
-  return ["div", { class: "track", style }, input, ...flags];
+  return ["div", { class: flags.length ? "track" : "track plain", style }, input, ...flags];
+}
+
+/** With all these digits, which `format` drops from a small number.
+ * @param {number} rate @param {number} digits */
+function precise(rate, digits) {
+  return rate < 1e-4 ? rate.toExponential(digits - 1) : rate.toPrecision(digits);
 }

@@ -7,6 +7,7 @@ import {
   numberField,
   panel,
   readout,
+  resetButton,
   symbol,
   tasks,
 } from "../controls.js";
@@ -19,9 +20,11 @@ import { Plot } from "../plot.js";
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
   const [squaresPlot, bowlPlot] = [new Plot(), new Plot()];
-  const first = figure.shown;
-  const playback = new Playback(figure, () => figure.set(first));
+  const playback = new Playback(figure);
   const { words } = figure;
+  /** A stage may hold every prediction still but the chosen one. @param {number} i */
+  const canMove = (i) =>
+    figure.shows("handles") || (figure.stageShows("handle") && i === figure.shown.chosen);
 
   /** Where the predictions are now. @returns {any[]} */
   const current = () => (Number(figure.state.step) ? figure.scene.predictions : figure.state.p);
@@ -46,87 +49,99 @@ export default function view(figure) {
   }
 
   /** @param {Pen} pen @param {any} scene @param {State} state */
-  function drawSquares(pen, { predictions, misses, squares, pushes }, { t, chosen }) {
+  function drawSquares(pen, { predictions, residuals, squares, downhill }, { t, chosen }) {
     const isRoomy = pen.x.unit > 70;
     /** @type {number[]} */ (predictions).forEach((p, i) => {
-      const [edge, middle] = pen.square(i, p, t[i], "miss", 0);
+      const hasSquare = figure.shows("squares");
+      /** @type {import("../labels.js").Point} */
+      const edge = hasSquare ? pen.square(i, p, t[i], "miss", 0) : [i, (p + t[i]) / 2];
+      if (!hasSquare) pen.segment([i, p], [i, t[i]], "miss bold");
       const tick = Math.min(24 / pen.x.unit, 0.35);
       pen.segment([i - tick, t[i]], [i + tick, t[i]], "target");
-      pen.arrow([i, p], [i, p + pushes[i]], "push");
-      pen.handle({
-        id: `p${i + 1}`,
-        name: figure.say("point_handle", { i: i + 1 }),
-        kind: i === chosen ? "chosen" : "",
-        axes: "y",
-        at: [i, p],
-        magnet: t[i],
-        latest: () => [i, current()[i]],
-        grab: () => choose(i),
-        move: ([, to]) => move(i, to),
-      });
+      if (figure.shows("arrows")) pen.arrow([i, p], [i, p + downhill[i]], "push");
+      if (canMove(i)) {
+        pen.handle({
+          id: `p${i + 1}`,
+          name: figure.say("point_handle", { i: i + 1 }),
+          kind: i === chosen ? "chosen" : "",
+          axes: "y",
+          at: [i, p],
+          magnet: t[i],
+          latest: () => [i, current()[i]],
+          grab: () => choose(i),
+          move: ([, to]) => move(i, to),
+        });
+      } else pen.dots([[i, p]], "accent", 4.5);
       if (!isRoomy && i !== chosen) return;
       const isAbove = p >= t[i];
       const isClose = Math.abs((p - t[i]) * pen.y.unit) < 8;
-      pen.label([i, p], words.prediction_mark, "accent", isAbove ? "above" : "below", 14);
+      const name = figure.stageShows("values") ? format(p) : words.prediction_mark;
+      pen.label([i, p], name, "accent", isAbove ? "above" : "below", 14);
       pen.label([i, t[i]], words.target_mark, "", isAbove ? "below" : "above", isClose ? 14 : 5);
-      const side = pen.x.unit > 120 ? `${format(misses[i], 3)}² = ` : "";
-      if (!isClose)
-        pen.label([edge, middle], side + format(squares[i], 3), "miss strong", "right", 6);
+      if (isClose) return;
+      const side = pen.x.unit > 120 ? `${format(Math.abs(residuals[i]))}² = ` : "";
+      const text = hasSquare ? side + format(squares[i]) : `e = ${format(residuals[i])}`;
+      pen.label(edge, text, "miss strong", "right", 6);
     });
   }
 
   /** @param {Pen} pen @param {any} scene @param {State} state */
-  function drawBowl(pen, { bowl, pushes }, { chosen }) {
+  function drawBowl(pen, { bowl, downhill }, { chosen }) {
     const { curve, at, bottom, tangent, slope } = bowl;
     pen.area(curve, "miss");
-    if (bottom[1] > 1e-6) pen.level(bottom[1], "guide");
     pen.line(curve, "miss bold");
-    pen.through(tangent[0], tangent[1], "tangent");
+    if (figure.shows("arrows")) pen.arrow(at, [at[0] + downhill[chosen], at[1]], "push");
+    if (canMove(chosen)) {
+      pen.handle({
+        id: "bowl",
+        name: words.bowl_handle,
+        kind: "chosen",
+        axes: "x",
+        at,
+        magnet: bottom[0],
+        latest: () => [current()[chosen], at[1]],
+        move: ([to]) => move(chosen, to, "bowl"),
+      });
+    } else pen.dots([at], "accent now", 6);
+    if (figure.shows("tangent")) {
+      pen.through(tangent[0], tangent[1], "tangent");
+      const side = slope < 0 ? "aboveRight" : "aboveLeft";
+      pen.label(at, `${words.slope} ${format(slope, 3)}`, "accent", side, 20);
+    }
+    if (!figure.shows("bottom")) return;
+    if (bottom[1] > 1e-6) pen.level(bottom[1], "guide");
     pen.dots([bottom], "ink", 3.5);
-    pen.arrow(at, [at[0] + pushes[chosen], at[1]], "push");
-    pen.handle({
-      id: "bowl",
-      name: words.bowl_handle,
-      kind: "chosen",
-      axes: "x",
-      at,
-      magnet: bottom[0],
-      latest: () => [current()[chosen], at[1]],
-      move: ([to]) => move(chosen, to, "bowl"),
-    });
-    pen.label(
-      at,
-      `${words.slope} ${format(slope, 3)}`,
-      "accent",
-      slope < 0 ? "aboveRight" : "aboveLeft",
-      20,
-    );
     pen.label(bottom, `${words.bottom} ${format(bottom[1], 3)}`, "", "below", 14);
   }
 
+  /** @param {number} i */
+  function predictionField(i) {
+    return numberField(figure, {
+      field: `p.${i}`,
+      name: figure.say("prediction", { i: i + 1 }),
+      sign: symbol("p", i + 1),
+      value: figure.scene.predictions[i],
+      change: (typed) => move(i, typed),
+      focus: () => choose(i),
+    });
+  }
+
   /** @param {any} scene @param {State} state @param {number} i */
-  function row({ predictions, gradientFormulas, pushes }, { t, chosen }, i) {
+  function row({ gradientFormulas, downhill }, { t, chosen }, i) {
     const n = i + 1;
-    const way = Math.abs(pushes[i]) < 1e-13 ? "" : pushes[i] > 0 ? "↑ " : "↓ ";
+    const way = Math.abs(downhill[i]) < 1e-12 ? "" : downhill[i] > 0 ? "↑ " : "↓ ";
     return box(
       i === chosen ? "point chosen" : "point",
-      numberField(figure, {
-        field: `p.${i}`,
-        name: figure.say("prediction", { i: n }),
-        sign: symbol("p", n),
-        value: predictions[i],
-        change: (typed) => move(i, typed),
-        focus: () => choose(i),
-      }),
+      predictionField(i),
       numberField(figure, {
         field: `t.${i}`,
         name: figure.say("target", { i: n }),
-        sign: symbol("t", n),
+        sign: symbol("y", n),
         value: t[i],
         change: (typed) => edit({ t: figure.state.t.with(i, typed) }),
       }),
       box("working", gradientFormulas[i]),
-      readout(`push${n}`, words.push, pushes[i], way ? way + format(pushes[i]) : "0"),
+      readout(`push${n}`, words.downhill, downhill[i], way ? way + format(downhill[i]) : "0"),
       button(figure.say("remove", { i: n }), () => remove(i), {
         icon: "remove",
         kind: "bare",
@@ -135,69 +150,85 @@ export default function view(figure) {
     );
   }
 
+  /** @param {any} scene @param {State} state @param {number[]} indices */
+  function squaresPanel(scene, state, indices) {
+    /** @type {import("../plot.js").Frame} */
+    const frame = {
+      name: words.squares_plot,
+      x: [-0.5, indices.length - 0.4],
+      y: scene.span,
+      yTitle: words.value,
+      xTicks: indices.map((i) => [i, figure.say("example", { i: i + 1 })]),
+    };
+    if (indices.length > 3) frame.xTicks = indices.map((i) => [i, `${i + 1}`]);
+    return panel(
+      figure.shows("squares") ? words.squares : words.misses,
+      squaresPlot.show(frame, (pen) => drawSquares(pen, scene, state)),
+      figure.shows("captions") && caption(scene.stepCaption),
+    );
+  }
+
+  /** @param {any} scene @param {State} state */
+  function bowlPanel(scene, state) {
+    const { curve } = scene.bowl;
+    const rim = Math.max(curve[0][1], curve.at(-1)[1]);
+    /** @type {import("../plot.js").Frame} */
+    const frame = {
+      name: words.bowl_plot,
+      x: scene.span,
+      y: [-0.11 * rim, rim],
+      xTitle: `p${"₁₂₃₄₅₆"[state.chosen]}`,
+      yTitle: words.loss,
+    };
+    return panel(
+      figure.say("bowl", { i: state.chosen + 1 }),
+      bowlPlot.show(frame, (pen) => drawBowl(pen, scene, state)),
+      figure.shows("captions") && caption(scene.bowlCaption),
+    );
+  }
+
   return (scene, state) => {
-    const { span, bowl } = scene;
     /** @type {number[]} */
-    const indices = state.t.map((/** @type {number} */ _, /** @type {number} */ i) => i);
-    const named = `p${"₁₂₃₄₅₆"[state.chosen]}`;
-    const rim = Math.max(bowl.curve[0][1], bowl.curve.at(-1)[1]);
+    const indices = [...state.t.keys()];
+    const hasRows = figure.shows("rows");
+    const written = box(`working flowing ${state.reduction}`, ...scene.lossFormulas);
+    const reductions = choice(words.reduction, words.reductions, state.reduction, (reduction) =>
+      edit({ reduction }),
+    );
     return [
       box(
         "toolbar",
-        playback.buttons(),
+        figure.shows("steps") ? playback.buttons() : resetButton(figure),
+        figure.shows("reduction") &&
+          box("named reduction", ["span", {}, words.reduction], reductions),
         box(
-          "named reduction",
-          ["span", {}, words.reduction],
-          choice(words.reduction, words.reductions, state.reduction, (reduction) =>
-            edit({ reduction }),
-          ),
+          "readouts",
+          figure.stageShows("total") && readout("total", words.total, scene.residualSum),
+          figure.stageShows("rmse") && readout("rmse", "RMSE", scene.rmse),
+          figure.shows("loss") && readout("loss", words.loss, scene.loss),
         ),
-        box("readouts", readout("loss", words.loss, scene.loss)),
       ),
       box(
         "panels mse",
-        panel(
-          words.squares,
-          squaresPlot.show(
-            {
-              name: words.squares_plot,
-              x: [-0.5, indices.length - 0.4],
-              y: span,
-              yTitle: words.value,
-              xTicks: indices.map((i) => [i, `${i + 1}`]),
-            },
-            (pen) => drawSquares(pen, scene, state),
-          ),
-          caption(scene.stepCaption),
-        ),
-        panel(
-          figure.say("bowl", { i: state.chosen + 1 }),
-          bowlPlot.show(
-            {
-              name: words.bowl_plot,
-              x: span,
-              y: [-0.11 * rim, rim],
-              xTitle: named,
-              yTitle: words.loss,
-            },
-            (pen) => drawBowl(pen, scene, state),
-          ),
-          caption(scene.bowlCaption),
-        ),
+        figure.shows("points") && squaresPanel(scene, state, indices),
+        figure.shows("bowl") && bowlPanel(scene, state),
       ),
-      box(
-        "panels ledger mse",
-        panel(
-          words.gradients,
-          box("points", ...indices.map((i) => row(scene, state, i))),
-          button(words.add, add, { icon: "add", kind: "quiet", disabled: !scene.canAdd }),
-        ),
-        panel(
-          words.loss_written,
-          box(`working flowing ${state.reduction}`, ...scene.lossFormulas),
-          tasks(figure),
-        ),
-      ),
+      hasRows
+        ? box(
+            "panels ledger mse",
+            panel(
+              words.gradients,
+              box("points", ...indices.map((i) => row(scene, state, i))),
+              button(words.add, add, { icon: "add", kind: "quiet", disabled: !scene.canAdd }),
+            ),
+            panel(words.loss_written, written, tasks(figure)),
+          )
+        : box(
+            "ledger brief",
+            indices.some(canMove) && box("fields", ...indices.filter(canMove).map(predictionField)),
+            figure.stageShows("written") && written,
+            figure.stageShows("slope") && box("working", scene.gradientFormulas[state.chosen]),
+          ),
     ];
   };
 }

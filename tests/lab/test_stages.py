@@ -1,0 +1,106 @@
+"""Every stage of every lesson, done in a browser by the moves that its Markdown declares."""
+
+import math
+
+import pytest
+
+from slopewise.lab.lessons import course
+
+STAGED = [slug for slug, lesson in course("en").items() if lesson.stages]
+SCREENS = {"laptop": (1366, 768), "phone": (390, 844)}
+# Play pauses between steps so that people can follow it.
+HURRY = """() => {
+  const wait = setTimeout;
+  setTimeout = (act, ms) => wait(act, ms < 400 ? 0 : ms);
+}"""
+OUT_OF_SIGHT = """(selector) => [...document.querySelectorAll(selector)].flatMap((each) => {
+  const { top, right, bottom, left } = each.getBoundingClientRect();
+  const isSeen = top > -1 && left > -1 && bottom < innerHeight + 1 && right < innerWidth + 1;
+  return isSeen ? [] : [`${each.className} ends at ${Math.round(right)}, ${Math.round(bottom)}`];
+})"""
+
+
+def drag(tab, handle, to):
+    """Move the mouse a little to learn the plot's scale, then home in on the place."""
+    goal, slider = to if isinstance(to, list) else [to], tab.handle(handle)
+    kinds = slider.get_attribute("class").split()
+    axes = [0, 1] if "xy" in kinds else [int("y" in kinds)]
+
+    def move(pixel):
+        tab.page.mouse.move(*pixel)
+        text = tab.settle() and slider.get_attribute("aria-valuetext")
+        return [float(value) for value in text.replace("−", "-").split(", ")]
+
+    pixel = list(tab.centre(handle))
+    last = list(pixel), move(pixel)
+    tab.page.mouse.down()
+    pixel = [pixel[0] + 12, pixel[1] - 12]
+    for _ in range(12):
+        if (values := move(pixel)) == pytest.approx(goal):
+            break
+        before, last = last, (list(pixel), values)
+        for i, axis in enumerate(axes):
+            moved, changed = pixel[axis] - before[0][axis], values[i] - before[1][i]
+            wanted = goal[i] - values[i]
+            guess = math.copysign(12, wanted * (-1) ** axis) if wanted else 0
+            pixel[axis] += max(-90, min(wanted * moved / changed, 90)) if changed else guess
+    tab.page.mouse.up()
+
+
+def make(tab, move):
+    figure = tab.page.locator("#figure")
+    if "drag" in move:
+        drag(tab, move["drag"], move["to"])
+    elif "type" in move:
+        figure.get_by_label(move["into"], exact=True).fill(move["type"])
+    elif "press" in move:
+        tab.press(tab.handle(move["on"]), move["press"], move.get("times", 1))
+    else:
+        named = {"name": move["click"], "exact": True}
+        control = figure.get_by_role("button", **named).or_(figure.get_by_role("radio", **named))
+        for _ in range(move.get("times", 1)):
+            control.click()
+    tab.page.locator("[data-playing]").wait_for(state="detached")
+    tab.settle()
+
+
+def walk(tab, lesson, look):
+    """Do each task of each stage. `look` is called when the task is asked, and when it is done."""
+    page = tab.page
+    page.evaluate(HURRY)
+    for number, stage in enumerate(lesson.stages, 1):
+        for task in stage.tasks:
+            asked = page.locator(f'[data-tasks="{number}"] [data-asks="{task.key}"]')
+            tab.settle()
+            assert asked.get_attribute("data-passed") == "false", task.id
+            look(number, stage, task, is_done=False)
+            if task.options:
+                asked.locator("[data-right]").click()
+            for move in task.solution:
+                make(tab, move)
+            tab.settle()
+            assert asked.get_attribute("data-done") == "true", task.id
+            look(number, stage, task, is_done=True)
+        page.locator('[data-moves="1"]').click()
+
+
+@pytest.mark.only_on("server")
+@pytest.mark.parametrize("screen", SCREENS)
+@pytest.mark.parametrize("slug", STAGED)
+def test_each_stage_can_be_done_with_its_text_and_plots_in_view(visit, slug, screen):
+    width, height = SCREENS[screen]
+    tab = visit(f"en/{slug}/?stage=1", width=width, height=height)
+    faults = []
+
+    def look(number, stage, task, is_done):
+        """The full figure is taller than a phone, so of that only the first plot has to be seen."""
+        is_whole = "all" in stage.show
+        plots = "#figure .panel:first-child > .plot" if is_whole else "#figure .plot"
+        parts = [f'[data-stage="{number}"]', plots, *[f'[data-asks="{task.key}"]'] * (not is_done)]
+        unseen = tab.page.evaluate(OUT_OF_SIGHT, ", ".join(parts))
+        faults.extend(f"stage {number}, task {task.id}: {fault}" for fault in unseen)
+        assert tab.page.evaluate("document.documentElement.scrollWidth") <= width
+
+    walk(tab, course("en")[slug], look)
+    assert faults == []
+    tab.expect(tab.page.locator("#lesson")).to_have_attribute("data-layout", "alone")
