@@ -88,7 +88,12 @@ def show(
         out.line()
         write(advice.title, "bold yellow")
         write(advice.cause + account.space + advice.remedy)
-        write(f"  {remedy(advice.changes, lang)}", "cyan", wrap=False)
+        if advice.changes:
+            write(f"  {remedy(advice.changes, lang)}", "cyan", wrap=False)
+    if account.closing:
+        out.line()
+    for sentence in account.closing:
+        write(sentence, "dim")
 
 
 @printing()

@@ -6,7 +6,7 @@ from typing import Any
 
 from slopewise.words import width
 
-Row = tuple[str, str]
+Row = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -28,30 +28,41 @@ class Explanation:
     story: list[str] = field(default_factory=list)
     #: How the data was read.
     notes: list[str] = field(default_factory=list)
-    #: Tables of names and values. The first row of each is its heading.
+    #: Each row is a name and its values. A table's first row is its heading.
     tables: list[list[Row]] = field(default_factory=list)
     advice: list[Advice] = field(default_factory=list)
     #: What goes between two sentences.
     space: str = " "
+    #: Said last: what was checked, and what cannot be given.
+    closing: list[str] = field(default_factory=list)
 
     def text(self) -> str:
         parts = ["\n".join(map(printable, [self.headline, *self.story]))]
         parts += ["\n".join(map(printable, self.notes))] if self.notes else []
         parts += map("\n".join, self.lines())
         for each in self.advice:
-            body = printable(each.cause + self.space + each.remedy)
-            parts.append(f"{each.title}\n{body}\n  → {printable(each.arguments())}")
+            body = printable(each.cause + self.space + each.remedy).rstrip()
+            arrow = f"\n  → {printable(each.arguments())}" if each.changes else ""
+            parts.append(f"{each.title}\n{body}{arrow}")
+        parts += ["\n".join(map(printable, self.closing))] if self.closing else []
         return "\n\n".join(parts)
 
     def lines(self) -> list[list[str]]:
-        """The lines of each table, with all the values lined up."""
-        tables = [[(printable(name), value) for name, value in table] for table in self.tables]
-        widest = max((width(name + value) for rows in tables for name, value in rows), default=0)
+        """The lines of each table. The first values of all the tables are lined up."""
+        tables = [[tuple(map(printable, row)) for row in table] for table in self.tables]
+        widest = max((width("".join(row[:2])) for rows in tables for row in rows), default=0)
 
-        def line(name: str, value: str) -> str:
-            return f"  {name}{' ' * (3 + widest - width(name + value))}{value}".rstrip()
+        def line(row: Row, widths: list[int]) -> str:
+            name, value, *others = row
+            first = f"  {name}{' ' * (3 + widest - width(name + value))}{value}"
+            rest = (" " * (3 + n - width(v)) + v for v, n in zip(others, widths, strict=True))
+            return (first + "".join(rest)).rstrip()
 
-        return [[line(*row) for row in rows] for rows in tables]
+        def lines(rows: list[Row]) -> list[str]:
+            widths = [max(map(width, column)) for column in zip(*rows, strict=True)][2:]
+            return [line(row, widths) for row in rows]
+
+        return list(map(lines, tables))
 
     def brief(self) -> str:
         advice = [sentence for each in self.advice for sentence in (each.cause, each.remedy)]

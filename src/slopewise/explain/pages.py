@@ -18,9 +18,10 @@ if TYPE_CHECKING:
     from slopewise.explain.plots import Picture
 
 #: The options that can name a file. A report is made to be sent, so it leaves out their folders.
-FILES = ("loss",)
+FILES = ("loss", "test")
 #: A browser would break a line at the hyphens of 1.2e-7, -3 and --lr.
 UNBREAKABLE = re.compile(r"(-?[\d.]+e-\d+|(?<!\S)-\d[\d.]*|(?<!\S)--[a-z][\w-]*)")
+WHOLE = Markup('<span style="white-space: nowrap">{}</span>')
 
 
 def card(account: Explanation) -> str:
@@ -68,8 +69,12 @@ def _without_folder(name: str, value: Any) -> Any:
 
 def _unbroken(text: str) -> Markup:
     parts = enumerate(UNBREAKABLE.split(text))
-    whole = Markup('<span style="white-space: nowrap">{}</span>')
-    return Markup().join(whole.format(part) if i % 2 else part for i, part in parts)
+    return Markup().join(WHOLE.format(part) if i % 2 else part for i, part in parts)
+
+
+def _whole_words(text: str) -> Markup:
+    """On a narrow screen an interval may break between its ends, but never inside one."""
+    return Markup(" ").join(map(WHOLE.format, text.split(" ")))
 
 
 def _render(template: str, **values: object) -> str:
@@ -80,5 +85,5 @@ def _render(template: str, **values: object) -> str:
 def _templates() -> Environment:
     loader = PackageLoader("slopewise.explain")
     templates = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    templates.filters["unbroken"] = _unbroken
+    templates.filters |= {"unbroken": _unbroken, "whole_words": _whole_words}
     return templates
