@@ -1,6 +1,7 @@
 """The player's scene, reached as every carrier reaches it."""
 
 import json
+import re
 from urllib.parse import parse_qsl
 
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from slopewise.lab import scenes
 from slopewise.lab.scenes.player import EXAMPLES, LONGEST_SPEC
 
-MSE = scenes.call("player", {})["scene"]["original"]
+MSE = scenes.call("player", {})["scene"]["originals"]["mse"]
 
 
 def play(**state):
@@ -68,6 +69,69 @@ def test_only_breaking_backward_does_that_task():
 
     assert reply("= 2.0 *", "= 1.0 *") == "Caught by backward_matches_finite_differences."
     assert reply("error * error", "error") is None
+
+
+@pytest.mark.parametrize("spec", [name for name in EXAMPLES if name != "own"])
+def test_in_every_example_the_task_tells_backward_from_forward(spec):
+    original = play()["originals"][spec]
+
+    def edited(text, function, old, new):
+        start = text.index(f"fn {function}(")
+        return text[:start] + re.sub(old, new, text[start:], count=1)
+
+    def is_done(text):
+        scene = play(spec=spec, _source=text)
+        assert scene["passed"] < len(scene["checks"])
+        return bool(scene["tasks"][1]["reply"])
+
+    assert is_done(edited(original, "backward", r"(grad\[i\] =|scale =) ", r"\1 -"))
+    commented = edited(original, "backward", "{", "{ // Seen.")
+    assert not is_done(edited(commented, "forward", r"\n    return ", r"\g<0>-"))
+
+
+def test_a_fraction_in_an_argument_is_one_and_in_a_spec_gets_a_warning():
+    call = play(args="predictions=[1/2, -3/4]\ntargets=[4/2, 0]")["call"]
+    assert float(call["result"]) == (1.5**2 + 0.75**2) / 2
+    source = "fn f(n: i32) -> f32 { return 1 / 2 * (n as f32); }"
+    scene = play(_source=source, args="n=6/2")
+    assert (scene["call"]["result"], scene["warnings"][0]["column"]) == ("0.0", 30)
+    assert play(_source=source, args="n=1/2")["call"]["fault"]["argument"] == "n"
+
+
+@pytest.mark.parametrize(
+    ("body", "warns"),
+    [
+        ("return 1 / 2;", True),
+        ("return x * (1 + -(1 / 2));", True),
+        ("return x * HALF;", True),
+        ("const h = 1 / 2; return h * x;", True),
+        ("return if (x < 1 / 2) x else 0.0;", True),
+        ("return (n / 2) as f32;", True),
+        ("return @floatFromInt(n / 2);", True),
+        ("return first([1 / 2, 1]);", True),
+        ("const v = [1 / 2, 1]; return first(v);", True),
+        ("return 4 / 2 * x;", False),
+        ("return 1.0 / 2 + x / 2;", False),
+        ("return if (n / 2 > HALF) x else 0.0;", False),
+        ("const v = [x, x]; return v[n / 2];", False),
+    ],
+)
+def test_integer_division_is_warned_of_where_it_meets_a_float(body, warns):
+    helpers = "const HALF = 1 / 2;\nfn first(v: []const f32) -> f32 { return v[0]; }\n"
+    scene = play(_source=helpers + f"fn f(x: f32, n: i32) -> f32 {{ {body} }}")
+    assert (scene["problems"], len(scene["warnings"])) == ([], warns)
+
+
+@pytest.mark.parametrize("five", ["[2] ** 5", " [2, 2, 2, 2, 2,]", "[@max(1, 2), 2, 2, 2, 2]"])
+def test_an_output_is_as_long_as_the_input_however_that_is_spelt(five):
+    call = play(call="backward", args=f"predictions={five}\ntargets=[1] ** 5")["call"]
+    assert call["written"] == [("grad", "[0.4, 0.4, 0.4, 0.4, 0.4]")]
+
+
+def test_no_message_advises_an_option_that_the_player_lacks():
+    scene = play(_source="use base::types;\nfn f() -> f32 { return totl; }\ntest t then f() > 0")
+    assert "only math::constants" in scene["call"]["fault"]["message"]
+    assert "root" not in json.dumps([scene["problems"], scene["checks"], scene["call"]])
 
 
 def test_a_fault_points_at_its_argument_or_its_line():

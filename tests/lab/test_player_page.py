@@ -40,7 +40,7 @@ def test_breaking_backward_and_mending_it(visit, lang):
 
 
 def test_a_lesson_opens_on_its_numbers_and_the_call_can_be_stepped(visit):
-    tab = visit("en/mse/")
+    tab = visit("en/mse/?stage=all")
     tab.page.get_by_label("Prediction 3").fill("5")
     tab.settle().page.locator(".to-player a").click()
     tab.expect(tab.page.get_by_label("predictions", exact=True)).to_have_value("[1.5, 2, 5]")
@@ -84,3 +84,60 @@ def test_files_that_run_away_or_are_no_specs(visit):
     editor(tab).fill("// <img src=x>\nfn f( {")
     tab.expect(tab.page.locator(".beside .problem")).to_contain_text("Line 2")
     tab.expect(tab.page.locator(".editor .comment")).to_have_text("// <img src=x>")
+
+
+def choose(tab, name):
+    tab.field("lab_player.figure.example").first.select_option(label=name)
+    return editor(tab.settle()).input_value()
+
+
+@pytest.mark.only_on("server")
+def test_no_text_is_lost_to_a_file_to_restoring_or_to_undo(visit):
+    tab = visit("en/player/?spec=own")
+    editor(tab).fill("// mine")
+    for text in (b"// first\r\n", b"// second"):
+        open_file(tab, "a.t27", text)
+        tab.expect(editor(tab)).to_have_value(text.decode().replace("\r", ""))
+    tab.go(tab.settle().page.url).expect(editor(tab)).to_have_value("// second")
+    assert [choose(tab, name) for name in ("Your own", "a.t27")] == ["// mine", "// first\n"]
+
+    original = choose(tab, "Huber loss")
+    editor(tab).press("ControlOrMeta+A")
+    tab.page.keyboard.type("// edited")
+    tab.button("lab_player.figure.restore").click()
+    tab.press(editor(tab), "ControlOrMeta+Z", times=3)
+    assert editor(tab).input_value() == original
+    tab.button("lab_player.figure.unrestore").click()
+    assert editor(tab).input_value() == "// edited"
+
+
+@pytest.mark.only_on("server")
+def test_a_score_is_shown_only_for_the_text_that_earned_it(visit):
+    tab, held = visit("en/player/"), []
+    green = tab.page.locator(".clean, [data-verdict=pass]")
+    original = editor(tab).input_value()
+    tab.page.route("**/call/**", lambda route: held.append(route), times=1)
+    with tab.page.expect_request("**/call/**"):
+        editor(tab).fill(original + "// still right")
+    editor(tab).fill(broken := original.replace("= 2.0 *", "= 1.0 *", 1))
+    tab.expect(green).to_have_count(0)
+    with tab.page.expect_response("**/call/**"):
+        held.pop().continue_()  # It is a clean sheet, for a text that is gone.
+    tab.expect(tab.page.locator(".clean")).to_have_count(0)
+    assert (len(failed(tab)), editor(tab).input_value()) == (1, broken)
+
+    editor(tab).fill(" " * 100_001)
+    tab.expect(tab.readout("passed")).to_have_text("not run")
+    tab.expect(green).to_have_count(0)
+    choose(tab, "Huber loss")
+    assert len(choose(tab, "Mean squared error")) == 100_001
+
+
+@pytest.mark.only_on("server")
+def test_on_a_phone_the_failing_values_are_in_full_view(visit):
+    tab = visit("en/player/", width=375)
+    editor(tab).fill(editor(tab).input_value().replace("= 2.0 *", "= 1.0 *", 1))
+    values = tab.settle().page.locator("[data-held=false] .values").bounding_box()
+    frame = tab.page.locator(".clauses").bounding_box()
+    assert values["y"] + values["height"] <= frame["y"] + frame["height"]
+    assert values["x"] + values["width"] <= 375

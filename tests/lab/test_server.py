@@ -105,8 +105,10 @@ def test_a_package_installed_as_links_serves_its_files(monkeypatch, tmp_path):
 def test_a_request_cannot_name_a_file(client, tmp_path):
     (table := tmp_path / "private.csv").write_bytes(TABLE)
     spec = Path(scenes.__file__).parents[2] / "t27" / "specs" / "mse.t27"
-    for state in ({"table": str(table)}, {"_upload": str(table)}, {"loss": str(spec)}):
+    for state in ({"table": str(table)}, {"_upload": str(table)}):
         assert "error" in client.post("/call/en/workbench", json=state).json()
+    scene = client.post("/call/en/workbench", json={"loss": str(spec)}).json()["scene"]
+    assert (len(scene["ignored"]), "--loss" in scene["command"]) == (1, False)
     assert "error" in upload(client, str(table).encode())
 
 
@@ -153,7 +155,7 @@ def test_one_browser_cannot_see_anothers_table(client):
     assert len(key) >= 32
     for guess in ("", key[:-1], key.swapcase(), "0"):
         reply = client.post("/call/en/workbench", json={"table": "own", "_key": guess})
-        assert (reply.json()["error"]["field"], "secret" in reply.text) == ("_key", False)
+        assert (reply.json()["scene"]["isMissing"], "secret" in reply.text) == (True, False)
     assert "secret" not in client.post("/call/en/workbench", json={}).text
     assert "secret" not in client.get("/en/workbench/").text
     assert upload(client)["state"]["_key"] != key  # Nor can it learn that a file has been sent.

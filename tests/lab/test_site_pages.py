@@ -8,10 +8,15 @@ import sys
 
 import pytest
 
+from slopewise.lab import scenes
+from slopewise.lab.scenes import player
+from slopewise.lab.workbench.examples import EXAMPLES, example_csv
+
 pytestmark = pytest.mark.only_on("site")
 
 # Playwright sees and can hold up the requests of a page's own worker, but not of a shared one.
 WITHOUT_SHARED_WORKERS = "delete globalThis.SharedWorker"
+SETTINGS = "Object.fromEntries(new URLSearchParams(location.search))"
 
 
 @pytest.fixture
@@ -48,6 +53,59 @@ def test_input_waits_for_the_engine_and_a_failed_download_is_tried_again(visit):
     held.pop().continue_()
     tab.expect(status).to_be_empty(timeout=120_000)
     assert tab.value("loss") == pytest.approx(5.8)
+
+
+def test_a_link_and_what_is_done_before_the_engine_is_ready_are_kept(visit):
+    tab, held = visit("en/", fresh=True), []
+    page, status = tab.page, tab.page.locator("#status")
+    page.add_init_script(WITHOUT_SHARED_WORKERS)
+    page.context.route("**/libraries.zip*", lambda route: held.append(route))
+
+    def while_loading():
+        tab.expect(status).to_contain_text(re.compile("[5-9]0.?%"))
+        return page
+
+    def change_language():
+        while_loading().get_by_role("link", name="Русский").click()
+        page.wait_for_url(re.compile("/ru/"))
+        return while_loading().url.partition("?")[2]
+
+    page.goto(f"{tab.root}en/gradient-descent/?lr=0.5&step=2")
+    assert change_language() == "lr=0.5&step=2"
+    page.goto(f"{tab.root}en/workbench/?table=exams")
+    while_loading().get_by_label("Steps").fill("7")
+    assert change_language() == "table=exams&steps=7"
+
+    spec = "fn forward(x: f32) -> f32 { return 2.0 * x; }"
+    page.goto(f"{tab.root}en/player/?spec=own&args=x=4")
+    editor = while_loading().get_by_label("Text of the spec")
+    assert editor.input_value() == ""
+    held[-1].abort()
+    tab.expect(status).to_contain_text("The engine is not running")
+    page.context.unroute("**/libraries.zip*")
+    editor.fill(spec)
+    tab.expect(tab.readout("result")).to_have_text("8.0", timeout=120_000)
+    assert editor.input_value() == spec
+    tab.field("lab_player.figure.example").first.select_option("mse")
+    assert "module Mse" in editor.input_value()
+    tab.complaints.clear()
+
+
+def test_every_example_gives_the_numbers_of_the_server(visit):
+    tab = visit("en/workbench/")
+    for name in EXAMPLES:
+        tab.button(f"lab_workbench.figure.examples.{name}").click()
+        served = scenes.call("workbench", tab.settle().page.evaluate(SETTINGS))["scene"]
+        assert tab.value("loss") == pytest.approx(served["loss"], rel=1e-9)
+        with tab.page.expect_download() as event:
+            tab.button("lab_workbench.figure.downloads.table").click()
+        assert event.value.path().read_text("utf-8") == example_csv(name, "en")
+    tab.go("en/player/")
+    for name in player.EXAMPLES.keys() - {player.OWN}:
+        tab.field("lab_player.figure.example").first.select_option(name)
+        served = scenes.call("player", {"spec": name})["scene"]
+        assert tab.value("passed") == served["passed"]
+        assert tab.readout("result").inner_text() == served["call"]["result"]
 
 
 @pytest.mark.parametrize(

@@ -189,14 +189,12 @@ def test_contours_join_models_of_equal_loss():
         (b"\x89PNG\r\n\x1a\n" + bytes(99), "picture"),
         (b"", "empty"),
         (b"name,town\nAda,Oslo\nBo,Rome\nCy,Oslo\n", "No column holds numbers"),
-        (b"y\n1\n2\n", "At least one feature"),
         (b"x,y\n" + b"1,2\n" * 2500, "more than 10,000 bytes"),
         (gzip.compress(b"x,y\n" + b"1,2\n" * 2500), "more than 10,000 bytes"),
         (b"x,y\n" + b"1,2\n" * 1001, "more than 2,000 cells"),
         (b"1," * 1000 + b"1\n", "more than 1,000 columns"),
-        (b"x,y\n1e120,1e-120\n-2e120,3e-120\n", "“x” and “y” differ by a factor of over 1e120"),
     ],
-    ids=range(9),
+    ids=range(7),
 )
 def test_a_bad_table_is_refused_with_its_cause_and_the_last_one_stays(content, cause, monkeypatch):
     monkeypatch.setitem(LIMITS, "upload", 10_000)
@@ -206,6 +204,39 @@ def test_a_bad_table_is_refused_with_its_cause_and_the_last_one_stays(content, c
     assert call(before["state"]) == before
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"y\n1\n2\n", "At least one feature"),
+        (b"x,y\n1e120,1e-120\n-2e120,3e-120\n", "“x” and “y” differ by a factor of over 1e120"),
+    ],
+    ids=range(2),
+)
+def test_a_table_that_cannot_be_fitted_is_kept_and_described(content, cause):
+    scene = call(upload(content)["state"])["scene"]
+    assert (cause in scene["refusal"], scene["names"][-1]) == (True, "y")
+
+
+def test_a_bad_setting_costs_none_of_the_others():
+    reply = call({}, target=99, lr="0.0.1", steps="5,000", optimizer="adam")
+    settings = [reply["state"][name] for name in ("target", "lr", "steps", "optimizer")]
+    assert settings == [0, "0.0.1", 5000, "adam"]
+    assert list(reply["scene"]["faults"]) == ["lr"]
+    assert [each.partition(":")[0] for each in reply["scene"]["ignored"]] == ["target"]
+
+
+def test_a_constant_last_column_is_passed_over_with_a_reason():
+    scene = upload(b"x,y,year\n1,2,2024\n2,5,2024\n4,7,2024\n")["scene"]
+    assert scene["earlier"] == ["“year” is the same in every row, so the target is “y”."]
+    assert "--target y" in scene["command"]
+
+
+@pytest.mark.parametrize("name", ["sales.2024.q1.csv", "sales.2024.q1.csv.gz"])
+def test_a_download_keeps_the_dots_in_its_tables_name(name):
+    scene = call(upload(FLATS, name)["state"], _download="predictions")["scene"]
+    assert scene["download"]["name"] == "sales.2024.q1-predictions.csv"
+
+
 def test_a_small_file_of_very_many_cells_is_refused(monkeypatch):
     monkeypatch.setitem(LIMITS, "upload", 100_000)
     monkeypatch.setitem(LIMITS, "cells", 2000)
@@ -213,15 +244,9 @@ def test_a_small_file_of_very_many_cells_is_refused(monkeypatch):
     assert "more than 2,000 cells" in upload(content)["error"]["message"]
 
 
-def test_a_table_that_is_replaced_is_forgotten():
-    state = upload(FLATS)["state"]
-    upload(b"x,y\n1,2\n2,5\n", state=state)
-    assert STORE.find(state["_key"]) is None
-
-
 def test_a_run_that_takes_too_long_is_stopped(monkeypatch):
     monkeypatch.setitem(LIMITS, "seconds", 0)
-    assert "stopped after 0 seconds" in call({}, optimizer="adam", lr=1)["error"]["message"]
+    assert "stopped after 0 seconds" in call({}, optimizer="adam", lr=1)["scene"]["refusal"]
 
 
 def test_a_column_with_a_stray_word_is_left_out_and_explained():

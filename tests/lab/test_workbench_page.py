@@ -1,11 +1,13 @@
 """The workbench in a browser."""
 
+import json
 import re
 import subprocess
 import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 
 import slopewise as sw
@@ -155,13 +157,17 @@ def test_the_menus_show_the_run_that_is_on_show(visit):
     control(tab, "loss_menu").focus()
     control(tab, "loss_menu").select_option("mse")
     tab.expect(tab.page.get_by_role("alert")).to_contain_text("two classes")
-    tab.expect(control(tab, "loss_menu").locator(":checked")).to_have_text("auto: logistic")
+    tab.expect(control(tab, "loss_menu").locator(":checked")).to_have_text("MSE")
+    tab.expect(tab.page.locator(".plot")).to_have_count(0)
+    control(tab, "loss_menu").select_option("")
+    assert outcome(tab) == "converged"
 
 
 def test_the_table_follows_a_change_of_language_but_not_a_link(visit):
     tab = choose(visit("en/workbench/"), LINE, "secret.csv")
     control(tab, "target").select_option(label="secret_x")
     tab.settle().page.locator("[data-mark=fastest]").click()
+    tab.settle().page.wait_for_url(re.compile("lr="))
     r2, link = tab.value("r2"), tab.page.url
     assert "secret" not in link
     assert "key" not in link
@@ -171,6 +177,8 @@ def test_the_table_follows_a_change_of_language_but_not_a_link(visit):
     stranger = visit(link)
     stranger.expect(stranger.page.get_by_role("alert")).to_contain_text("never carries the data")
     assert "secret" not in stranger.page.content()
+    choose(stranger.go(stranger.page.url), LINE)
+    assert stranger.value("r2") == r2
 
 
 @pytest.mark.only_on("server")
@@ -182,11 +190,17 @@ def test_a_table_is_sent_once_and_again_only_if_the_lab_has_lost_it(visit):
     choose(tab, "x,y\n" + "1,2\n2,5\n3,7\n4,8\n" * 25_000)
     tab.press(tab.field("lab.figure.rate_slider"), "ArrowLeft", 3)
     assert ["_upload" in state for state in sent] == [True] + [False] * max(1, len(sent) - 1)
-    other = sent[-1] | {"_upload": {"content": "eCx5CjEsMgoyLDUK"}}  # As from a copy of the tab.
-    tab.page.request.post(f"{tab.root}call/en/workbench", data=other)
+
+    def lose(route):
+        asked = route.request.post_data_json
+        reply = route.fetch(post_data=asked | {"_key": "forgotten"}).json()
+        route.fulfill(json=reply | {"state": asked})
+
+    tab.page.route("**/call/**", lose, times=1)
     tab.field("lab.figure.rate").fill("9")
     tab.expect(tab.readout("outcome")).to_have_text("diverged")
     tab.expect(tab.readout("table")).to_contain_text("100,000 rows")
+    assert sum("_upload" in state for state in sent) == 2
 
 
 @pytest.mark.only_on("server")
@@ -199,3 +213,201 @@ def test_the_command_opens_the_workbench_on_a_file(start_lab, visit):
     command = [sys.executable, "-m", "slopewise", "lab", "--no-browser", "none.csv"]
     missing = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (missing.returncode, missing.stderr) == (2, "There is no file “none.csv”.\n")
+
+
+OTHER = "a,b,c,d\n1,9,2,4\n2,7,5,1\n3,8,7,7\n4,1,8,2\n6,2,3,3\n7,4,1,9\n"
+
+
+def is_showing(tab, name, command):
+    tab.settle().expect(tab.readout("table")).to_contain_text(name)
+    tab.expect(tab.readout("command")).to_have_text(f"slopewise fit {name} {command}")
+    return True
+
+
+def open_table(tab, name):
+    tab.page.get_by_role("button", name=name, exact=True).click()
+    return tab.settle()
+
+
+@pytest.mark.only_on("server")
+def test_a_converged_path_is_seen_to_end_at_the_optimum(visit, shared):
+    tab = visit("en/workbench/")
+    for name, target in (("penguins", "body_mass_g"), ("Auto", "mpg")):
+        choose(tab, (shared / "data" / f"{name}.csv").read_bytes(), f"{name}.csv")
+        control(tab, "target").select_option(label=target)
+        control(tab, "scale").select_option("standard")
+        plot = tab.settle().page.locator(".plot").nth(3)
+        points = plot.locator("polyline.accent").get_attribute("points")
+        xs, ys = np.array(re.split("[ ,]", points), float).reshape(-1, 2).T
+        centre = re.match(r"M(.+?)[ ,](.+?)m", plot.locator(".dot.optimum").get_attribute("d"))
+        optimum = [*map(float, centre.groups())]
+        assert [xs[-1], ys[-1]] == pytest.approx(optimum, abs=0.5)
+        assert 0 < ys.min() < ys.max() < plot.bounding_box()["height"]
+
+
+@pytest.mark.only_on("server")
+def test_a_table_whose_first_fit_fails_stays_for_the_user_to_choose(visit):
+    tab = choose(visit("en/workbench/"), "huge,x,y\n1e130,1,2\n-2e130,2,5\n3e130,4,7\n")
+    tab.expect(tab.page.get_by_role("alert")).to_contain_text("huge")
+    tab.page.get_by_role("checkbox", name="huge").click()
+    assert is_showing(tab, "mine.csv", "--target y --drop huge")
+
+
+def test_each_table_keeps_its_settings_and_runs_wherever_the_user_goes(visit):
+    tab = choose(visit("en/workbench/"), LINE, "first.csv")
+    keep = tab.button("lab_workbench.figure.keep")
+    for steps in ("1", "2", "5,000"):
+        tab.field("lab.figure.rate").fill("0.01")
+        control(tab, "steps").fill(steps)
+        tab.settle()
+        keep.click()
+    assert tab.value("step") == 5000
+    control(tab, "steps").fill("4")
+    tab.settle().expect(keep).to_be_disabled()
+    first = "--target secret_y --lr 0.01 --steps 4"
+
+    open_table(tab, "Late deliveries").expect(tab.readout("runs")).to_have_count(0)
+    assert is_showing(open_table(tab, "first.csv"), "first.csv", first)
+    tab.page.wait_for_url(re.compile("table=own.*steps=4|steps=4.*table=own"))
+    tab.go("en/mse/").go("en/workbench/")
+    control(choose(tab, OTHER, "second.csv"), "target").select_option(label="a")
+    assert is_showing(tab, "second.csv", "--target a")
+    for _ in range(2):
+        tab.page.go_back()
+    assert is_showing(tab, "first.csv", first)
+
+    tab.page.get_by_role("link", name="Русский").click()
+    tab.page.wait_for_url(re.compile("/ru/"))
+    tab.page.reload()
+    assert is_showing(tab, "first.csv", first)
+    steps = tab.readout("runs").get_by_role("row", name=tab.say("lab_workbench.figure.steps"))
+    assert steps.locator("td").all_inner_texts() == ["1", "2", "5000", "4"]
+    assert is_showing(open_table(tab, "second.csv"), "second.csv", "--target a")
+    tab.button("lab_workbench.figure.close", name="first.csv").click()
+    assert "first.csv" not in tab.page.evaluate("JSON.stringify(sessionStorage)")
+
+
+@pytest.mark.only_on("server")
+def test_another_way_of_reading_is_for_the_open_table_and_not_a_refused_one(visit):
+    tab = choose(choose(visit("en/workbench/"), LINE), b"\x89PNG\r\n\x1a\n", "photo.png")
+    tab.page.get_by_text("Read mine.csv another way").click()
+    control(tab, "readers.header").select_option("yes")
+    assert is_showing(tab, "mine.csv", "--target secret_y --header")
+
+
+@pytest.mark.only_on("server")
+def test_replies_that_are_late_or_out_of_order_undo_nothing(visit):
+    tab, held = visit("en/workbench/"), {}
+
+    def hold(route):
+        if upload := route.request.post_data_json.get("_upload"):
+            held[upload["name"]] = route
+        else:
+            route.continue_()
+
+    def send(**files):
+        for name, text in files.items():
+            file = {"name": f"{name}.csv", "mimeType": "", "buffer": text.encode()}
+            with tab.page.expect_request("**/call/**"):
+                control(tab, "table").set_input_files(file)
+
+    def answer(*names):
+        for name in names:
+            while f"{name}.csv" not in held:
+                tab.page.wait_for_timeout(10)
+            with tab.page.expect_response(lambda reply: "_upload" in reply.request.post_data):
+                held.pop(f"{name}.csv").continue_()
+
+    tab.page.route("**/call/**", hold)
+    send(good=LINE, bad="")
+    answer("bad", "good")
+    assert is_showing(tab, "good.csv", "--target secret_y")
+    tab.expect(tab.page.get_by_role("alert")).to_contain_text("bad.csv was not opened")
+    assert is_showing(tab.go(tab.page.url), "good.csv", "--target secret_y")
+
+    send(slow=LINE, quick=OTHER)
+    answer("quick", "slow")
+    assert is_showing(tab, "quick.csv", "--target d")
+
+    send(late=LINE)
+    tab.button("lab_workbench.figure.examples.deliveries").click()
+    tab.field("lab.figure.rate").fill("0.01")
+    answer("late")
+    assert is_showing(tab, "deliveries.csv", "--target minutes --lr 0.01")
+    assert is_showing(open_table(tab, "late.csv"), "late.csv", "--target secret_y")
+
+
+@pytest.mark.only_on("server")
+def test_a_copy_of_the_tab_leaves_the_first_its_table(visit):
+    tab = choose(visit("en/workbench/"), LINE, "first.csv")
+    with tab.page.expect_popup() as opening:
+        tab.page.evaluate("open(location.href)")  # It gets a copy of the session's storage.
+    with opening.value as page:
+        copy = type(tab)(page, tab.root)
+        assert is_showing(copy, "first.csv", "--target secret_y")
+        assert is_showing(choose(copy, OTHER, "second.csv"), "second.csv", "--target d")
+    sent = []
+    tab.page.on("request", lambda request: sent.append(request.post_data))
+    tab.field("lab.figure.rate").fill("0.01")
+    assert is_showing(tab, "first.csv", "--target secret_y --lr 0.01")
+    assert ["_upload" in each for each in sent if each] == [False]
+
+
+@pytest.mark.only_on("server")
+def test_a_lost_table_is_asked_for_again_and_gets_its_settings_and_runs_back(visit):
+    tab = choose(visit("en/workbench/"), LINE)
+    control(tab, "loss_menu").select_option("huber")
+    tab.settle().button("lab_workbench.figure.keep").click()
+    # As after a restart of the lab, with a file too large for the tab's storage.
+    tab.go("en/").page.evaluate("""() => {
+      const memory = JSON.parse(sessionStorage["slopewise.tables"]);
+      for (const t of memory.tables) if (t.key) Object.assign(t, { key: "old", upload: undefined });
+      sessionStorage["slopewise.tables"] = JSON.stringify(memory);
+    }""")
+    open_table(tab.go("en/workbench/"), "mine.csv")
+    tab.expect(tab.page.get_by_role("alert")).to_contain_text("no longer has mine.csv")
+    assert is_showing(choose(tab, LINE), "mine.csv", "--target secret_y --loss huber")
+    tab.expect(tab.readout("runs")).to_be_visible()
+
+
+@pytest.mark.only_on("server")
+def test_a_half_typed_setting_outlasts_other_changes_and_a_reload(visit):
+    tab = visit("en/workbench/")
+    tab.field("lab.figure.rate").fill("1e-")
+    control(tab.settle(), "optimizer").select_option("adam")
+    tab.go(tab.settle().page.url).expect(tab.field("lab.figure.rate")).to_have_value("1e-")
+    tab.expect(tab.page.get_by_role("alert")).to_contain_text("1e-")
+    tab.field("lab.figure.rate").fill("1e-3")
+    assert is_showing(tab, "flats.csv", "--target price --optimizer adam --lr 0.001")
+
+
+@pytest.mark.only_on("server")
+def test_on_a_phone_the_reason_for_a_divergence_is_next_to_the_rate(visit):
+    tab = visit("en/workbench/?lr=0.01", width=375)
+    reason = tab.page.locator("[data-finding=rate_too_high]").bounding_box()
+    assert (
+        0 < reason["y"] + reason["height"] - tab.field("lab.figure.rate").bounding_box()["y"] < 667
+    )
+
+
+@pytest.mark.only_on("site")
+def test_in_a_sandboxed_frame_the_results_can_still_be_taken(visit):
+    tab = visit("en/")
+    tab.page.evaluate("""() => document.body.replaceChildren(Object.assign(
+      document.createElement("iframe"),
+      { src: "workbench/", sandbox: "allow-scripts allow-same-origin",
+        allow: "clipboard-write 'none'", width: 1200, height: 1000 },
+    ), Object.assign(document.createElement("textarea"), { id: "notes" }))""")
+    frame, notes = tab.page.frame_locator("iframe"), tab.page.locator("#notes")
+
+    def copied():
+        frame.get_by_role("button", name="Copy", exact=True).first.click()
+        notes.clear()
+        notes.press("ControlOrMeta+V")
+        return notes.input_value()
+
+    assert copied() == "slopewise fit flats.csv --target price"
+    frame.get_by_role("button", name="Model file").click()
+    frame.get_by_role("button", name="Show it as text").click()
+    assert "area_m2" in json.dumps(json.loads(copied()))
+    tab.complaints[:] = [each for each in tab.complaints if "sandbox" not in each]

@@ -5,9 +5,15 @@ They go by name, so that the same numbers serve `forward` and `backward`.
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
+from slopewise.errors import InputError
 from slopewise.words import number
+
+if TYPE_CHECKING:  # The lessons use `link`, and need not load the language for it.
+    from slopewise.t27 import Signature, Spec
 
 F32_DIGITS = 9
 SEQUENCE = re.compile(r"\[(\d*)\](const )?(.+)")
@@ -32,10 +38,14 @@ def read(lines: str) -> dict[str, str]:
     return {name: value for name, sign, value in pairs if sign}
 
 
-def filled(parameters: Mapping[str, str], known: Mapping[str, str]) -> dict[str, str]:
+def filled(spec: "Spec", function: "Signature", known: Mapping[str, str]) -> dict[str, str]:
     """Text for each parameter. A view that is not known is made as long as the first that is."""
-    lists = (known[name] for name in parameters if known.get(name, "").startswith("["))
-    length = next(lists, ",,").count(",") + 1
+    parameters, length = function.parameters, 3
+    for name in parameters:
+        with suppress(InputError):  # The call will say what is wrong with it.
+            if name in known and (found := spec.length(function.name, name, known[name])):
+                length = found
+                break
     return {name: known.get(name, _example(kind, length)) for name, kind in parameters.items()}
 
 

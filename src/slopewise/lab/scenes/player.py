@@ -1,6 +1,5 @@
 """A t27 spec: the verdicts of its checks, and one call that can be stepped through."""
 
-import re
 from functools import cache, lru_cache
 
 from slopewise import t27
@@ -27,13 +26,15 @@ EXAMPLES = {
     "logistic": {"predictions": "[2, -1, 0.5]", "targets": "[1, 0, 0]"},
     OWN: POINTS,
 }
+#: Errors small and large, of both signs, so that each branch of an example's loss is reached.
+TRIAL = LINE | {"predictions": "[0.3, 0.45, -3.1, 4.3]", "targets": "[1, 0, 1, 0]"}
 
 
 def scene(fields: Fields, lang: str) -> Json:
     name = fields.choice("spec", list(EXAMPLES))
-    text = original = _original(name)
+    text = _original(name)
     if "_source" in fields.given:
-        text = fields.text("_source", original, LONGEST_SPEC)
+        text = fields.text("_source", text, LONGEST_SPEC)
     wanted = fields.text("call", "", LONGEST_SPEC)
     typed = arguments.read(fields.text("args", "", LONGEST_ARGUMENTS))
     step = fields.whole("step", 0, 0, 10**9)
@@ -52,10 +53,10 @@ def scene(fields: Fields, lang: str) -> Json:
     score = tell("score", passed=passed, total=len(checks)) if spec else tell("unread")
     is_through = call and call["hasReturned"] and 0 < step == last
     faults = [_fault(problem, lang) for problem in problems]
-    catchers = _catchers(checks) if _backward(text) != _backward(original) else []
+    failed = [check.name for check in checks if check.verdict == "fail"]
+    catchers = failed if failed and spec and _differing(spec, name) == ["backward"] else []
     return {
-        "specs": list(EXAMPLES),
-        "original": original,
+        "originals": {each: _original(each) for each in EXAMPLES},
         "longest": LONGEST_SPEC,
         "isRead": spec is not None,
         "problems": [fault for fault in faults if not (call and fault == call["fault"])],
@@ -97,7 +98,7 @@ def _evaluated(spec: t27.Spec, function: str, *texts: str) -> t27.Evaluation:
 def _call(
     spec: t27.Spec, function: t27.Signature, known: dict[str, str], step: int, lang: str
 ) -> Json:
-    texts = arguments.filled(function.parameters, known)
+    texts = arguments.filled(spec, function, known)
     run = _evaluated(spec, function.name, *texts.values())
     last = max(len(run.steps) - 1, 0)
     return {
@@ -145,12 +146,19 @@ def _moment(run: t27.Evaluation, step: int, lang: str) -> Json:
 def _fault(error: t27.SpecError, lang: str) -> Json:
     is_here = error.at.path == FILE
     return {
-        "message": error.message(lang),
+        "message": _without_root(error).message(lang),
         "line": error.at.line if is_here else None,
         "column": error.at.column,
         "argument": None if is_here else error.at.path,
         "excerpt": error.at.excerpt() if is_here else "",
     }
+
+
+def _without_root(error: t27.SpecError) -> t27.SpecError:
+    """The player has no folder to import from, so it must not advise naming one."""
+    key = "lab_player.no_import" if error.key == "t27.imports.no_root" else error.key
+    causes = {k: _without_root(v) for k, v in error.values.items() if isinstance(v, t27.SpecError)}
+    return t27.SpecError(key, error.at, **error.values | causes)
 
 
 def _verdict(check: t27.CheckResult, lang: str) -> Json:
@@ -160,15 +168,16 @@ def _verdict(check: t27.CheckResult, lang: str) -> Json:
     }
 
 
-def _backward(text: str) -> list[str]:
-    return re.findall(r"(?s)\bfn backward\b.*?(?=\n\s*\n|\Z)", text)
+def _differing(spec: t27.Spec, example: str) -> list[str]:
+    """Which of `forward` and `backward` no longer answer as the example's do."""
+    original = _checked(_original(example))[0]
 
+    def answer(spec: t27.Spec | None, name: str) -> object:
+        if not spec or name not in spec.functions:
+            return None
+        run = _evaluated(spec, name, *arguments.filled(spec, spec.functions[name], TRIAL).values())
+        return run.result, list(run.written.values())
 
-def _catchers(checks: list[t27.CheckResult]) -> list[str]:
-    """The failed checks that name or call `backward`."""
-    failed = (check for check in checks if check.verdict == "fail")
     return [
-        check.name
-        for check in failed
-        if any("backward" in text for text in (check.name, *(each.text for each in check.clauses)))
+        name for name in ("forward", "backward") if answer(spec, name) != answer(original, name)
     ]

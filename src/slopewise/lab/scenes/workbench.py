@@ -1,8 +1,10 @@
 """The workbench: any table, fitted, drawn and explained.
 
-Unlike other scenes it remembers something: a table sent in `_upload` is kept, and later calls
-name it by the `_key` that came back. `_fresh` starts a table from its own options, and
-`_download` asks for a file, which comes in the scene. None of these three returns in the state.
+The page owns the settings, so they come back as they were sent. If they allow no run, the scene
+still describes the table, and has a `refusal` in place of the run.
+
+Unlike other scenes it remembers something: a table sent in `_upload` is kept, and later calls name
+it by the `_key` that came back. docs/workbench.md lists the other requests that begin with `_`.
 """
 
 from dataclasses import replace
@@ -20,57 +22,72 @@ from slopewise.engine.optimizers import GradientDescent
 from slopewise.errors import InputError
 from slopewise.explain import repeat, windows
 from slopewise.lab import pace
-from slopewise.lab.fields import FieldError, Fields
+from slopewise.lab.fields import Fields
 from slopewise.lab.scenes import Json
 from slopewise.lab.translator import Translator
 from slopewise.lab.workbench import choices, pictures
 from slopewise.lab.workbench.bench import Bench, Options, Study
+from slopewise.lab.workbench.choices import BLANK
 from slopewise.lab.workbench.examples import EXAMPLES, example, example_csv
 from slopewise.lab.workbench.limits import LIMITS, in_time
 from slopewise.lab.workbench.opening import OWN, read_upload
 from slopewise.lab.workbench.store import STORE
-from slopewise.words import keyword, options_as, say
+from slopewise.words import catalogue, keyword, options_as, say
 
 #: What a request may hold beyond the usual: an upload, in Base64.
 EXTRA_BYTES = LIMITS["upload"] * 4 // 3
 
 
 def scene(fields: Fields, lang: str) -> Json:
-    given, key = fields.given, fields.text("_key", "", 100)
-    is_upload = "_upload" in given
-    bench = read_upload(given["_upload"]) if is_upload else _find(fields, key, lang)
+    given, always = fields.given, _always(lang)
+    if (bench := _find(fields, lang)) is None:  # The settings wait for the table.
+        fields.state |= {name: _as_text(given.get(name, blank)) for name, blank in BLANK.items()}
+        return always | {"isMissing": True, "announcement": ""}
     if given.get("_fresh"):
-        fields.given = {"axis": given.get("axis", "log"), **choices.as_state(bench.options, bench)}
-    options = choices.read_options(fields, bench)
-    fields.choice("axis", ["log", "linear"])
+        fields.given = choices.as_state(bench.options, bench)
+    form = choices.Form(fields)
+    options = choices.read_options(form, bench)
+    form.chosen("axis", Fields.choice, ["log", "linear"])
+    for axis in ("across", "up"):
+        form.chosen(axis, Fields.whole, 0, 0, LIMITS["features"] + 1)
 
-    with in_time(), limit_blas(bench.cells), bench.studied(options) as study:
-        run = choices.descend(study.land, options)
-        command = repeat.command(*bench.call(options))
-        shown = {
-            **_about_table(bench, options, lang),
-            **_about_run(run, bench, options, lang),
-            **_plots(fields, run, study, lang),
-            "command": command,
-            "windowsCommand": command and windows.requoted(command),
-            "python": repeat.python(*bench.call(options)),
-        }
-    if is_upload:  # Only now, so that a table that is refused replaces nothing.
-        if (replaced := STORE.find(key)) and replaced.is_upload:
-            STORE.forget(key)
+    shown = always | _about_table(bench, options, lang)
+    shown["ignored"] = [f"{error.field}: {error.explain(lang)}" for error in form.ignored]
+    shown["faults"] = {error.field: error.explain(lang) for error in form.faults}
+    if form.faults or given.get("_fit") is False:
+        return shown | {"announcement": ""}
+    try:
+        return shown | _fitted(fields, bench, options, given.get("_download"), lang)
+    except InputError as error:
+        if "_download" in given:
+            raise
+        return shown | {"refusal": error.explain(lang), "announcement": ""}
+
+
+def _find(fields: Fields, lang: str) -> Bench | None:
+    key = fields.text("_key", "", 100)
+    if "_upload" in fields.given:
+        bench = read_upload(fields.given["_upload"])
         fields.state |= {"table": OWN, "_key": STORE.keep(bench)}
-    if "_download" in given:
-        shown["download"] = _download(given["_download"], fields.state["table"], bench, run, lang)
-    return shown
-
-
-def _find(fields: Fields, key: str, lang: str) -> Bench:
-    name = fields.choice("table", [*EXAMPLES, OWN])
-    if name != OWN:
-        return example(name, lang)
-    if bench := STORE.find(key):
         return bench
-    raise FieldError("lab_workbench.gone", "_key")
+    name = fields.choice("table", [*EXAMPLES, OWN])
+    return STORE.find(key) if name == OWN else example(name, lang)
+
+
+def _as_text(value: object) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def _always(lang: str) -> Json:
+    """What the page needs whichever table is open."""
+    return {
+        "blank": BLANK,
+        "outcomes": catalogue("lab", lang)["outcomes"],
+        "usualSteps": DEFAULT_STEPS,
+        "space": say("language.space", lang),
+        "largest": LIMITS["upload"],
+        "tooLarge": say("lab_workbench.limit.upload", lang, limit=LIMITS["upload"]),
+    }
 
 
 def _about_table(bench: Bench, options: Options, lang: str) -> Json:
@@ -82,26 +99,43 @@ def _about_table(bench: Bench, options: Options, lang: str) -> Json:
     number = {name: n for n, (name, _) in reversed([*enumerate(bench.parts, 1)])}
     with options_as(keyword):  # Python read that table, and only Python can read it another way.
         earlier = bench.origin.describe(lang) if bench.origin else []
+    if bench.passed_over and options["target"] == bench.options["target"]:
+        names = {"columns": bench.passed_over, "target": options["target"]}
+        earlier.append(say("lab_workbench.constant_last", lang, **names))
+    for column in others:
+        if column.fault:
+            cause = column.fault.explain(lang)
+            earlier.append(say("lab_workbench.stray", lang, column=column.name, cause=cause))
     return {
         "file": bench.file and PurePath(bench.file).name,
         "size": say("lab_workbench.size", lang, **size),
-        "target": {"number": number[options["target"]], "name": options["target"]},
-        "targets": [
-            {
-                "number": number[each.name],
-                "name": each.name,
-                "isNumeric": each.is_numeric,
-                "isTwoValued": each.is_two_valued,
-            }
-            for each in bench.targets
-        ],
-        "features": sorted((number[name], name, is_usable) for name, is_usable in usable.items()),
-        "dropped": options["drop"],
-        "earlier": earlier + [column.fault.explain(lang) for column in others if column.fault],
+        "names": [name for name, _ in bench.parts],
+        "target": number[options["target"]],
+        "targets": [[number[each.name], each.is_numeric] for each in bench.targets],
+        "features": sorted((number[name], is_usable) for name, is_usable in usable.items()),
+        "dropped": [number[name] for name in options["drop"]],
+        "earlier": earlier,
         "menus": choices.menus(bench),
-        "largest": LIMITS["upload"],
-        "tooLarge": say("lab_workbench.limit.upload", lang, limit=LIMITS["upload"]),
     }
+
+
+def _fitted(fields: Fields, bench: Bench, options: Options, download: object, lang: str) -> Json:
+    unused = {options["target"], *options["drop"]}
+    if not any(column.width and column.name not in unused for column in bench.offered):
+        raise InputError("lab_workbench.no_features", target=options["target"])
+    with in_time(), limit_blas(bench.cells), bench.studied(options) as study:
+        run = choices.descend(study.land, options)
+        command = repeat.command(*bench.call(options))
+        shown = {
+            **_about_run(run, bench, options, lang),
+            **_plots(fields, run, study, lang),
+            "command": command,
+            "windowsCommand": command and windows.requoted(command),
+            "python": repeat.python(*bench.call(options)),
+        }
+    if download is not None:
+        shown["download"] = _download(download, fields.state["table"], bench, run, lang)
+    return shown
 
 
 def _about_run(run: Run, bench: Bench, options: Options, lang: str) -> Json:
@@ -125,7 +159,6 @@ def _about_run(run: Run, bench: Bench, options: Options, lang: str) -> Json:
     return {
         "outcome": Translator("lab_workbench", lang).outcome(run.outcome),
         "steps": run.steps,
-        "usualSteps": DEFAULT_STEPS,
         "loss": run.loss,
         "scores": strict(scores),
         "used": {
@@ -137,7 +170,6 @@ def _about_run(run: Run, bench: Bench, options: Options, lang: str) -> Json:
         "marks": pace.marks(land),
         "story": account.space.join(story),
         "notes": account.notes,
-        "space": account.space,
         "tables": account.tables,
         "findings": findings,
         "announcement": account.space.join([account.headline, *(f["title"] for f in findings)]),
@@ -157,7 +189,7 @@ def _plots(fields: Fields, run: Run, study: Study, lang: str) -> Json:
     names = list(run.names)
     names += [say("plots.intercept", lang)] * int(run.landscape.rates.problem.fit_intercept)
     # Counted from 1, with 0 for the telling directions. Features come and go, so none is an error.
-    across, up = (fields.whole(axis, 0, 0, LIMITS["features"] + 1) for axis in ("across", "up"))
+    across, up = fields.state["across"], fields.state["up"]
     if across == up or not 0 < min(across, up) < max(across, up) <= len(names):
         across = up = fields.state["across"] = fields.state["up"] = 0
     counts = {"shown": len(study.y), "rows": run.source.data.rows}
@@ -166,13 +198,13 @@ def _plots(fields: Fields, run: Run, study: Study, lang: str) -> Json:
         **pictures.rows(run, study),
         "sample": say(f"lab_workbench.{key}", lang, **counts),
         "curve": pictures.curve(run),
-        "path": pictures.path(run, (across - 1, up - 1) if across else None, lang),
+        "path": pictures.path(run, study, (across - 1, up - 1) if across else None, lang),
         "parameters": names,
     }
 
 
 def _download(kind: object, table: str, bench: Bench, run: Run, lang: str) -> Json:
-    stem = PurePath(bench.file or "table").name.partition(".")[0] or "table"
+    stem = PurePath(PurePath(bench.file or "table").name.removesuffix(".gz")).stem
     if kind == "table" and table != OWN:
         return {"name": f"{stem}.csv", "text": example_csv(table, lang)}
     if kind not in ("model", "predictions"):

@@ -29,6 +29,7 @@ class Column:
     kind: Kind
     categories: tuple[str, ...] = ()
     is_two_valued: bool = False
+    is_constant: bool = False
     #: Why a column of numbers cannot be used as it is.
     fault: InputError | None = None
 
@@ -42,7 +43,8 @@ class Column:
         if profile.fault:
             return cls(name, profile.kind, fault=profile.fault)
         truths = {TRUTH[word] for word in map(fold, profile.words) if word in TRUTH}
-        return cls(name, profile.kind, (), len({*profile.values.tolist(), *truths}) == 2)
+        values = len({*profile.values.tolist(), *truths})
+        return cls(name, profile.kind, (), values == 2, values == 1)
 
     @property
     def is_numeric(self) -> bool:
@@ -72,8 +74,6 @@ class Bench:
     options: Options = field(default_factory=dict)
     #: If the table is only the part of the user's data that a run used: how that was read.
     origin: Record | None = None
-    #: Whether a page sent it. Any other table may be on show in several views.
-    is_upload: bool = False
 
     def __post_init__(self) -> None:
         enforce("features", len(self.table.names))
@@ -87,8 +87,10 @@ class Bench:
         weights = self.options.get("weights")
         self.offered = [column for column in self.columns if column.name != weights]
         self.targets = [each for each in self.offered if each.is_numeric or each.is_two_valued]
+        #: The constant columns at the end, one of which would otherwise have been the target.
+        self.passed_over: list[str] = []
         if "target" not in self.options:
-            self.options["target"] = self._last_target().name
+            self._choose_target()
         #: What can be left out, with the column that it is from: each column, then each category.
         self.parts = [(each.name, each.name) for each in self.columns]
         self.parts += [(f"{c.name}={k}", c.name) for c in self.columns for k in c.categories]
@@ -139,11 +141,13 @@ class Bench:
         has_more = self.origin.rows_dropped and len(drop) < len(options["drop"])
         return None if has_more else self.file, options | {"features": features, "drop": drop}
 
-    def _last_target(self) -> Column:
+    def _choose_target(self) -> None:
         if not any(column.is_numeric for column in self.targets):
             faults = (column.fault for column in self.columns if column.fault)
             raise next(faults, InputError("lab_workbench.no_numbers", columns=self.table.names))
-        return self.targets[-1]
+        target = next((c for c in reversed(self.targets) if not c.is_constant), self.targets[-1])
+        self.passed_over = [each.name for each in self.targets[self.targets.index(target) + 1 :]]
+        self.options["target"] = target.name
 
 
 def _study(land: Landscape) -> Study:

@@ -1,7 +1,7 @@
 """From the page's controls to the options of `fit`, and from those to a run."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from slopewise.api import Landscape, Run
 from slopewise.api.call import Call
@@ -10,17 +10,35 @@ from slopewise.engine.least_squares.scaling import Scale
 from slopewise.engine.losses import LOSSES
 from slopewise.engine.optimizers import OPTIMIZERS
 from slopewise.engine.schedules import SCHEDULES
-from slopewise.errors import InputError
 from slopewise.lab.fields import FieldError, Fields
 from slopewise.lab.workbench.bench import Bench, Column, Options
 from slopewise.lab.workbench.limits import LIMITS, enforce
 
-#: The numbers that may be left open, with how each is read and its range.
-NUMBERS: dict[str, tuple[Callable[..., float], float, float]] = {
-    "lr": (Fields.number, 1e-300, 1e300),
-    "l2": (Fields.number, 0, 1e20),
-    "steps": (Fields.whole, 0, LIMITS["steps"]),
-    "batch_size": (Fields.whole, 1, 10**9),
+T = TypeVar("T")
+
+
+def _penalty(fields: Fields, name: str) -> float:
+    l2 = fields.number(name, 0, 0, 1e20)
+    if 0 < l2 < 1e-20:  # One over such a curvature soon overflows.
+        raise FieldError("lab.errors.out_of_range", name, low=1e-20, high=1e20)
+    return l2
+
+
+#: The settings that are typed and may be left empty, with how each is read.
+TYPED: dict[str, tuple[Any, ...]] = {
+    "lr": (Fields.number, 0, 1e-300, 1e300),
+    "l2": (_penalty,),
+    "steps": (Fields.whole, 0, 0, LIMITS["steps"]),
+    "batch_size": (Fields.whole, 0, 1, 10**9),
+}
+#: Every setting, as a table starts with it.
+BLANK = {
+    "target": 0,
+    "drop": [],
+    **dict.fromkeys(["loss", "optimizer", "scale", "schedule", *TYPED], ""),
+    "axis": "log",
+    "across": 0,
+    "up": 0,
 }
 
 
@@ -37,7 +55,7 @@ def menus(bench: Bench) -> dict[str, list[str]]:
 
 def as_state(options: Options, bench: Bench) -> dict[str, Any]:
     """The state of the controls for these options. Columns go by number, so no link names one."""
-    controls = options.keys() & {*menus(bench), *NUMBERS}
+    controls = options.keys() & {*menus(bench), *TYPED}
     named = {name: getattr(options[name], "name", options[name]) for name in controls}
     state = {name: "" if value is None else value for name, value in named.items()}
     if "drop" in options:
@@ -46,41 +64,66 @@ def as_state(options: Options, bench: Bench) -> dict[str, Any]:
     return state
 
 
-def read_options(fields: Fields, bench: Bench) -> Options:
+class Form:
+    """The settings, read one by one, so that a bad one costs the user none of the others."""
+
+    def __init__(self, fields: Fields) -> None:
+        self.fields = fields
+        #: What is wrong with typed settings. They stay as typed, for the user to mend.
+        self.faults: list[FieldError] = []
+        #: What is wrong with any other, which a link must have set. It goes back to its default.
+        self.ignored: list[FieldError] = []
+
+    def chosen(self, name: str, read: Callable[..., T], *limits: Any) -> T:
+        try:
+            return read(self.fields, name, *limits)
+        except FieldError as error:
+            self.ignored.append(error)
+            self.fields.given = {k: v for k, v in self.fields.given.items() if k != name}
+            return read(self.fields, name, *limits)
+
+    def typed(self, name: str, read: Callable[..., T], *limits: Any) -> T | None:
+        text = str(self.fields.given.get(name, ""))
+        try:
+            if text.strip():
+                return read(self.fields, name, *limits)
+        except FieldError as error:
+            self.faults.append(error)
+        self.fields.state[name] = text
+        return None
+
+
+def read_options(form: Form, bench: Bench) -> Options:
     first = bench.options
-    target, drop = _read_columns(fields, bench)
+    target, drop = _read_columns(form, bench)
     chosen: Options = {"target": target.name, "drop": drop}
     for name, menu in menus(bench).items():
-        value = fields.choice(name, menu)
+        value = form.chosen(name, Fields.choice, menu)
         is_own = getattr(first.get(name), "name", None) == value  # Perhaps with its own settings.
         chosen[name] = first[name] if is_own else value or None
-    for name, (read, low, high) in NUMBERS.items():
-        fields.state[name] = ""
-        is_open = str(fields.given.get(name, "")).strip() == ""
-        chosen[name] = None if is_open else read(fields, name, 0, low, high)
+    chosen |= {name: form.typed(name, *how) for name, how in TYPED.items()}
     chosen["loss"] = chosen["loss"] or ("mse" if target.is_numeric else "logistic")
     chosen["l2"] = chosen["l2"] or 0.0
-    if 0 < chosen["l2"] < 1e-20:  # One over such a curvature soon overflows.
-        raise FieldError("lab.errors.out_of_range", "l2", low=1e-20, high=1e20)
     if (target.name, drop) != (first["target"], first.get("drop")):
         chosen["start"] = None  # It was a point of another model.
     return chosen | {name: value for name, value in first.items() if name not in chosen}
 
 
-def _read_columns(fields: Fields, bench: Bench) -> tuple[Column, list[str]]:
+def _read_columns(form: Form, bench: Bench) -> tuple[Column, list[str]]:
     """The target, where 0 is the table's own, and the names to leave out. Both count from 1."""
-    number = fields.whole("target", 0, 0, len(bench.columns))
-    target = bench.columns[
-        number - 1 if number else bench.table.names.index(bench.options["target"])
-    ]
-    if target not in bench.targets:
-        raise InputError("lab.errors.bad_request")
-    numbers = fields.numbers("drop", [], 1, len(bench.parts), range(len(bench.parts) + 1))
-    fields.state["drop"] = sorted({int(each) for each in numbers})
-    parts = [bench.parts[each - 1] for each in fields.state["drop"]]
+
+    def read_target(fields: Fields, name: str) -> Column:
+        number = fields.whole(name, 0, 0, len(bench.columns))
+        index = number - 1 if number else bench.table.names.index(bench.options["target"])
+        if number and bench.columns[index] not in bench.targets:
+            raise FieldError("lab_workbench.no_target", name, column=bench.columns[index].name)
+        return bench.columns[index]
+
+    target, most = form.chosen("target", read_target), len(bench.parts)
+    numbers = form.chosen("drop", Fields.numbers, [], 1, most, range(most + 1))
+    form.fields.state["drop"] = numbers = sorted({int(each) for each in numbers})
+    parts = [bench.parts[each - 1] for each in numbers]
     unused = {target.name} | {column for name, column in parts if name == column}
-    if not any(column.width and column.name not in unused for column in bench.offered):
-        raise InputError("lab_workbench.no_features", target=target.name)
     columns = [c.name for c in bench.offered if c is not target and (c.fault or c.name in unused)]
     return target, columns + [name for name, column in parts if column not in unused]
 

@@ -84,7 +84,7 @@ def read_upload(upload: object) -> Bench:
     file = File(content, ReadOptions(**reading))
     with closing(file.tables(max(LIMITS["upload"], 8 * LIMITS["cells"]))) as pieces:
         table = next(pieces)
-    bench = Bench(table, name, reading, is_upload=True)
+    bench = Bench(table, name, reading)
     enforce("cells", bench.cells if table.is_whole else math.inf)
     return bench
 

@@ -66,7 +66,7 @@ def curve(run: Run) -> Json:
 
 
 @np.errstate(all="ignore")
-def path(run: Run, pair: tuple[int, int] | None, lang: str) -> Json | None:
+def path(run: Run, study: Study, pair: tuple[int, int] | None, lang: str) -> Json | None:
     """The path on the contours of two parameters, or without `pair` of the telling directions."""
     terrain = run.landscape.rates
     if pair and terrain.scale is Scale.WHITEN:  # Whitened coordinates belong to no one column.
@@ -93,7 +93,8 @@ def path(run: Run, pair: tuple[int, int] | None, lang: str) -> Json | None:
     work = 1 if problem.loss.quadratic else problem.data.size
     lines = 61 if problem.loss.quadratic else min(max(math.isqrt(GRID_WORK // work), 11), 41)
     x, y = (middle + np.outer([-0.5, 0.5], size)).T.tolist()
-    setting = terrain.scale, run.names, run.source.target, problem.l2
+    # The rows stand for the columns, whose names in an example change with the language.
+    setting = terrain.scale, problem.l2, study.X[:20].tolist(), study.y[:20].tolist()
     is_equal = bool(np.isclose(size[0], size[1], rtol=1e-6, atol=0))
     covered = middle + np.outer([-0.5, 0.5], size * (ROOM if is_equal else 1))
     found = {

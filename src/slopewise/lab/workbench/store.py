@@ -35,10 +35,6 @@ class Store:
             self._recent.move_to_end(key)
             return self._recent[key][0]
 
-    def forget(self, key: str) -> None:
-        with self._lock:
-            self._recent.pop(key, None)
-
     def _has_room(self, memory: int) -> bool:
         used = sum(size for _, size in self._recent.values())
         return bool(len(self._recent) < LIMITS["tables"] and used + memory <= LIMITS["memory"])

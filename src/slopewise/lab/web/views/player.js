@@ -1,61 +1,43 @@
 /** A spec to edit, one call to step through, and the verdicts of its checks. */
 import { box, button, caption, menu, panel, readout, tasks, textInput } from "../controls.js";
-import { Editor } from "../editor.js";
 import { Playback } from "../playback.js";
-import { load, save } from "../storage.js";
-import { checkList, clauseList, problem } from "../verdicts.js";
+import { Documents } from "../player/documents.js";
+import { Editor } from "../player/editor.js";
+import { checkList, clauseList, problem } from "../player/verdicts.js";
 
 /**
- * @typedef {import("../verdicts.js").Check} Check
+ * @typedef {import("../player/verdicts.js").Check} Check
  * @typedef {import("../controls.js").InputEvent} InputEvent
  */
 
 const PAUSE = 300; // Milliseconds without typing before the spec is run.
-const DRAFTS = "slopewise.drafts";
+const PENDING = "…";
 
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
   const { words } = figure;
   const { longest } = figure.scene;
+  const documents = new Documents(figure);
   const editor = new Editor({ name: words.spec_text, hint: words.hint, longest, onEdit });
   const playback = new Playback(figure, () => figure.set({ step: 0 }));
   const reveal = (/** @type {number} */ line) => editor.reveal(line);
-  /** The user's version of each spec. On its own page it outlasts a reload or a change of language.
-   * @type {Record<string, string>} */
-  const drafts = { ...(figure.ownsPage && load("sessionStorage", DRAFTS)) };
-  let [openSpec, followed, chosenCheck, refusal, timer] = ["", "", "", "", 0];
+  let [followed, chosenCheck, refusal, timer] = ["", "", "", 0];
 
-  // By then the link has said which spec is wanted.
-  queueMicrotask(() => figure.state.spec in drafts && send(figure.state.spec));
-
-  /** @param {string} spec @param {import("../figure.js").State} changes */
-  function send(spec, changes = {}) {
+  /** Change the text, and say at once that the results are out of date. @param {() => void} act */
+  function change(act) {
     clearTimeout(timer);
     [chosenCheck, refusal, timer] = ["", "", 0];
-    if (figure.ownsPage) save("sessionStorage", DRAFTS, drafts);
-    figure.set({ spec, _source: drafts[spec], ...changes });
+    act();
+    figure.redraw();
   }
 
   /** @param {string} text */
   function onEdit(text) {
-    drafts[openSpec] = text;
+    documents.edit(text);
     const wasIdle = !timer;
     clearTimeout(timer);
-    timer = setTimeout(() => send(figure.state.spec), PAUSE);
+    timer = setTimeout(() => change(() => documents.run()), PAUSE);
     if (wasIdle) figure.redraw();
-  }
-
-  /** @param {string} spec */
-  function open(spec) {
-    openSpec = "";
-    send(spec, { call: "", args: "", step: 0 });
-  }
-
-  function restore() {
-    delete drafts[openSpec];
-    editor.text = figure.scene.original;
-    followed = "";
-    send(openSpec);
   }
 
   /** @param {InputEvent} event */
@@ -64,12 +46,36 @@ export default function view(figure) {
     if (!file) return;
     const text = await readText(file, longest);
     target.value = "";
-    if (text === null || text.length > longest) {
-      refusal = figure.say(text === null ? "not_text" : "too_long", { name: file.name, longest });
-      return figure.redraw();
-    }
-    drafts.own = text;
-    open("own");
+    if (text !== null && text.length <= longest)
+      return change(() => documents.add(file.name, text));
+    refusal = figure.say(text === null ? "not_text" : "too_long", { name: file.name, longest });
+    figure.redraw();
+  }
+
+  /** @param {any} scene */
+  function toolbar({ isRead, passed, checks, score }) {
+    const open = (/** @type {string} */ id) => change(() => documents.open(id));
+    const picker = { type: "file", accept: ".t27,text/plain", onchange: openFile };
+    const { isEdited, canUndoRestore, isRun } = documents;
+    const state = isRead && passed === checks.length ? checks.length && "clean" : "broken";
+    const unscored = documents.isTooLong || (figure.fault && !timer) ? words.refused : PENDING;
+    return [
+      "div",
+      { class: "toolbar player", "aria-busy": timer > 0 },
+      box("named", words.example, menu(figure, words.example, documents.all, documents.id, open)),
+      ["label", { class: "picker" }, ["input", picker], words.open],
+      button(
+        words[canUndoRestore ? "unrestore" : "restore"],
+        () => change(() => documents.restore()),
+        {
+          kind: "quiet",
+          disabled: !isEdited && !canUndoRestore,
+        },
+      ),
+      isRun
+        ? box(`readouts ${state}`, readout("passed", words.passed, passed, score))
+        : box("readouts", readout("passed", words.passed, "", unscored)),
+    ];
   }
 
   /** @param {{name: string, type: string, text: string}} argument @param {any} fault */
@@ -108,8 +114,7 @@ export default function view(figure) {
       value: step,
       oninput: (/** @type {InputEvent} */ { target }) => figure.set({ step: target.value }),
     };
-    return box(
-      "caller",
+    return [
       box("named", words.function, menu(figure, words.function, named, call.name, choose)),
       box("arguments", ...given.map((argument) => argumentField(argument, fault))),
       fault
@@ -123,7 +128,7 @@ export default function view(figure) {
           ["p", { "data-readout": "line", "data-value": now.line }, now.where],
           ["dl", { class: "variables", tabindex: 0 }, ...now.variables.flatMap(variable)],
         ),
-    );
+    ];
   }
 
   /** @param {Check[]} checks */
@@ -143,53 +148,43 @@ export default function view(figure) {
     ];
   }
 
-  return (scene, { spec, step }) => {
-    const { call, checks, problems, passed } = scene;
-    if (spec !== openSpec && spec === figure.state.spec) {
-      editor.text = drafts[spec] ?? scene.original;
-      [openSpec, followed] = [spec, ""];
-    }
+  return (scene, { step }) => {
+    const { call, problems } = scene;
+    const { id, isRun } = documents;
     // The editor follows the call as it moves, and stays still while the user types.
-    const place = `${call?.name} ${step}`;
-    if (call && place !== followed && !editor.element.matches(":focus-within")) {
+    const place = `${id} ${call?.name} ${step}`;
+    if (isRun && call && place !== followed && !editor.element.matches(":focus-within")) {
       reveal(call.now?.line ?? call.line);
     }
-    followed = place;
+    if (isRun) followed = place;
 
-    const faults = [...problems, call?.fault, ...checks.map((/** @type {Check} */ c) => c.error)];
+    /** @type {Check[]} */
+    const checks = scene.checks.map((/** @type {Check} */ check) =>
+      isRun ? check : { ...check, verdict: "pending", label: PENDING },
+    );
+    const faults = [...problems, call?.fault, ...checks.map(({ error }) => error)];
     const marks = new Map(faults.map((fault) => [fault?.line, "faulty"]));
     if (!marks.has(call?.now?.line)) marks.set(call?.now?.line, "current");
-    const isClean = scene.isRead && passed === checks.length;
-    const picker = { type: "file", accept: ".t27,text/plain", onchange: openFile };
-    const offered = scene.specs.map((/** @type {string} */ name) => [name, words.specs[name]]);
+    /** What an earlier text gave keeps its place, so that nothing jumps, but cannot be used.
+     * @param {string} kind @param {import("../dom.js").Node[]} nodes */
+    const result = (kind, ...nodes) => ["div", { class: kind, inert: !isRun }, ...nodes];
+    const tooLong = figure.say("too_long", { name: new Map(documents.all).get(id), longest });
+    const notice = refusal || (documents.isTooLong && tooLong);
     return [
-      [
-        "div",
-        { class: "toolbar player", "aria-busy": timer > 0 },
-        box("named", words.example, menu(figure, words.example, offered, spec, open)),
-        ["label", { class: "picker" }, ["input", picker], words.open],
-        button(words.restore, restore, {
-          kind: "quiet",
-          disabled: spec === "own" || editor.text === scene.original,
-        }),
-        box(
-          `readouts ${isClean ? checks.length && "clean" : "broken"}`,
-          readout("passed", words.passed, passed, scene.score),
-        ),
-      ],
-      refusal && ["p", { class: "notice", role: "alert" }, refusal],
+      toolbar(scene),
+      notice && ["p", { class: "notice", role: "alert" }, notice],
       box(
         "panels player",
-        editor.show(marks),
-        box(
+        editor.show(id, documents.text, isRun ? marks : new Map()),
+        result(
           "beside",
           ...problems.map((/** @type {any} */ each) => problem(figure, each, reveal)),
           ...scene.warnings.map((/** @type {any} */ each) => problem(figure, each, reveal, "mild")),
           scene.isRead && !call && caption(words.no_functions),
         ),
-        call && caller(scene, step),
+        call && result("caller", ...caller(scene, step)),
       ),
-      box(
+      result(
         "panels ledger verdicts",
         ...(checks.length
           ? verdicts(checks)
@@ -213,7 +208,8 @@ function variable({ name, value, isFresh }) {
 async function readText(file, longest) {
   const start = await file.slice(0, 4 * longest + 8).arrayBuffer();
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(start, { stream: true });
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(start, { stream: true });
+    return text.replace(/\r\n?/g, "\n"); // As a text area would.
   } catch {
     return null;
   }

@@ -1,19 +1,25 @@
 /** The user's own table: how it was read, a run on it, and what to change. */
-import { box, button, outcome, readout } from "../controls.js";
+import { box, button, readout } from "../controls.js";
 import { plots } from "../workbench/plots.js";
-import { Runs } from "../workbench/runs.js";
+import { comparison } from "../workbench/runs.js";
 import { columns, method, rate } from "../workbench/settings.js";
 import { Source } from "../workbench/source.js";
 import { takeaway } from "../workbench/takeaway.js";
+import { Workspace } from "../workbench/workspace.js";
 
-/** @typedef {{code: string, title: string, text: string, changes: object | null}} Finding */
+/**
+ * @typedef {import("../dom.js").Node} Node
+ * @typedef {{code: string, title: string, text: string, changes: object | null}} Finding
+ */
 
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
   const { words } = figure;
-  const [source, runs] = [new Source(figure), new Runs(figure)];
-  const [showPlots, showTakeaway] = [plots(figure), takeaway(figure)];
-  let shownTable = "";
+  const workspace = new Workspace(figure);
+  const source = new Source(figure, workspace);
+  const [showPlots, showTakeaway] = [plots(figure), takeaway(figure, workspace)];
+  /** The last scene that had a run. It stays, dimmed, while a setting is half typed. */
+  let last = { run: figure.scene, state: figure.shown };
 
   /** @param {Finding} finding */
   function advice({ code, title, text, changes }) {
@@ -25,52 +31,95 @@ export default function view(figure) {
     ];
   }
 
-  /** @param {string[][]} rows The first is the heading. */
-  function figures([[title, unit], ...rows]) {
-    const head = ["tr", {}, ["th", { colspan: !unit && 2 }, title], unit && ["th", {}, unit]];
-    const body = rows.map((row) => ["tr", {}, ...row.map((cell) => ["td", {}, cell])]);
-    return ["table", {}, ["thead", {}, head], ["tbody", {}, ...body]];
+  /** @param {any} scene @param {any} run */
+  function about(scene, run) {
+    const notes = [...new Set([...scene.earlier, ...(run?.notes ?? [])])];
+    const name = (workspace.isShown && workspace.current.name) || scene.file || words.from_python;
+    return box(
+      "data",
+      ["p", { class: "heading", "data-readout": "table" }, name, ["span", {}, scene.size]],
+      ["p", { "data-readout": "notes" }, notes.join(scene.space) || (run && words.whole)],
+    );
+  }
+
+  /** @param {any} run */
+  function readouts(run) {
+    return [
+      readout("step", words.step_total, run.steps, String(run.steps)),
+      readout("loss", words.loss, run.loss),
+      ...Object.entries(run.scores).map(([id, score]) =>
+        readout(id, words.scores[id], score ?? "", score ?? "–"),
+      ),
+      readout("outcome", words.outcome, run.outcome.id, run.outcome.text),
+    ];
+  }
+
+  /** @param {any} run */
+  function results(run) {
+    return [
+      showPlots(run, workspace.isShown ? workspace.current.kept : []),
+      box("findings", ...run.findings.map(advice)),
+      comparison(figure, workspace, { run, settings: workspace.settingsIn(last.state) }),
+      run.tables.length > 0 && box("ledger halves", ...run.tables.map(figures)),
+      showTakeaway(run),
+    ];
+  }
+
+  function missing() {
+    const { name, isLost } = workspace.current;
+    return isLost && alert(name ? figure.say("gone", { name }) : words.elsewhere);
   }
 
   return (scene, state) => {
-    const table = state._key || state.table;
-    if (table !== shownTable) runs.kept = [];
-    source.follow(table !== shownTable);
-    shownTable = table;
-    const scores = Object.entries(scene.scores).map(([id, score]) =>
-      readout(id, words.scores[id], score ?? "", score ?? "–"),
-    );
-    const notes = [...new Set([...scene.earlier, ...scene.notes])];
+    workspace.follow();
+    const { notice, isShown } = workspace;
+    const dismiss = button(words.dismiss, () => workspace.tell(null), {
+      icon: "remove",
+      kind: "bare",
+    });
+    const top = [notice && box("notice told", alert(notice.message, ""), dismiss), source.picker()];
+    if (scene.isMissing) return [...top, box("band about", missing(), source.readers())];
+
+    if (scene.outcome) last = { run: scene, state };
+    const isSameTable = last.state.table === state.table && last.state._key === state._key;
+    const run = isSameTable && !scene.refusal && last.run.outcome ? last.run : null;
+    /** @param {string} kind @param {boolean} isLive @param {Node[]} nodes */
+    const part = (kind, isLive, nodes) => ["div", { class: kind, inert: !isLive }, ...nodes];
+    const isLive = isShown && run === scene;
+    const reason = scene.ignored.join(scene.space);
     return [
-      source.picker(),
+      ...top,
       box(
         "band about",
-        box(
-          "data",
-          [
-            "p",
-            { class: "heading", "data-readout": "table" },
-            scene.file ?? words.from_python,
-            ["span", {}, scene.size],
-          ],
-          ["p", { "data-readout": "notes" }, notes.join(scene.space) || words.whole],
-        ),
-        box(
-          "readouts",
-          readout("step", words.step_total, scene.steps, String(scene.steps)),
-          readout("loss", words.loss, scene.loss),
-          ...scores,
-          outcome(figure),
-        ),
+        about(scene, run),
+        run && part("readouts", isLive, readouts(run)),
         source.readers(),
+        reason && alert(figure.say("unsuited", { reason })),
       ),
-      box("band choices", columns(figure), method(figure)),
-      box("pace", rate(figure), ["p", { "data-readout": "story" }, scene.story]),
-      showPlots(runs.kept),
-      box("findings", ...scene.findings.map(advice)),
-      runs.show(),
-      scene.tables.length > 0 && box("ledger halves", ...scene.tables.map(figures)),
-      showTakeaway(source.isPasted),
+      box("band choices", part("", isShown, [columns(figure)]), method(figure, run)),
+      box(
+        "pace",
+        rate(figure, run),
+        scene.refusal ? alert(scene.refusal) : ["p", { "data-readout": "story" }, run?.story],
+      ),
+      run && part("results", isLive, results(run)),
     ];
   };
+}
+
+/** @param {string} message */
+function alert(message, kind = "notice") {
+  return ["p", { class: kind, role: "alert" }, message];
+}
+
+/** @param {string[][]} rows The first is the heading. */
+function figures([heading, ...rows]) {
+  const titles = heading.filter(Boolean);
+  const head = titles.map((title) => [
+    "th",
+    { colspan: titles.length === 1 && heading.length },
+    title,
+  ]);
+  const body = rows.map((row) => ["tr", {}, ...row.map((cell) => ["td", {}, cell])]);
+  return ["table", {}, ["thead", {}, ["tr", {}, ...head]], ["tbody", {}, ...body]];
 }

@@ -1,5 +1,5 @@
 /** A run's four plots: its predictions, its residuals, its loss curve and its path. */
-import { drawOptimum, drawRun } from "../charts.js";
+import { drawOptimum } from "../charts.js";
 import { box, caption, menu, panel, setting } from "../controls.js";
 import { Plot } from "../plot.js";
 
@@ -10,7 +10,7 @@ import { Plot } from "../plot.js";
  * @typedef {import("./runs.js").Kept} Kept
  */
 
-/** @param {Figure} figure @returns {(kept: Kept[]) => import("../dom.js").Node} */
+/** @param {Figure} figure @returns {(run: any, kept: Kept[]) => import("../dom.js").Node} */
 export function plots(figure) {
   const [fitPlot, residualPlot, curvePlot, pathPlot] = Array.from({ length: 4 }, () => new Plot());
   const { words } = figure;
@@ -33,29 +33,30 @@ export function plots(figure) {
   }
 
   /** The kept runs under the present one.
-   * @param {Pen} pen @param {Kept[]} kept @param {(scene: any) => Point[]} pointsOf */
-  function drawRuns(pen, kept, pointsOf) {
-    for (const { name, kind, scene } of kept) {
-      drawRun(pen, pointsOf(scene), kind, radiusFor(pointsOf(scene)));
-      pen.labelAlong(pen.untilExit(pointsOf(scene)).slice(1), name, `${kind} strong`);
+   * @param {Pen} pen @param {any} now @param {Kept[]} kept @param {(run: any) => Point[]} pointsOf */
+  function drawRuns(pen, now, kept, pointsOf) {
+    for (const { name, kind, run } of kept) {
+      drawSteps(pen, run, pointsOf(run), kind);
+      pen.labelAlong(pen.untilExit(pointsOf(run)).slice(1), name, `${kind} strong`);
     }
-    const points = pointsOf(figure.scene);
-    drawRun(pen, points, "accent bold", radiusFor(points));
-    pen.dots(points.slice(-1), "accent now", 4);
+    drawSteps(pen, now, pointsOf(now), "accent bold");
+    pen.dots(pointsOf(now).slice(-1), "accent now", 4);
   }
 
-  /** @param {Kept[]} kept */
-  function curve(kept) {
+  /** @param {any} run @param {Kept[]} kept */
+  function curve(run, kept) {
     const { axis } = figure.shown;
-    const { tolerance } = figure.scene.curve;
+    const { tolerance } = run.curve;
     const yLog = axis === "log";
     /** @type {Point[][]} */
-    const curves = [figure, ...kept].map(({ scene }) => scene.curve[axis]);
+    const curves = [{ run }, ...kept].map((each) => each.run.curve[axis]);
     const heights = curves.flat().map(([, height]) => height);
     const start = Math.max(...curves.map((points) => points[0][1]), tolerance);
     const top = Math.max(start, Math.min(Math.max(...heights), start * (yLog ? 1e6 : 4)));
-    // A run that leaves the plot has nothing more to show.
-    const ends = curves.map((points) => points.find(([, y]) => y > top) ?? points.at(-1) ?? [0]);
+    // A run that has left the plot for good has nothing more to show.
+    const ends = curves.map(
+      (points) => points[points.findLastIndex(([, y]) => y <= top) + 1] ?? points.at(-1),
+    );
     const last = Math.max(...ends.map(([step]) => step), 4);
     /** @type {import("../plot.js").Frame} */
     const frame = {
@@ -67,22 +68,22 @@ export function plots(figure) {
       yTitle: yLog ? words.excess : words.loss,
     };
     const paint = (/** @type {Pen} */ pen) => {
-      drawRuns(pen, kept, (scene) => scene.curve[axis]);
+      drawRuns(pen, run, kept, (each) => each.curve[axis]);
       if (yLog) pen.level(tolerance, "guide", words.converged);
     };
     const controls = box("fields", setting(figure, "axis"));
     return panel(words.curve, curvePlot.show(frame, paint), controls);
   }
 
-  /** @param {Kept[]} kept */
-  function path(kept) {
-    const { path, parameters } = figure.scene;
+  /** @param {any} run @param {Kept[]} kept */
+  function path(run, kept) {
+    const { path, parameters } = run;
     if (!path) return panel(words.path, caption(words.no_plane));
     const { across, up } = figure.shown;
     const paint = (/** @type {Pen} */ pen) => {
       for (const line of path.contours) pen.marks.push(contour(pen, line));
-      const alike = kept.filter(({ scene }) => scene.path?.plane === path.plane);
-      drawRuns(pen, alike, (scene) => scene.path.points);
+      const alike = kept.filter((each) => each.run.path?.plane === path.plane);
+      drawRuns(pen, run, alike, (each) => each.path.points);
       pen.label(path.points[0], words.start, "", "below");
       if (!pen.sees(path.points.at(-1))) warn(pen);
       if (path.optimum) drawOptimum(pen, path.optimum, words.optimum);
@@ -104,8 +105,8 @@ export function plots(figure) {
     return panel(words.path, pathPlot.show(frame, paint), axis("up", 1), axis("across", 0));
   }
 
-  return (kept) => {
-    const { fit, residuals, sample, scores } = figure.scene;
+  return (run, kept) => {
+    const { fit, residuals, sample, scores } = run;
     const classifies = "accuracy" in scores;
     const titles = classifies
       ? [words.classes, words.logit, words.class]
@@ -119,15 +120,19 @@ export function plots(figure) {
         [words.residuals, words.predicted, words.residual],
         classifies ? words.chances_caption : words.residuals_caption,
       ),
-      curve(kept),
-      path(kept),
+      curve(run, kept),
+      path(run, kept),
     );
   };
 }
 
-/** Steps are marked only while they can be told apart. @param {Point[]} points */
-function radiusFor(points) {
-  return points.length > 60 ? 0 : 2.2;
+/** A run that has not diverged may leave the plot and come back, so all of it is drawn.
+ * Its steps are marked only while they can be told apart.
+ * @param {Pen} pen @param {any} run @param {Point[]} points @param {string} kind */
+function drawSteps(pen, run, points, kind) {
+  const drawn = run.outcome.id === "diverged" ? pen.untilExit(points) : points;
+  pen.line(drawn, kind);
+  if (points.length <= 60) pen.dots(drawn, kind, 2.2);
 }
 
 /** Labels may lie across a contour, so it takes up no room. @param {Pen} pen @param {Point[]} line */

@@ -13,6 +13,7 @@ import { rateTrack } from "../rate.js";
 const AROUND_LIMIT = [1 / 300, 6];
 const ANYWHERE = [1e-4, 1e3];
 const NOTCHES = 200;
+const CLASSIFYING = ["logistic", "softmax"];
 
 /** A control under its name. @param {Node[]} name @param {Node[]} control */
 export function labelled(name, ...control) {
@@ -21,30 +22,33 @@ export function labelled(name, ...control) {
 
 /** The target, and a box for each other column. @param {Figure} figure */
 export function columns(figure) {
-  const { words, scene, shown } = figure;
-  /** @type {{number: number, name: string, isNumeric: boolean, isTwoValued: boolean}[]} */
-  const targets = scene.targets;
+  const { words, scene, state } = figure;
+  const nameOf = (/** @type {number} */ number) => scene.names[number - 1];
+  /** @type {Map<number, boolean>} Whether each possible target holds numbers. */
+  const isNumeric = new Map(scene.targets);
   const chooseTarget = (/** @type {string} */ target) => {
-    const column = targets.find(({ number }) => number === Number(target));
     const { loss } = figure.state;
-    const suits = loss === "logistic" ? column?.isTwoValued : column?.isNumeric;
+    const suits = isNumeric.get(Number(target)) && !CLASSIFYING.includes(loss);
     figure.set({ target, loss: suits ? loss : "" });
   };
-  /** @type {[number, string, boolean][]} */
+  const dropped = () => String(figure.state.drop).split(",").filter(Boolean).map(Number);
+  const unticked = new Set(dropped());
+  /** @type {[number, boolean][]} */
   const features = scene.features;
-  const boxes = features.map(([number, name, isUsable]) => {
+  const boxes = features.map(([number, isUsable]) => {
     const onchange = (/** @type {InputEvent} */ { target }) => {
-      const others = figure.state.drop.filter((/** @type {number} */ each) => each !== number);
+      const others = dropped().filter((each) => each !== number);
       figure.set({ drop: target.checked ? others : [...others, number] });
     };
-    const checked = isUsable && !shown.drop.includes(number);
+    const checked = isUsable && !unticked.has(number);
     const input = { type: "checkbox", checked, disabled: !isUsable, onchange };
-    return ["label", { title: name }, ["input", input], ["span", {}, name]];
+    return ["label", { title: nameOf(number) }, ["input", input], ["span", {}, nameOf(number)]];
   });
-  const names = targets.map(({ number, name }) => [number, name]);
+  const names = [...isNumeric.keys()].map((number) => [number, nameOf(number)]);
+  const target = Number(state.target) || scene.target;
   return box(
     "settings columns",
-    labelled([words.target], menu(figure, words.target, names, scene.target.number, chooseTarget)),
+    labelled([words.target], menu(figure, words.target, names, target, chooseTarget)),
     labelled(
       [words.features],
       ["div", { class: "features", role: "group", "aria-label": words.features }, ...boxes],
@@ -52,19 +56,20 @@ export function columns(figure) {
   );
 }
 
-/** The loss and the way to descend it. What is left open shows what was used. @param {Figure} figure */
-export function method(figure) {
-  const { words, scene, shown } = figure;
+/** The loss and the way to descend it. What is left open shows what was used.
+ * @param {Figure} figure @param {any} run */
+export function method(figure, run) {
+  const { words, scene, state } = figure;
   const select = (/** @type {string} */ field, name = words[field]) => {
     const names = words.names[field];
-    const used = !shown[field] && names[scene.used[field]];
+    const used = !state[field] && names[run?.used[field]];
     const open = used ? figure.say("chosen", { name: used }) : words.auto;
     const options = scene.menus[field].map((/** @type {string} */ id) => [
       id,
       names[id || "steady"] ?? (id || open),
     ]);
     const choose = (/** @type {string} */ id) => figure.set({ [field]: id });
-    return labelled([name], menu(figure, name, options, shown[field], choose));
+    return labelled([name], menu(figure, name, options, state[field], choose));
   };
   const typed = (/** @type {string} */ field, /** @type {string} */ blank) =>
     labelled([words[field]], ...optional(figure, field, words[field], blank));
@@ -74,24 +79,24 @@ export function method(figure) {
     select("optimizer"),
     select("scale"),
     select("schedule"),
-    typed("steps", shown.lr && !shown.batch_size ? String(scene.usualSteps) : words.auto),
+    typed("steps", state.lr && !state.batch_size ? String(scene.usualSteps) : words.auto),
     typed("batch_size", words.all),
     typed("l2", "0"),
   );
 }
 
 /** The rate, which may be left open. Real tables need rates of any size, so the slider is in log.
- * @param {Figure} figure */
-export function rate(figure) {
-  const { words, scene, shown } = figure;
+ * @param {Figure} figure @param {any} run */
+export function rate(figure, run) {
+  const { words, state } = figure;
   /** @type {Record<string, number>} */
-  const marks = scene.marks;
+  const marks = run?.marks ?? {};
   const [low, high] = marks.limit ? AROUND_LIMIT.map((times) => times * marks.limit) : ANYWHERE;
   const place = (/** @type {number} */ lr) => Math.log(lr / low) / Math.log(high / low);
-  const lr = scene.used.lr;
+  const lr = run?.used.lr;
   // From a run that Slopewise chose, the slider goes on in the scale that its marks are for.
   const move = (/** @type {unknown} */ lr) =>
-    figure.set(shown.lr ? { lr } : { lr, scale: scene.used.scale });
+    figure.set(state.lr ? { lr } : { lr, scale: run?.used.scale ?? state.scale });
   const slider = {
     class: !lr && "idle",
     "aria-valuetext": lr ? format(lr) : words.auto,
@@ -102,7 +107,7 @@ export function rate(figure) {
       move((low * (high / low) ** (Number(target.value) / NOTCHES)).toPrecision(3)),
   };
   const open = { lr: "", steps: "", optimizer: "", scale: "", schedule: "", batch_size: "" };
-  const isOpen = Object.keys(open).every((field) => shown[field] === "");
+  const isOpen = Object.keys(open).every((field) => state[field] === "");
   return box(
     "rate",
     labelled([words.rate], ...optional(figure, "lr", words.rate, words.auto)),
@@ -114,10 +119,10 @@ export function rate(figure) {
 /** A number that may be left empty.
  * @param {Figure} figure @param {string} field @param {string} name @param {string} placeholder */
 function optional(figure, field, name, placeholder) {
-  const message = figure.faultAt(field);
-  const value = figure.shown[field];
-  const text = value === "" || Number.isInteger(value) ? value : format(value);
+  const message = figure.scene.faults[field] ?? null;
+  const value = figure.state[field];
+  const text = typeof value === "string" || Number.isInteger(value) ? value : format(value);
   const change = (/** @type {string} */ typed) => figure.set({ [field]: typed });
-  const input = textInput(name, message, change, { placeholder, value: message ? null : text });
+  const input = textInput(name, message, change, { placeholder, value: text });
   return [input, fault(message)];
 }

@@ -1,32 +1,21 @@
-/** Getting a table onto the workbench: chosen, dropped, pasted, or one of the examples. */
-import { box, menu } from "../controls.js";
-import { load, save } from "../storage.js";
+/** Getting a table onto the workbench: chosen, dropped, pasted, or one that is there already. */
+import { box, button, menu } from "../controls.js";
 import { labelled } from "./settings.js";
 
-/**
- * @typedef {import("../figure.js").Figure} Figure
- * @typedef {import("../figure.js").State} State
- * @typedef {{file: File, reading: Record<string, string>}} Offer
- */
+/** @typedef {import("./workspace.js").Table} Table */
 
-const MEMORY = "slopewise.workbench";
-const SMALL = 2_000_000; // Characters of an upload that a tab's storage has room for.
+const PASTED = "table.csv";
 
 export class Source {
-  /** @type {Offer | null} The last file offered, which may have been refused. */
-  #offer = null;
-  /** @type {State | null} The upload on show, kept in case the lab loses it. */
-  #accepted = null;
-  /** @type {State | null} The upload that is on its way. */
-  #sent = null;
   #isHovered = false;
-  /** Whether the page's link was made on a table that this tab does not have. */
-  #isStranger = false;
   #figure;
+  #workspace;
 
-  /** @param {Figure} figure */
-  constructor(figure) {
+  /** @param {import("../figure.js").Figure} figure
+   * @param {import("./workspace.js").Workspace} workspace */
+  constructor(figure, workspace) {
     this.#figure = figure;
+    this.#workspace = workspace;
     const area = figure.ownsPage ? document.documentElement : figure.root;
     area.addEventListener("dragover", (event) => this.#hover(event, true));
     area.addEventListener("dragleave", (event) => this.#hover(event, false));
@@ -34,34 +23,11 @@ export class Source {
       if (this.#hover(event, false)) this.#take(event.dataTransfer?.files[0]);
     });
     area.addEventListener("paste", (event) => this.#paste(event));
-    if (!figure.ownsPage) return;
-    queueMicrotask(() => this.#resume());
-    addEventListener("hashchange", () => location.hash && this.#resume());
-  }
-
-  get isPasted() {
-    return this.#figure.shown.table === "own" && this.#accepted?.name === "";
-  }
-
-  /** Keep up with the figure. Call it whenever that is drawn. @param {boolean} isNewTable */
-  follow(isNewTable) {
-    const figure = this.#figure;
-    if (isNewTable) {
-      const { _key } = figure.shown;
-      this.#accepted = _key ? this.#sent : null;
-      if (!_key) this.#offer = null;
-      if (_key && figure.ownsPage) this.#remember(_key);
-      this.#isStranger = false;
-    }
-    if (figure.state._upload) return;
-    this.#sent = null;
-    if (figure.fault?.field !== "_key" || !this.#accepted) return;
-    figure.fault = null;
-    queueMicrotask(() => this.#send(this.#accepted, figure.asked));
   }
 
   picker() {
-    const { words, shown } = this.#figure;
+    const { words } = this.#figure;
+    const workspace = this.#workspace;
     const input = {
       type: "file",
       class: "unseen",
@@ -73,79 +39,89 @@ export class Source {
     };
     const pad = {
       rows: 1,
-      placeholder: words[this.#sent ? "busy" : this.#isHovered ? "drop" : "invitation"],
+      placeholder: words[workspace.reading ? "busy" : this.#isHovered ? "drop" : "invitation"],
       "aria-label": words.invitation,
       onbeforeinput: (/** @type {Event} */ event) => event.preventDefault(),
     };
-    const examples = Object.entries(words.examples).map(([table, name]) => [
-      "button",
+    const opener = (/** @type {Table} */ table, /** @type {string} */ name) => {
+      const pressed = { "aria-pressed": String(table === workspace.current) };
+      const onclick = () => workspace.open(table);
+      return ["button", { type: "button", class: "quiet", ...pressed, onclick }, name];
+    };
+    const examples = Object.entries(words.examples).map(([id, name]) =>
+      opener(workspace.example(id), name),
+    );
+    const own = workspace.ownTables.map((table) => {
+      const name = table.name ?? words.from_python;
+      const close = () => workspace.close(table);
+      const closer = button(this.#figure.say("close", { name }), close, {
+        icon: "remove",
+        kind: "bare",
+      });
+      return box("own", opener(table, name), closer);
+    });
+    return [
+      "div",
       {
-        type: "button",
-        class: "quiet",
-        "aria-pressed": String(table === shown.table),
-        onclick: () => this.#figure.set({ table, _key: "", _fresh: true }),
+        class: `toolbar picker ${this.#isHovered ? "hovered" : ""}`,
+        "aria-busy": workspace.reading > 0,
       },
-      name,
-    ]);
-    return box(
-      `toolbar picker ${this.#isHovered ? "hovered" : ""}`,
       ["label", { class: "choose" }, ["input", input], words.choose],
       ["textarea", pad],
       box("examples", ["span", {}, words.try], ...examples),
-      this.#isStranger && ["p", { class: "notice", role: "alert" }, words.elsewhere],
-    );
+      own.length > 0 && box("examples", ["span", {}, words.yours], ...own),
+    ];
   }
 
-  /** The options that settle an ambiguous file. They are shown at once if a message names one. */
+  /** The options that settle an ambiguous file: the open one, or one that was refused for want of them. */
   readers() {
-    const offer = this.#offer;
-    if (!offer) return null;
-    const { words, fault } = this.#figure;
-    const controls = Object.entries(words.readers).map(([option, name]) => {
-      const value = offer.reading[option] ?? "";
+    const { words, scene } = this.#figure;
+    const { notice, current } = this.#workspace;
+    const options = Object.keys(words.readers);
+    const asks = (/** @type {string} */ text) => options.some((name) => text.includes(`--${name}`));
+    const isSet = (/** @type {any} */ upload) => options.some((name) => upload[name]);
+    const refused = notice?.upload && (asks(notice.message) || isSet(notice.upload)) && notice;
+    const { upload, table } = refused || { upload: current.upload, table: current };
+    if (!upload) return null;
+    const name = upload.name || PASTED;
+    const controls = Object.entries(words.readers).map(([option, label]) => {
+      const value = upload[option] ?? "";
       const change = (/** @type {string} */ typed) =>
-        this.#take(offer.file, { ...offer.reading, [option]: typed });
+        this.#workspace.take(name, { ...upload, [option]: typed }, table);
       const choices = { header: words.headers, decimal: { ".": "1.5", ",": "1,5" } }[option];
       const onchange = (/** @type {any} */ { target }) => change(target.value);
       const control = choices
-        ? menu(this.#figure, name, [["", words.auto], ...Object.entries(choices)], value, change)
-        : ["input", { type: "text", "aria-label": name, placeholder: words.auto, value, onchange }];
-      return labelled([name, " ", ["code", {}, `--${option}`]], control);
+        ? menu(this.#figure, label, [["", words.auto], ...Object.entries(choices)], value, change)
+        : [
+            "input",
+            { type: "text", "aria-label": label, placeholder: words.auto, value, onchange },
+          ];
+      return labelled([label, " ", ["code", {}, `--${option}`]], control);
     });
-    const isNeeded = Object.keys(words.readers).some((key) => fault?.message.includes(`--${key}`));
-    const name = offer.file.name || "table.csv";
     return [
       "details",
-      { class: "readers", open: isNeeded || Object.keys(offer.reading).length > 0 },
+      { class: "readers", open: Boolean(refused) || isSet(upload) || asks(scene.refusal ?? "") },
       ["summary", {}, this.#figure.say("reading", { name })],
       box("settings", ...controls),
     ];
   }
 
-  /** @param {File | undefined} file @param {Record<string, string>} reading */
-  async #take(file, reading = {}) {
-    if (!file) return;
-    const figure = this.#figure;
-    if (file.size > figure.scene.largest) return this.#refuse(figure.scene.tooLarge);
-    this.#offer = { file, reading };
-    figure.root.ariaBusy = "true";
-    const content = await base64(file).catch(() => null);
-    if (content === null) return this.#refuse(figure.say("unreadable", { name: file.name }));
-    this.#send({ ...reading, name: file.name, content }, { _fresh: true });
+  /** @param {File | undefined} file */
+  #take(file) {
+    if (file) this.#workspace.take(file.name || PASTED, this.#read(file));
   }
 
-  /** @param {State | null} upload @param {State} changes */
-  #send(upload, changes = {}) {
-    this.#sent = upload;
-    this.#figure.set({ ...changes, _upload: upload });
-    this.#figure.redraw();
-  }
-
-  /** @param {string} message */
-  #refuse(message) {
-    this.#figure.fault = { field: null, message };
-    this.#figure.root.ariaBusy = null;
-    this.#figure.redraw();
+  /** @param {File} file @returns {Promise<import("./workspace.js").Upload>} */
+  #read(file) {
+    const { scene, words } = this.#figure;
+    return new Promise((resolve, reject) => {
+      if (file.size > scene.largest) throw new Error(scene.tooLarge);
+      const reader = new FileReader();
+      reader.onload = () =>
+        resolve({ name: file.name, content: String(reader.result).split("base64,")[1] ?? "" });
+      reader.onerror = () => reject(new Error(words.unreadable));
+      reader.readAsDataURL(file);
+    });
   }
 
   /** @param {DragEvent} event @param {boolean} isOver @returns {boolean} Whether it holds a file. */
@@ -172,37 +148,4 @@ export class Source {
         : (event.clipboardData?.files[0] ?? new File([text], "")),
     );
   }
-
-  /** Open the table that `slopewise lab FILE` names, or the one that this tab had before. */
-  #resume() {
-    const figure = this.#figure;
-    const _key = /^#key=([\w-]+)$/.exec(location.hash)?.[1];
-    if (_key) {
-      history.replaceState(null, "", location.pathname + location.search);
-      figure.set({ table: "own", _key, _fresh: true });
-    } else if (figure.state.table === "own") {
-      const memory = load("sessionStorage", MEMORY);
-      this.#isStranger = !memory;
-      this.#sent = memory?._upload ?? null;
-      figure.set(memory ? { ...figure.state, ...memory } : figure.shown);
-    }
-  }
-
-  /** A link may not hold the table, so the tab does, for a reload or a change of language.
-   * @param {string} _key */
-  #remember(_key) {
-    const fits = this.#accepted && this.#accepted.content.length < SMALL;
-    save("sessionStorage", MEMORY, { _key });
-    if (fits) save("sessionStorage", MEMORY, { _key, _upload: this.#accepted });
-  }
-}
-
-/** @param {File} file @returns {Promise<string>} */
-function base64(file) {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(String(reader.result).split("base64,")[1] ?? "");
-    reader.onerror = reject;
-    reader.readAsDataURL(file);
-  });
 }

@@ -4,52 +4,81 @@ import { box, button, caption } from "../controls.js";
 const COMMAND = navigator.userAgent.includes("Windows") ? "windowsCommand" : "command";
 
 /** @param {import("../figure.js").Figure} figure
- * @returns {(isPasted: boolean) => import("../dom.js").Node} */
-export function takeaway(figure) {
+ * @param {import("./workspace.js").Workspace} workspace
+ * @returns {(run: any) => import("../dom.js").Node} */
+export function takeaway(figure, workspace) {
   const { words } = figure;
-  let copied = "";
+  let copied = { text: "", said: "" };
+  /** @type {{run: any, name: string, text: string, isShown?: boolean} | null} The last download. */
+  let file = null;
 
-  /** @param {string} id @param {string | null} text */
-  function listing(id, text) {
+  /** @param {string} id @param {string} title @param {string | null} text */
+  function listing(id, title, text) {
     if (!text) return null;
-    const copy = async () => {
-      await navigator.clipboard.writeText(text);
-      copied = text;
+    // Unlike `navigator.clipboard`, this works in a sandboxed frame and without HTTPS.
+    const copy = () => {
+      const pre = figure.root.querySelector(`pre[data-readout="${id}"]`);
+      if (pre) getSelection()?.selectAllChildren(pre);
+      copied = { text, said: words[document.execCommand("copy") ? "copied" : "selected"] };
       figure.redraw();
     };
-    // A page that is not served securely has no clipboard. One click still selects the text.
-    const name = text === copied ? words.copied : words.copy;
-    return box(
-      "listing",
-      box(
-        "lead",
-        ["span", {}, words[id]],
-        navigator.clipboard && button(name, copy, { kind: "quiet" }),
-      ),
-      ["pre", { "data-readout": id }, ...text.split(/(--[\w-]+)/).map(unbroken)],
-    );
+    const name = text === copied.text ? copied.said : words.copy;
+    return box("listing", box("lead", ["span", {}, title], button(name, copy, { kind: "quiet" })), [
+      "pre",
+      { "data-readout": id, tabindex: id === "file" && 0 },
+      ...text.split(/(--[\w-]+)/).map(unbroken),
+    ]);
   }
 
-  return (isPasted) => {
-    const { scene, shown } = figure;
-    if (scene.download) save(scene.download);
-    scene.download = null;
-    const kinds = ["model", "predictions", ...(shown.table === "own" ? [] : ["table"])];
+  /** @param {any} run @param {string} _download */
+  async function download(run, _download) {
+    const failure = () => ({ scene: null, error: { message: words.failed } });
+    const { scene, error } = await figure
+      .call("workbench", { ...figure.shown, _download })
+      .catch(failure);
+    if (scene?.isMissing) return figure.set({}); // The workspace then sends the table again.
+    if (error) return workspace.tell(error);
+    save(scene.download);
+    file = { run, ...scene.download };
+    figure.redraw();
+  }
+
+  /** A frame cannot tell whether its sandbox has swallowed a download. @param {any} run */
+  function fallback(run) {
+    const last = file;
+    if (window === window.top || !last || last.run !== run) return null;
+    if (last.isShown) return listing("file", last.name, last.text);
+    const show = () => {
+      last.isShown = true;
+      figure.redraw();
+    };
+    return box("lead", caption(words.blocked), button(words.as_text, show, { kind: "quiet" }));
+  }
+
+  return (run) => {
+    const hasDiverged = run.outcome.id === "diverged";
+    const kinds = ["model", "predictions", ...(figure.shown.table === "own" ? [] : ["table"])];
     const buttons = kinds.map((kind) =>
-      button(words.downloads[kind], () => figure.set({ _download: kind }), {
-        disabled: kind !== "table" && scene.outcome.id === "diverged",
+      button(words.downloads[kind], () => download(run, kind), {
+        disabled: kind !== "table" && hasDiverged,
       }),
     );
+    const isPasted = workspace.current.upload?.name === "";
     return box(
       "ledger takeaway",
       box(
         "lead",
         ["p", { class: "heading" }, words.take],
         ...buttons,
-        scene.outcome.id === "diverged" && caption(words.no_model),
-        isPasted && caption(figure.say("save_first", { name: scene.file })),
+        hasDiverged && caption(words.no_model),
+        isPasted && caption(figure.say("save_first", { name: run.file })),
       ),
-      box("halves", listing("command", scene[COMMAND]), listing("python", scene.python)),
+      fallback(run),
+      box(
+        "halves",
+        listing("command", words.command, run[COMMAND]),
+        listing("python", words.python, run.python),
+      ),
     );
   };
 }

@@ -1,8 +1,8 @@
 /** A spec's checks as a list, and the clauses of one of them with their values. */
-import { box } from "./controls.js";
+import { box } from "../controls.js";
 
 /**
- * @typedef {import("./figure.js").Figure} Figure
+ * @typedef {import("../figure.js").Figure} Figure
  * @typedef {{message: string, line: number | null, column: number, excerpt: string}} Problem
  * @typedef {{line: number, text: string, values: [string, string][], held: boolean | null}} Clause
  * @typedef {{name: string, line: number, verdict: string, label: string, clauses: Clause[],
@@ -45,7 +45,7 @@ export function clauseList(figure, { clauses, error }, reveal) {
   const isShownAbove = clauses.at(-1)?.held === false;
   return [
     "div",
-    { class: "clauses", tabindex: 0 },
+    { class: "clauses" },
     ["ol", {}, ...items],
     error && problem(figure, isShownAbove ? { ...error, excerpt: "" } : error, reveal),
   ];

@@ -1,5 +1,5 @@
 /** An editor of t27: a plain text area over a coloured, numbered copy of its text. */
-import { patch } from "./dom.js";
+import { patch } from "../dom.js";
 
 const KEYWORDS =
   `and as assert bench break const continue else enum fn for given if in invariant let
@@ -17,7 +17,8 @@ const TOKEN = new RegExp(SOURCES.join("|"), "m");
 
 export class Editor {
   element = Object.assign(document.createElement("div"), { className: "editor" });
-  #area = Object.assign(document.createElement("textarea"), { spellcheck: false });
+  #area = document.createElement("textarea");
+  #id = "";
   /** @type {Map<number, string>} */
   #marks = new Map();
   #frame = 0;
@@ -25,25 +26,23 @@ export class Editor {
   /** @param {{name: string, hint: string, longest: number, onEdit: (text: string) => void}} options */
   constructor({ name, hint, longest, onEdit }) {
     this.longest = longest;
-    Object.assign(this.#area, { ariaLabel: name, placeholder: hint, autocapitalize: "off" });
-    this.#area.addEventListener("input", () => {
+    Object.assign(this.#area, { placeholder: hint, autocapitalize: "off", spellcheck: false });
+    this.#area.setAttribute("aria-label", name);
+    this.element.addEventListener("input", () => {
       cancelAnimationFrame(this.#frame); // Dictation sends many edits at once.
       this.#frame = requestAnimationFrame(() => this.#draw());
-      onEdit(this.text);
+      onEdit(this.#area.value);
     });
   }
 
-  get text() {
-    return this.#area.value;
-  }
-
-  set text(text) {
-    this.#area.value = text;
-    this.element.scrollTop = 0;
-  }
-
-  /** @param {Map<number, string>} marks A class for some of the lines, which count from 1. */
-  show(marks) {
+  /** @param {string} id Which document it is. @param {string} text
+   * @param {Map<number, string>} marks A class for some of the lines, which count from 1. */
+  show(id, text, marks) {
+    if (id !== this.#id || text !== this.#area.value) {
+      // In the same text area, Undo would apply the edits of the last text to this one.
+      this.#area = /** @type {HTMLTextAreaElement} */ (this.#area.cloneNode());
+      [this.#id, this.#area.value, this.element.scrollTop] = [id, text, 0];
+    }
     this.#marks = marks;
     this.#draw();
     return this.element;
@@ -62,7 +61,8 @@ export class Editor {
 
   #draw() {
     // A text that is past the limit is refused, and not worth the wait for its colours.
-    const lines = this.text.length > this.longest ? [[this.text]] : coloured(this.text);
+    const text = this.#area.value;
+    const lines = text.length > this.longest ? [[text]] : coloured(text);
     const rows = lines.map((parts, i) => [
       "div",
       { class: this.#marks.get(i + 1), "data-line": i + 1 },
@@ -74,7 +74,7 @@ export class Editor {
 
 /** The nodes of each line. @param {string} text */
 function coloured(text) {
-  /** @type {import("./dom.js").Node[][]} */
+  /** @type {import("../dom.js").Node[][]} */
   const lines = [[]];
   // Splitting gives plain text, then one place for each kind of token, and so on.
   text.split(TOKEN).forEach((piece, index) => {
