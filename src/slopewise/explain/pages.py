@@ -26,7 +26,7 @@ WHOLE = Markup('<span style="white-space: nowrap">{}</span>')
 
 def card(account: Explanation) -> str:
     remedies = [advice.arguments() for advice in account.advice]
-    return _render("card.html", account=account, remedies=remedies)
+    return render("card.html", account=account, remedies=remedies)
 
 
 def report(
@@ -46,7 +46,7 @@ def report(
     options = {name: _without_folder(name, value) for name, value in options.items()}
     command = repeat.command(file, options)
     charts = map(plots.as_svg, figure.panels)
-    return _render(
+    return render(
         "report.html",
         account=account,
         remedies=[
@@ -77,7 +77,7 @@ def _whole_words(text: str) -> Markup:
     return Markup(" ").join(map(WHOLE.format, text.split(" ")))
 
 
-def _render(template: str, **values: object) -> str:
+def render(template: str, **values: object) -> str:
     return _templates().get_template(template).render(values)
 
 

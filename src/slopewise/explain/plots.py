@@ -28,6 +28,8 @@ from slopewise.words import number, say, written
 ACCENT, INK, MUTED = "#d9480f", "#22303c", "#9aa7b2"
 MOST_POINTS = 2000
 MOST_ACROSS = 3
+MOST_COEFFICIENTS = 15
+LONGEST_NAME = 18
 HUGE = 1e200  # Matplotlib overflows on axes much longer than this.
 CHINESE_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC"),
@@ -75,7 +77,7 @@ def as_svg(draw: Panel) -> tuple[str, bytes]:
 def of_run(
     terrain: RateAnalysis, trace: Trace, outcome: Outcome, target: str, lang: str
 ) -> Picture:
-    problem, lang = terrain.problem, _drawable(lang)
+    problem, lang = terrain.problem, drawable(lang)
     panels: list[Panel] = [
         partial(_fit, problem, trace.path[-1], target, lang),
         partial(_excess, problem, trace, outcome, lang),
@@ -88,7 +90,7 @@ def of_run(
 def of_descent(
     function: Callable[[Array], tuple[float, Array]], trace: Trace, outcome: Outcome, lang: str
 ) -> Picture:
-    lang = _drawable(lang)
+    lang = drawable(lang)
     panels: list[Panel] = [partial(_curve, trace, trace.losses, say("plots.loss", lang), lang)]
     if view := plane.of_path(lambda at: np.array([function(p)[0] for p in at]), trace.path, lang):
         panels.append(_path(view, outcome, 41, lang))
@@ -142,18 +144,44 @@ def _excess(problem: LinearProblem, trace: Trace, outcome: Outcome, lang: str, a
         axes.annotate(say("plots.converged", lang), (0.02, level), xycoords=where, va="bottom")
 
 
-def _curve(trace: Trace, values: Array, label: str, lang: str, axes: Axes) -> None:
-    entries = np.unique(np.linspace(0, len(values) - 1, MOST_POINTS).astype(int))
-    values = values[entries]
+def series(axes: Axes, steps: Array, values: Array, lang: str, **style: Any) -> None:
+    """Draw values against steps, on a log axis if they are all positive."""
     if values.min() > 0:  # Matplotlib's own log axis overflows on the values of a diverged run.
         values = np.log10(values)
         axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
         axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: number(10.0 ** min(y, 308))))
-    marker = "o" if len(values) < 40 else ""
-    steps = entries * trace.plan.every
-    axes.plot(steps, np.clip(values, -HUGE, HUGE), color=ACCENT, marker=marker, markersize=3)
+    usual = {"color": ACCENT, "marker": "o" if len(values) < 40 else "", "markersize": 3}
+    axes.plot(steps, np.clip(values, -HUGE, HUGE), **usual | style)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: written(round(x), lang)))
+
+
+def coefficients(
+    names: Sequence[str], values: Array, intervals: Array | None, label: str, lang: str, axes: Axes
+) -> None:
+    """A dot for each value, on the line of its interval. One that may be zero is hollow."""
+    shown = np.sort(np.argsort(-np.abs(values), kind="stable")[:MOST_COEFFICIENTS])
+    places, faces = np.arange(len(shown)), np.full(len(shown), ACCENT)
+    axes.axvline(0, color=MUTED, linewidth=1)
+    if intervals is not None:
+        low, high = intervals[shown].T
+        axes.hlines(places, low, high, color=ACCENT, linewidth=2)
+        faces[(low <= 0) & (high >= 0)] = "white"
+    axes.scatter(values[shown], places, s=30, c=faces.tolist(), edgecolors=ACCENT, zorder=3)
+    axes.set_yticks(places, [_clipped(printable(names[index])) for index in shown])
+    axes.locator_params(axis="x", nbins=4)
+    key = "largest" if len(shown) < len(names) else "bare" if intervals is None else "title"
+    axes.set(title=say(f"trust.plot.{key}", lang, n=len(shown)), ylim=(len(shown) - 0.5, -0.5))
+    axes.set_xlabel(label)
+
+
+def _clipped(name: str) -> str:
+    return name if len(name) <= LONGEST_NAME else f"{name[:8]}…{name[9 - LONGEST_NAME :]}"
+
+
+def _curve(trace: Trace, values: Array, label: str, lang: str, axes: Axes) -> None:
+    entries = np.unique(np.linspace(0, len(values) - 1, MOST_POINTS).astype(int))
+    series(axes, entries * trace.plan.every, values[entries], lang)
     axes.set(title=say("plots.curve", lang), xlabel=say("plots.step", lang), ylabel=label)
 
 
@@ -191,7 +219,7 @@ def _chinese_fonts() -> list[str]:
     return [name for name in CHINESE_FONTS if name in installed][:1]
 
 
-def _drawable(lang: str) -> str:
+def drawable(lang: str) -> str:
     """Without a Chinese font, English labels are more use than empty boxes."""
     return "en" if lang == "zh" and not _chinese_fonts() else lang
 
