@@ -1,16 +1,9 @@
-"""Every number that the first five lessons state, against their scenes and against hand working."""
-
-import json
-import re
+"""Every number that the first two lessons state, against their scenes and against hand working."""
 
 import numpy as np
-import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from pytest import approx
 
-import slopewise as sw
-from slopewise.lab import exercises, scenes
+from slopewise.lab import scenes
 from slopewise.lab.lessons import course
 
 
@@ -23,49 +16,6 @@ def revealed(lesson, question):
     return shown(lesson, **state)
 
 
-def test_the_numbers_of_batches():
-    first, best = shown("batches"), revealed("batches", "zero")
-    assert (first["predictions"][0], first["loss"]) == (6, 9)
-    assert np.diag(first["pairs"]).tolist() == [-1, 1, -3, -5]
-    assert shown("batches", shape="column")["computed"] == 27.5
-    X, y = np.column_stack([first["X"], np.ones(4)]), np.array(first["y"])
-    assert np.linalg.lstsq(X, y)[0] == approx([3, 1, 2])
-    assert (best["loss"], np.abs(np.diag(best["pairs"])).tolist()) == (1, [1] * 4)
-    assert revealed("batches", "column")["computed"] == 31.5
-    # The false loss is that of a table in which every row meets every target.
-    assert np.linalg.lstsq(X.repeat(4, axis=0), np.tile(y, 4))[0] == approx([0, 0, 11.5], abs=1e-9)
-    with pytest.raises(sw.InputError, match="shape"):
-        sw.mse(y[:, None], y)
-
-
-def test_the_numbers_of_the_chain_rule():
-    first, negative = shown("chain-rule"), revealed("chain-rule", "negative")
-    assert [link["from"][1] for link in first["links"]] == [2.5, 1.5, 2.25]
-    assert [link["slope"] for link in first["links"]] == [2, 1, 3]
-    assert (first["forWeight"], first["changes"][-1]) == (6, 4)
-    assert (negative["forPrediction"], negative["forWeight"]) == (3, -6)
-
-
-def test_the_numbers_of_gradients():
-    first = shown("gradients")
-    assert (first["slopes"], np.hypot(*first["slopes"]).round(2)) == ([-2.6, -4.2], 4.94)
-    measured = [shown("gradients", nudge=h)["measured"] for h in (1, 0.01)]
-    assert measured == approx([-2.1, -2.595])
-    assert "26.6°" in revealed("gradients", "aim")["aimCaption"]
-    assert revealed("gradients", "tiny")["measured"] == 0
-    assert -9 < min(first["errors"], key=lambda point: point[1])[0] < -7
-    assert shown("gradients", w=3, b=0)["slopes"] == [0, -1]
-    condition = sw.analyze([0, 1], [1, 3]).condition
-    assert round(np.degrees(np.arcsin((condition - 1) / (condition + 1)))) == 48  # Kantorovich.
-
-
-@pytest.mark.parametrize(
-    ("nudge", "cause"), [(1e-4, "bends"), (1e-13, "rounding"), (1e-17, "rounds back")]
-)
-def test_the_caption_names_what_spoils_a_measured_slope(nudge, cause):
-    assert cause in shown("gradients", nudge=nudge)["nudgeCaption"]
-
-
 def test_the_predictions_of_mse_and_descent_come_true():
     typical = revealed("mse", "typical")
     assert (typical["loss"], typical["misses"]) == (4, [2, 2, 2])
@@ -73,48 +23,3 @@ def test_the_predictions_of_mse_and_descent_come_true():
     assert revealed("mse", "sum")["predictions"][2] == approx(2.6)
     losses = revealed("gradient-descent", "one-fall")["run"]["heights"]
     assert np.round(losses, 2)[[0, 1, 30]].tolist() == [1, 0.52, 11.85]
-
-
-@given(st.lists(st.floats(-10, 10), min_size=4, max_size=4), st.floats(0.001, 2))
-def test_a_nudge_measures_the_product_of_the_slopes_plus_the_bend(numbers, nudge):
-    w, x, b, y = numbers
-    scene = shown("chain-rule", w=w, x=x, b=b, y=y, nudge=nudge)
-    assert scene["changes"][-1] / nudge == approx(scene["forWeight"] + x * x * nudge, abs=1e-6)
-
-
-@given(st.floats(-1, 5), st.floats(-2, 3), st.integers(-17, 0))
-def test_anywhere_on_the_surface_the_slopes_are_right(w, b, power):
-    scene = shown("gradients", w=w, b=b, nudge=f"1e{power}")
-    json.dumps(scene, allow_nan=False)
-    assert scene["slopes"] == approx([w + b - 3, w + 2 * b - 4], abs=1e-9)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_answers_agree_with_working_the_question_by_hand(seed):
-    def asked(lesson, name):
-        """The answer, and the numbers in the English question."""
-        question = shown("exercise", lesson=lesson, name=name, seed=seed)["question"]
-        found = re.findall(r"-?\d+(?:\.\d+)?", question.replace("−", "-"), re.ASCII)
-        return approx(exercises.draw(lesson, name, seed).answer, rel=1e-5), map(float, found)
-
-    def slope(f, at):
-        return (f(at + 1e-4) - f(at - 1e-4)) / 2e-4
-
-    answer, (*X, w1, w2, b, i, _) = asked("batches", "row")
-    assert answer == (np.reshape(X, (3, 2)) @ [w1, w2] + b)[int(i) - 1]
-    answer, (n, *_) = asked("batches", "count")
-    assert answer == (np.ones((int(n), 1)) - np.ones(int(n))).size
-    answer, (p1, p2, *y) = asked("batches", "stretched")
-    assert answer == np.mean((np.array([[p1], [p2]]) - y) ** 2)
-    answer, (x, y, w, b) = asked("chain-rule", "weight")
-    assert answer == slope(lambda w: (w * x + b - y) ** 2, w)
-    answer, (x, y, w, b) = asked("chain-rule", "intercept")
-    assert answer == slope(lambda b: (w * x + b - y) ** 2, b)
-    answer, (x, miss, nudge) = asked("chain-rule", "forecast")
-    assert answer == nudge * slope(lambda w: (miss + w * x) ** 2, 0)
-    answer, (k, c, w, b) = asked("gradients", "partial")
-    assert answer == slope(lambda w: k * w**2 + c * w * b + b**2, w)
-    answer, (dw, db) = asked("gradients", "steepest")
-    assert answer == abs(complex(dw, db))
-    answer, (target, w, h) = asked("gradients", "measure")
-    assert answer == ((w + h - target) ** 2 - (w - target) ** 2) / h

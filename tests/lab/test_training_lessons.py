@@ -1,4 +1,4 @@
-"""Lessons 6 to 9: their scenes against outside references, and every number in their text."""
+"""Lessons 3 to 6: their scenes against outside references, and every number in their text."""
 
 import json
 import re
@@ -14,27 +14,30 @@ import slopewise as sw
 from slopewise.lab import exercises, scenes
 from slopewise.lab.lessons import course
 from slopewise.lab.scenes import linear_regression
+from slopewise.lab.scenes.learning_rate import PER_METRE, UNLABELLED
 
 METRES, PRICES = np.array([0.2, 0.5, 0.8, 1.5, 2]), [3.5, 3.5, 5, 6.5, 6.5]
 
 
-def scene(name, **state):
+def scene(name, /, **state):
     return scenes.call(name, state)["scene"]
 
 
 def predicted(name, question):
-    """The scene that the answer to a prediction shows."""
-    [state] = [item["state"] for item in course("en")[name].predict if item["id"] == question]
+    """The scene that the answer to a question shows."""
+    tasks = ((stage, task) for stage in course("en")[name].stages for task in stage.tasks)
+    [state] = [
+        stage.state | task.then for stage, task in tasks if task.key == f"predict-{question}"
+    ]
     return scene(name, **state)
 
 
 def assert_quotes(name, *figures):
-    """Each figure is a value and the way in which the lesson writes it."""
-    lesson = course("en")[name]
-    written = re.findall(r"\d+(?:\.\d+)?", lesson.body + repr([lesson.predict, lesson.quiz]))
+    """Each figure is a value and the way in which the lesson writes it, without its sign."""
+    written = re.findall(r"\d+(?:\.\d+)?", repr(course("en")[name]))
     for value, text in figures:
         assert text in written
-        assert f"{value:.{len(text.partition('.')[2])}f}" == text
+        assert f"{abs(value):.{len(text.partition('.')[2])}f}" == text
 
 
 def fates(**state):
@@ -55,7 +58,40 @@ def test_the_numbers_of_the_learning_rate_lesson():
         (crawl["heights"][5], "3.05"),
         (crawl["loss"], "3.04"),
         (crawl["least"], "0.182"),
+        (steep / flat, "11.5"),
     )
+    assert round(sw.analyze(100 * METRES, PRICES).condition, -2) == 47_300
+    land = sw.analyze(METRES, PRICES)
+    assert land.steps_needed(0.4) < land.steps_needed(land.lr_best)
+
+
+def test_each_unlabelled_run_is_cured_by_what_its_answer_says():
+    least, curves = scene("learning-rate")["least"], scene("learning-rate")["unlabelled"]
+    *_, stage = course("en")["learning-rate"].stages
+    for task, curve, (unit, lr, start) in zip(stage.tasks, curves, UNLABELLED, strict=True):
+        remedies = {
+            "Nothing": {},
+            "A lower rate": {"lr": lr / 10},
+            "A higher rate": {"lr": lr * 30},
+            "Scaling": {"lr": 0.5, "scale": "standard"},
+        }
+        x, given = METRES * PER_METRE[unit], {"lr": lr, "steps": len(curve) - 1, "start": start}
+        ends = {name: sw.fit(x, PRICES, **given | how).loss for name, how in remedies.items()}
+        [right] = [option["text"] for option in task.options if option.get("right")]
+        assert curve[-1] == pytest.approx(ends["Nothing"], abs=1e-3)
+        assert ends[right] < curve[0] / 2
+        # Scaling cures any of them, so the answer is the first and simplest remedy that helps.
+        helps = (name for name, end in ends.items() if end < min(ends["Nothing"], curve[0]) / 2)
+        assert right == ("Nothing" if curve[-1] < 1.1 * least else next(helps))
+
+
+def test_a_run_on_or_over_the_limit_is_described_truly():
+    limit = scene("learning-rate", unit="ft")["marks"]["limit"]
+    on, over = (scene("learning-rate", unit="ft", lr=lr) for lr in (limit, 10))
+    assert not any(task["reply"] for task in on["tasks"])
+    assert "never converges" in on["curveCaption"]
+    assert over["lineTitle"] == f"The line after {len(over['heights']) - 1} steps"
+    assert len(over["heights"]) < 10
 
 
 def test_each_prediction_about_the_rate_comes_true():
@@ -82,7 +118,7 @@ def test_the_factors_are_what_descent_does_along_the_hessians_axes():
     axes = np.linalg.eigh(rows.T @ rows).eigenvectors[:, ::-1]
     errors = (np.array(shown["path"][:21]) - np.polyfit(shown["x"], PRICES, 1)) @ axes
     for direction, error in zip(shown["directions"].values(), errors.T, strict=True):
-        assert direction["errors"] == pytest.approx(error / error[0])
+        assert direction["distances"] == pytest.approx(error / error[0])
 
 
 def test_the_sweep_shows_where_each_fit_ends():
@@ -96,6 +132,15 @@ def test_the_numbers_of_the_race():
     assert plain["heights"] == pytest.approx(slow.excess[:151])
     arrivals = (slow.excess > 1e-3).sum(), ball["arrival"], adam["arrival"]
     assert_quotes("optimizers", *zip(arrivals, ["165", "44", "96"], strict=True))
+    slopes = np.array(plain["path"][1]) / 0.8
+    assert_quotes("optimizers", (slow.landscape.lr_limit, "0.94"), (slopes[0], "1.68"))
+    assert (slopes[1], adam["path"][1]) == (pytest.approx(6), [0.5, 0.5])
+
+
+@pytest.mark.parametrize("decay", [0.8, 0.85, 0.95, 0.99])
+def test_any_roll_over_the_ridge_counts(decay):
+    _, escape, _ = scene("optimizers", surface="wells", decay=decay)["tasks"]
+    assert bool(escape["reply"]) == (decay > 0.8)
 
 
 def test_each_racer_is_told_its_fate():
@@ -125,8 +170,24 @@ def test_the_likelihood_is_scipys(noise, law):
     assert shown["total"] == pytest.approx(-logs.sum())
     assert shown["likelihood"] == pytest.approx(np.exp(logs).prod())
     curve = shown["curve"]
-    assert curve["densities"] == pytest.approx(law.pdf(curve["misses"], 0, 1.3), abs=1e-4)
-    assert max(curve["misses"]) > max(shown["points"]["misses"])
+    assert curve["densities"] == pytest.approx(law.pdf(curve["residuals"], 0, 1.3), abs=1e-4)
+    assert max(curve["residuals"]) > max(shown["points"]["residuals"])
+
+
+@pytest.mark.parametrize("sigma", [0.3, 0.8, 3])
+@pytest.mark.parametrize("ends", [(1.2, 7.2), (1.43, 7.43), (2.8, 5.2)])
+def test_the_caption_and_the_task_go_by_the_share_of_the_best_likelihood(sigma, ends):
+    shown = scene("likelihood", sigma=sigma, ends=ends)
+    best = np.polyval(np.polyfit(shown["x"], shown["y"], 1), shown["x"])
+    share = shown["likelihood"] / stats.norm.pdf(shown["y"], best, sigma).prod()
+    assert f"is {int(100 * share) or 'under 1'}%" in shown["lineCaption"]
+    assert bool(shown["tasks"][0]["reply"]) == (share >= 0.8)
+
+
+def test_the_costs_that_the_question_quotes():
+    curve = predicted("likelihood", "doubled")["curve"]
+    costs = np.interp([0, 1, 2], curve["residuals"], curve["costs"])
+    assert costs - costs[0] == pytest.approx([0, 0.5, 2], abs=0.01)
 
 
 def test_the_numbers_of_the_outlier():
@@ -155,16 +216,11 @@ def test_the_numbers_of_overfitting():
     free, held_back = (scene("linear-regression", l2=l2) for l2 in (0, 0.1))
     ends = *free["exactLosses"].values(), held_back["exactLosses"]["held"]
     assert_quotes("linear-regression", *zip(ends, ["1.96", "19.6", "5.9"], strict=True))
+    assert_quotes("linear-regression", (ends[0] ** 0.5, "1.4"), (ends[1] ** 0.5, "4.4"))
     assert min(free["curves"]["held"]) < ends[1] / 3  # Stopping early helps.
     more = predicted("linear-regression", "more-rows")["losses"]
     assert 2 < more["train"] / ends[0] < 3
     assert more["held"] < 5
-
-
-@pytest.mark.parametrize("name", ["learning-rate", "optimizers", "likelihood", "linear-regression"])
-def test_no_task_is_done_for_the_learner(name):
-    for state in [{}, *(item["state"] for item in course("en")[name].predict)]:
-        assert not any(task["reply"] for task in scene(name, **state)["tasks"])
 
 
 RATES = st.floats(-4, 1).map(lambda power: 10**power)
@@ -212,14 +268,14 @@ def test_a_tiny_number_in_range_is_as_good_as_zero(tiny):
         assert scene(name, **fill(tiny))[key] == pytest.approx(scene(name, **fill(0))[key])
 
 
-def misses(rows, y, w, b):
+def residuals(rows, y, w, b):
     return rows.reshape(3, 2) @ w + b - y
 
 
 #: Each exercise, worked by hand from the numbers in its question.
 BY_HAND = {
-    ("learning-rate", "shrink"): lambda curvature, lr, error, **_: (
-        error * (1 - lr * curvature) ** 3
+    ("learning-rate", "shrink"): lambda curvature, lr, distance, **_: (
+        distance * (1 - lr * curvature) ** 3
     ),
     ("learning-rate", "limit"): lambda x, **_: 1 / np.mean(x**2),
     ("learning-rate", "units"): lambda before, times: before / times**2,
@@ -232,15 +288,15 @@ BY_HAND = {
         stats.norm.logpdf(after, 0, sigma) - stats.norm.logpdf(before, 0, sigma)
     ),
     ("likelihood", "centre"): lambda y, **_: np.median(y),
-    ("likelihood", "huber"): lambda miss, delta: delta * (miss - delta / 2),
+    ("likelihood", "huber"): lambda residual, delta: delta * (residual - delta / 2),
     ("linear-regression", "penalised"): lambda rows, y, w, b, l2, **_: (
-        np.mean(misses(rows, y, w, b) ** 2) + l2 * (w @ w)
+        np.mean(residuals(rows, y, w, b) ** 2) + l2 * (w @ w)
     ),
     ("linear-regression", "update"): lambda rows, y, w, b, l2, lr, **_: (
-        w[0] - lr * 2 * (np.mean(misses(rows, y, w, b) * rows[::2]) + l2 * w[0])
+        w[0] - lr * 2 * (np.mean(residuals(rows, y, w, b) * rows[::2]) + l2 * w[0])
     ),
     ("linear-regression", "held_out"): lambda rows, y, w, b, **_: np.mean(
-        misses(rows, y, w, b) ** 2
+        residuals(rows, y, w, b) ** 2
     ),
 }
 

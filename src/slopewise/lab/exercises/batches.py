@@ -1,4 +1,4 @@
-"""Exercises on `Xw + b`, and on the shapes of its misses."""
+"""Exercises on `Xw + b`, and on the shapes of its differences."""
 
 from random import Random
 
@@ -19,14 +19,18 @@ def row(random: Random) -> Exercise:
 
 def count(random: Random) -> Exercise:
     n = random.randint(5, 30)
-    return Exercise({"n": n}, float(n * n), {"paired": n, "stacked": 2 * n})
+    return Exercise({"n": n}, n * n, {"paired": n, "stacked": 2 * n})
 
 
 def stretched(random: Random) -> Exercise:
     y = random.sample(range(1, 8), 2)
     p = [target + random.choice([-1, 0, 1]) for target in y]
     left, right = np.broadcast_arrays(np.array(p)[:, None], y)
-    values = {"p": listed(p), "y": listed(y), "misses": listed((left - right).ravel().tolist())}
+    values = {
+        "p": listed(p),
+        "y": listed(y),
+        "differences": listed((left - right).ravel().tolist()),
+    }
     slips = {"true_loss": mse(p, y), "by_rows": mse(left, right, "sum") / len(y)}
     return Exercise(values, mse(left, right), slips)
 

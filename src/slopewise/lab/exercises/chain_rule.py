@@ -1,4 +1,4 @@
-"""Exercises on the slopes along the chain from w to a squared miss."""
+"""Exercises on the slopes along the chain from w to a squared residual."""
 
 from random import Random
 
@@ -9,10 +9,19 @@ from slopewise.lab.exercises import Exercise
 def _point(random: Random) -> dict[str, float]:
     """One data point and one line, with the value and the slopes along their chain."""
     w, x = random.choice([-1.0, 1.0, 2.0, 3.0]), random.choice([-3.0, -2.0, 2.0, 3.0, 4.0])
-    b, miss = float(random.randint(0, 3)), random.choice([-3, -2, -1.5, 1, 1.5, 2, 3])
+    b, residual = float(random.randint(0, 3)), random.choice([-3, -2, -1.5, 1, 1.5, 2, 3])
     p = w * x + b
-    for_p = float(mse.grad([p], [p - miss])[0])
-    return {"w": w, "x": x, "b": b, "p": p, "y": p - miss, "e": miss, "dp": for_p, "dw": x * for_p}
+    for_p = float(mse.grad([p], [p - residual])[0])
+    return {
+        "w": w,
+        "x": x,
+        "b": b,
+        "p": p,
+        "y": p - residual,
+        "e": residual,
+        "dp": for_p,
+        "dw": x * for_p,
+    }
 
 
 def weight(random: Random) -> Exercise:

@@ -27,12 +27,23 @@ def steepest(random: Random) -> Exercise:
 
 
 def measure(random: Random) -> Exercise:
-    w, target, h = random.randint(1, 6), random.randint(1, 6), random.choice([0.1, 0.2, 0.5])
-    before, after = mse([w], [target]), mse([w + h], [target])
+    w, target, nudge = random.randint(1, 6), random.randint(1, 6), random.choice([0.1, 0.2, 0.5])
+    before, after = mse([w], [target]), mse([w + nudge], [target])
     rise = after - before
-    values = {"w": w, "target": target, "h": h, "moved": w + h, "before": before, "after": after}
-    slips = {"exact": float(mse.grad([w], [target])[0]), "forgot_h": rise, "backwards": -rise / h}
-    return Exercise(values, rise / h, slips)
+    values = {
+        "w": w,
+        "target": target,
+        "nudge": nudge,
+        "moved": w + nudge,
+        "before": before,
+        "after": after,
+    }
+    slips = {
+        "exact": float(mse.grad([w], [target])[0]),
+        "forgot_nudge": rise,
+        "backwards": -rise / nudge,
+    }
+    return Exercise(values, rise / nudge, slips)
 
 
 EXERCISES = [partial, steepest, measure]

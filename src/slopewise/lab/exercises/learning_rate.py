@@ -15,13 +15,13 @@ def _marks(x: list[float], loss: str = "mse") -> dict[str, float]:
 
 def shrink(random: Random) -> Exercise:
     curvature, lr = random.choice([2, 4, 6, 8]), random.choice([0.05, 0.1, 0.15, 0.2])
-    error = random.choice([2, 4, 5, 10])
-    path = minimize(lambda e: (curvature * e * e / 2, curvature * e), error, lr, 3).path.tolist()
-    values = {"curvature": curvature, "lr": lr, "error": error, "factor": path[1] / error}
+    distance = random.choice([2, 4, 5, 10])
+    path = minimize(lambda d: (curvature * d * d / 2, curvature * d), distance, lr, 3).path.tolist()
+    values = {"curvature": curvature, "lr": lr, "distance": distance, "factor": path[1] / distance}
     slips = {
         "one_step": path[1],
-        "same_step": error + 3 * (path[1] - error),
-        "removed": error * (lr * curvature) ** 3,
+        "same_step": distance + 3 * (path[1] - distance),
+        "removed": distance * (lr * curvature) ** 3,
     }
     return Exercise(values, path[3], slips)
 

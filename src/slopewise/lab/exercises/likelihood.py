@@ -1,4 +1,4 @@
-"""Exercises on what a miss costs under each kind of noise."""
+"""Exercises on what a residual costs under each kind of noise."""
 
 from random import Random
 
@@ -11,7 +11,7 @@ from slopewise.lab.exercises import Exercise, listed
 def fall(random: Random) -> Exercise:
     before, after = ([random.choice(sizes) for _ in range(3)] for sizes in ([-3, 2, 4], [-1, 0, 1]))
     sigma = random.choice([0.5, 2.0, 3.0])
-    old, new = (mse(misses, np.zeros(3), "sum") for misses in (before, after))
+    old, new = (mse(residuals, np.zeros(3), "sum") for residuals in (before, after))
     answer = (old - new) / (2 * sigma**2)
     values = {"before": listed(before), "after": listed(after), "old": old, "new": new}
     slips = {"forgot_2": 2 * answer, "sigma_not_squared": answer * sigma, "averaged": answer / 3}
@@ -27,9 +27,12 @@ def centre(random: Random) -> Exercise:
 
 
 def huber(random: Random) -> Exercise:
-    miss, delta = random.randint(4, 12), random.choice([1, 2, 3])
-    slips = {"still_square": half_mse([miss], [0]), "forgot_shift": delta * mae([miss], [0])}
-    return Exercise({"miss": miss, "delta": delta}, Huber(delta)([miss], [0]), slips)
+    residual, delta = random.randint(4, 12), random.choice([1, 2, 3])
+    slips = {
+        "still_square": half_mse([residual], [0]),
+        "forgot_shift": delta * mae([residual], [0]),
+    }
+    return Exercise({"residual": residual, "delta": delta}, Huber(delta)([residual], [0]), slips)
 
 
 EXERCISES = [fall, centre, huber]

@@ -10,8 +10,8 @@ from slopewise.lab.exercises import Exercise
 
 
 def _path(start: float, lr: float, method: Optimizer) -> list[float]:
-    """Two steps on x²."""
-    return [float(x) for x in minimize(lambda x: (x * x, 2 * x), start, lr, 2, method).path]
+    """Two steps on w²."""
+    return [float(w) for w in minimize(lambda w: (w * w, 2 * w), start, lr, 2, method).path]
 
 
 def momentum(random: Random) -> Exercise:
@@ -48,7 +48,7 @@ def epochs(random: Random) -> Exercise:
         "per_row": rows * passes,
     }
     values = {"rows": rows, "size": size, "passes": passes, "each": steps // passes}
-    return Exercise(dict(values), steps, slips)
+    return Exercise(dict(values), int(steps), slips)
 
 
 EXERCISES = [momentum, adam, epochs]

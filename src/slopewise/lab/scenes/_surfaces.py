@@ -35,7 +35,7 @@ class Surface(ABC):
     @cached
     @abstractmethod
     def map(self) -> Json:
-        """Either a `bowl` or traced `lines`, and the names of the `axes`."""
+        """Either a `bowl` or traced `lines`."""
 
     @abstractmethod
     def run(
@@ -58,7 +58,7 @@ class Line(Surface):
     @cached
     def map(self) -> Json:
         land = analyze(self.x, self.y, start=self.start)
-        return {"bowl": contours.of_bowl(land, Walk.on(land, 1, 0).excess[0], 0), "axes": "wb"}
+        return {"bowl": contours.of_bowl(land, Walk.on(land, 1, 0).excess[0], 0)}
 
     def run(
         self, optimizer: Optimizer, lr: float, start: Numbers, batch: int | None
@@ -72,8 +72,8 @@ class Wells(Surface):
 
     @staticmethod
     def value_and_grad(point: Array) -> tuple[Any, list[Any]]:
-        x, y = point
-        return (x * x - 1) ** 2 - 0.4 * x + y * y + 1, [4 * x * (x * x - 1) - 0.4, 2 * y]
+        w, b = point
+        return (w * w - 1) ** 2 - 0.4 * w + b * b + 1, [4 * w * (w * w - 1) - 0.4, 2 * b]
 
     @cached
     def minima(self) -> list[tuple[Array, float]]:
@@ -85,7 +85,7 @@ class Wells(Surface):
         xs, ys = np.linspace(-2.1, 2.1, 57), np.linspace(-3, 3, 61)
         levels = [0.75, 1.1, 1.5, 1.8, 2.2, 2.8, 3.7, 5, 7, 9.5]
         lines = contours.of_function(lambda grid: self.value_and_grad(grid)[0], xs, ys, levels)
-        return {"lines": lines, "axes": "xy"}
+        return {"lines": lines}
 
     def run(
         self, optimizer: Optimizer, lr: float, start: Numbers, batch: int | None

@@ -1,4 +1,4 @@
-"""Every row's prediction at once, and what a column of them does to the misses."""
+"""Every row's prediction at once, and what a column of them does to the residuals."""
 
 from functools import cache
 
@@ -33,7 +33,10 @@ def scene(fields: Fields, lang: str) -> Json:
     # The engine refuses to broadcast, so the mistake has to be made before it is called.
     left, right = np.broadcast_arrays(p if shape == "flat" else p[:, None], y)
     loss, computed, best = mse(p, y), mse(left, right), _landscape().optimum.loss
-    terms, hits = [m.squared(m.operand(miss)) for miss in p - y], np.isclose(p, y).sum()
+    # Differences are taken between the numbers on show, so that none looks false through rounding.
+    pairs = np.round(np.array([float(f"{each:.4g}") for each in p])[:, None] - y, 12)
+    residuals = np.diag(pairs)
+    terms, hits = [m.squared(m.operand(e)) for e in residuals], int(np.sum(residuals == 0))
     products = (m.row(x, "·", m.operand(weight)) for x, weight in zip(X[row], w, strict=True))
     values = {"loss": loss, "computed": computed, "best": best, "i": row + 1, "p": p[row]}
     is_done = {"hit": hits >= 2, "fool": shape == "column" and computed < FOOLED_LOSS}
@@ -41,7 +44,7 @@ def scene(fields: Fields, lang: str) -> Json:
         "X": X,
         "y": Y,
         "predictions": p.tolist(),
-        "pairs": np.round(p[:, None] - y, 12).tolist(),
+        "pairs": pairs.tolist(),
         "loss": loss,
         "computed": computed,
         "rowFormula": m.formula(
@@ -56,7 +59,8 @@ def scene(fields: Fields, lang: str) -> Json:
         "rowCaption": tell("row", **values),
         "fitCaption": tell("fit.best" if loss - best < 1e-9 else f"fit.{shape}", **values),
         "shapeCaption": tell(f"shape.{shape}", n=left.size, **values),
-        "tasks": tell.tasks(is_done, **values),
+        "reached": {"first": bool(residuals[0] == 0)},
+        "tasks": tell.tasks(is_done, hits=hits, **values),
         "announcement": tell("announcement", **values),
     }
 

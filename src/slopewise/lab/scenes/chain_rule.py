@@ -1,4 +1,4 @@
-"""A nudge to w on its way through one prediction, its miss and the square of that."""
+"""A nudge to w on its way through one prediction, its residual and the square of that."""
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from slopewise.lab.translator import Translator
 LARGEST = 10
 NUDGES = 0.001, 2
 CLOSE = 0.02  # How near to the product the measured slope should come, as a share of it.
+NEAR_TANGENT = 0.2
 DUST = 1e-9
 
 
@@ -24,16 +25,17 @@ def scene(fields: Fields, lang: str) -> Json:
     # Each of these holds its value before the nudge, and after it.
     weights = np.array([w, w + nudge])
     predictions = weights * x + b
-    misses, losses = predictions - y, mse(predictions, [y, y], "none")
-    chain = np.round([weights, predictions, misses, losses], 12)
+    residuals, losses = predictions - y, mse(predictions, [y, y], "none")
+    chain = np.round([weights, predictions, residuals, losses], 12)
     changes = np.round(chain[:, 1] - chain[:, 0], 12).tolist()
     for_p = round(float(mse.grad(predictions[:1], [y])[0]), 12)
     slopes, for_w, measured = [x, 1.0, for_p], x * for_p + 0.0, changes[-1] / nudge
 
-    tell, reach = Translator("lab_chain_rule", lang), 2 * np.abs(misses).max() + 4
+    tell, reach = Translator("lab_chain_rule", lang), 2 * np.abs(residuals).max() + 4
     across = np.linspace(-reach, reach, 121)
     values = {"x": x, "for_p": for_p, "for_w": for_w, "measured": measured, "nudge": nudge}
-    values |= {"miss": chain[2, 0], "change": changes[1]}
+    values |= {"change": changes[1]}
+    over_square = changes[3] / changes[2] if changes[2] else for_p
     is_done = {
         "shrink": abs(measured - for_w) < CLOSE * abs(for_w),
         "cut": abs(for_w) < DUST < abs(for_p),
@@ -54,6 +56,7 @@ def scene(fields: Fields, lang: str) -> Json:
         "loss": float(chain[3, 0]),
         "forPrediction": for_p,
         "forWeight": for_w,
+        "overSquare": over_square,
         "formulas": {
             "chain": _chain("w", slopes, for_w),
             "measured": [
@@ -72,6 +75,7 @@ def scene(fields: Fields, lang: str) -> Json:
             tell("passed", **values),
             tell("curved" if for_p else "flat", **values),
         ],
+        "reached": {"triple": x == 3, "tangent": abs(over_square - for_p) < NEAR_TANGENT},
         "tasks": tell.tasks(is_done, **values),
         "announcement": tell("announcement", **values),
     }

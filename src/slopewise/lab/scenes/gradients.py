@@ -9,7 +9,7 @@ from slopewise.engine.losses import mse
 from slopewise.lab import contours
 from slopewise.lab import mathml as m
 from slopewise.lab.fields import Fields
-from slopewise.lab.runs import gradient, line_landscape, squared_errors
+from slopewise.lab.runs import gradient, line_landscape, predict, squared_errors
 from slopewise.lab.scenes import Json
 from slopewise.lab.translator import Translator
 
@@ -20,7 +20,8 @@ FINEST = -17  # The power of ten of the smallest nudge.
 LEAST_ERROR = 1e-10  # The foot of the log axis.
 ARROW = 0.25  # The share of its length at which the gradient is drawn.
 RAY = 2  # The length of the line that shows which way even a short arrow points.
-WIDE_ANGLE, SMALL_ERROR = 40, 1e-6  # What the two tasks ask for.
+#: What the tasks ask for.
+LOW_LOSS, LEVEL, WIDE_ANGLE, FAIR_ERROR, SMALL_ERROR = 1, 0.1, 40, 0.01, 1e-6
 
 
 def scene(fields: Fields, lang: str) -> Json:
@@ -54,6 +55,9 @@ def scene(fields: Fields, lang: str) -> Json:
     is_done = {"aim": slopes.any() and angle > WIDE_ANGLE, "measure": error < SMALL_ERROR}
     return {
         "spans": SPANS,
+        "x": X,
+        "y": Y,
+        "predictions": predict(land, at).tolist(),
         "loss": loss,
         "slopes": slopes.tolist(),
         "contours": contours.of_bowl(land, _loss(0, 0), loss),
@@ -69,6 +73,11 @@ def scene(fields: Fields, lang: str) -> Json:
         "aimCaption": tell("aim" if slopes.any() else "bottom", **values),
         "nudgeCaption": tell(f"nudge.{cause}", **values),
         "sliceCaptions": [_slice_caption(at, axis, slopes[axis], tell) for axis in range(len(at))],
+        "reached": {
+            "lower": loss < LOW_LOSS,
+            "level": bool(abs(slopes[0]) < LEVEL),
+            "close": bool(error < FAIR_ERROR),
+        },
         "tasks": tell.tasks(is_done, **values),
         "announcement": tell("announcement", **values),
     }
@@ -102,7 +111,7 @@ def _slice_caption(at: Array, axis: int, slope: float, tell: Translator) -> str:
 
 
 def _formulas(measured: float) -> list[m.Node]:
-    rise = m.row(m.row("L", m.bracket("w + h , b")), "−", m.row("L", m.bracket("w , b")))
+    rise = m.row(m.row("L", m.bracket("w + Δw , b")), "−", m.row("L", m.bracket("w , b")))
     # Unlike the other numbers of the lab, this one is wanted with its rounding errors.
     digits = ["mn", {"class": "result"}, f"{measured:.10g}".replace("-", "−")]
-    return [m.formula(m.fraction(rise, "h")), m.formula("=", digits)]
+    return [m.formula(m.fraction(rise, "Δw")), m.formula("=", digits)]

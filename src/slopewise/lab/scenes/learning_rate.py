@@ -18,6 +18,10 @@ PER_METRE = {"m": 1.0, "ft": 1 / 0.3048, "cm": 100.0}
 RATES = 1e-7, 10.0
 STEPS = 100
 FIRST_STEPS = 20  # Shown for each direction.
+CLOSE, FAIR = 0.2, 1  # Losses that the tasks ask for.
+#: Runs to diagnose, each as its unit, rate and start: a crawl, too low, too high, and good.
+UNLABELLED = [("cm", 3e-5, (0, 0)), ("m", 0.003, (0, 0)), ("m", 0.475, (8, -4)), ("m", 0.1, (0, 0))]
+UNLABELLED_STEPS = 40
 
 
 def scene(fields: Fields, lang: str) -> Json:
@@ -31,14 +35,15 @@ def scene(fields: Fields, lang: str) -> Json:
     (w, b), outcome = walk.params, walk.outcome
     values = {"w": w, "b": b, "loss": walk.loss, "least": land.optimum.loss, "lr": lr, **marks}
     shape = "round" if scale == "standard" else "long"
-    fate = "flat" if outcome == "unfinished" and _looks_flat(walk) else outcome
     directions = {
         "steep": _direction(lr, modes.lambda_max, tell),
         "flat": _direction(lr, modes.lambda_min, tell),
     }
+    fate = "flat" if outcome == "unfinished" and _looks_flat(walk) else outcome
+    fate = "bouncing" if directions["steep"]["factor"] == -1 else fate
     is_done = {
         "once": scale == "none" and abs(directions["steep"]["factor"]) < 0.02,
-        "safe": (unit, scale) == ("ft", "none") and outcome != "diverged",
+        "safe": (unit, scale) == ("ft", "none") and walk.loss < FAIR,
         "cure": unit == "ft" and outcome == "converged",
     }
     return {
@@ -62,10 +67,14 @@ def scene(fields: Fields, lang: str) -> Json:
         "sweep": _sweep(unit, scale, is_log),
         "firstSweep": None if (unit, scale) == ("m", "none") else _sweep("m", "none", is_log),
         "directions": directions,
+        "slice": _slice(modes.lambda_max, directions["steep"]["distances"]),
+        "unlabelled": _unlabelled(),
+        "lineTitle": tell("line_title", steps=walk.trace.steps),
         "lineCaption": tell("line", w=land.optimum.coef[0], b=land.optimum.intercept),
         "bowlCaption": tell(f"bowl.{shape}", ratio=land.condition),
         "curveCaption": tell(f"curve.{fate}", excess=walk.excess[-1], **values),
         "sweepCaption": tell("sweep", **values),
+        "reached": {"fit": walk.loss < CLOSE},
         "tasks": tell.tasks(is_done, **values),
         "announcement": tell("announcement", outcome=tell.outcome(outcome)["text"], **values),
     }
@@ -87,6 +96,21 @@ def _sweep(unit: str, scale: str, is_log: bool) -> list[list[float]]:
     return [[walk.lr, float(walk.excess[-1]) if is_log else walk.loss] for walk in walks]
 
 
+@cache
+def _unlabelled() -> list[list[float]]:
+    walks = (
+        Walk.on(analyze(METRES * PER_METRE[unit], PRICES, start=start), lr, UNLABELLED_STEPS)
+        for unit, lr, start in UNLABELLED
+    )
+    return [walk.trace.losses.round(3).tolist() for walk in walks]
+
+
+def _slice(curvature: float, distances: list[float]) -> Json:
+    """The parabola along one axis of the bowl, and the first steps on it from a distance of 1."""
+    parts = {"curve": np.linspace(-2, 2, 41), "hops": np.array(distances[:7])}
+    return {name: np.column_stack([d, curvature * d**2 / 2]).tolist() for name, d in parts.items()}
+
+
 def _looks_flat(walk: Walk) -> bool:
     """Whether the second half of the run gained next to nothing, well above the minimum."""
     first, middle, last = walk.trace.losses[[0, STEPS // 2, -1]]
@@ -94,7 +118,7 @@ def _looks_flat(walk: Walk) -> bool:
 
 
 def _direction(lr: float, curvature: float, tell: Translator) -> Json:
-    """What each step does to the error along one axis of the bowl."""
+    """What each step does to the distance from the bottom, along one axis of the bowl."""
     factor = round(1 + GradientDescent().change(lr, curvature)[0], 12)
     is_so = {
         "grows": factor < -1,
@@ -110,7 +134,7 @@ def _direction(lr: float, curvature: float, tell: Translator) -> Json:
     rate = m.bracket(lr) if lr < 1e-4 else lr  # Keeps the minus of 3e−5 from the one before it.
     return {
         "factor": factor,
-        "errors": [factor**step for step in range(FIRST_STEPS + 1)],
+        "distances": [factor**step for step in range(FIRST_STEPS + 1)],
         "formula": [m.formula("1 − η λ = 1 −", rate, "·", curvature), m.formula("=", result)],
         "caption": tell(f"factor.{fate}"),
     }

@@ -19,14 +19,15 @@ X = np.arange(1.0, 8.0)
 Y = 2.2, 2.1, 4.0, 3.7, 5.4, 5.3, 6.6
 ENDS = np.array([0.0, 8.0])  # The x at which a line is held.
 HEIGHTS = -10, 20
-BELL = np.linspace(-4, 4, 41)  # Misses, in widths of the noise.
-NEAR = 0.25  # A line whose ends are this near the best line's has found it.
+BELL = np.linspace(-4, 4, 41)  # Residuals, in widths of the noise.
+NEAR = 0.8  # The share of the highest likelihood at which a line counts as the best.
+PEAK = 0.15  # A residual this small puts a point at the top of its bell.
 PULLED = 1.2  # A slope that only an outlier gives.
 
 
 @dataclass(frozen=True)
 class Noise:
-    """Minus the log of its density at a miss is `loss / divisor + log(area)`."""
+    """Minus the log of its density at a residual is `loss / divisor + log(area)`."""
 
     loss: Loss
     divisor: float
@@ -41,13 +42,13 @@ class Noise:
         written = m.row(2, m.squared("σ")), m.row("σ", m.root("2 π"))
         return cls(mse, 2 * sigma**2, sigma * math.sqrt(2 * math.pi), *written)
 
-    def costs(self, misses: Array) -> Array:
-        losses: Array = np.asarray(self.loss(misses, np.zeros_like(misses), "none"))
+    def costs(self, residuals: Array) -> Array:
+        losses: Array = np.asarray(self.loss(residuals, np.zeros_like(residuals), "none"))
         return losses / self.divisor + math.log(self.area)
 
-    def drawn(self, misses: Array) -> Json:
-        costs = self.costs(misses)
-        columns = {"misses": misses, "densities": np.exp(-costs), "costs": costs}
+    def drawn(self, residuals: Array) -> Json:
+        costs = self.costs(residuals)
+        columns = {"residuals": residuals, "densities": np.exp(-costs), "costs": costs}
         return {name: column.round(5).tolist() for name, column in columns.items()}
 
 
@@ -63,13 +64,13 @@ def scene(fields: Fields, lang: str) -> Json:
     reach = max(3.2, 1.1 * float(np.abs(predictions - y).max()))
     best = optima[noise.loss.name]
     least = float(noise.costs(_line(best, X) - y).sum())
-    is_found = bool(np.abs(_line(best, ENDS) - ends).max() <= NEAR)
+    share = min(math.exp(least - total), 1)
     slopes = {name: round(float(optimum.coef[0]), 3) for name, optimum in optima.items()}
     is_done = {
-        "likely": is_found and kind == "gauss",
+        "likely": share >= NEAR and kind == "gauss",
         "outlier": slopes["mse"] > PULLED,
     }
-    values = {"total": total, "least": least, "name": noise.loss.name.upper(), "loss": loss}
+    values = {"total": total, "name": noise.loss.name.upper(), "loss": loss}
     return {
         "x": X.tolist(),
         "y": y.tolist(),
@@ -85,10 +86,14 @@ def scene(fields: Fields, lang: str) -> Json:
         "loss": loss,
         "lossName": values["name"],
         "formula": _formula(noise, loss, total),
-        "lineCaption": tell(f"line.{'found' if is_found else 'seek'}", **values),
+        "lineCaption": tell(
+            "line" if share >= 0.01 else "line_far", percent=math.floor(100 * share)
+        ),
+        "derivation": _derivation(),
         "costCaption": tell(f"cost.{kind}"),
         "fitsCaption": tell("fits", **slopes),
         "formulaCaption": tell("moral", **values),
+        "reached": {"peak": bool(abs(predictions[-1] - y[-1]) < PEAK), "tails": kind == "laplace"},
         "tasks": tell.tasks(is_done, **slopes),
         "announcement": tell("announcement", **values, **slopes),
     }
@@ -101,6 +106,26 @@ def _optima(y: tuple[float, ...]) -> dict[str, Optimum]:
 
 def _line(optimum: Optimum, x: Array) -> Array:
     return np.asarray(np.polyval(optimum.params, x))
+
+
+def _derivation() -> dict[str, m.Node]:
+    """From the likelihood under Gaussian noise to the MSE. The bell's area is written c."""
+    spread = m.row(2, m.squared("σ"))
+    share = m.fraction(m.squared("e"), spread)
+    density, cost = m.row("f", m.bracket("e")), m.row("− ln", m.bracket("P"))
+    factors = [m.row("f", m.bracket(f"e_{i}")) for i in "12n"]
+    squares = [m.squared(f"e_{i}") for i in "1n"]
+    constant = "+ n · ln", m.bracket("c")
+    return {
+        "bell": m.formula(density, "= exp", m.bracket("−", share), "/ c"),
+        "product": m.formula("P =", factors[0], "·", factors[1], "⋯", factors[2]),
+        "sum": m.formula(cost, "= − ln", factors[0], "− ⋯ − ln", factors[2]),
+        "cost": m.formula("− ln", density, "=", share, "+ ln", m.bracket("c")),
+        "squares": m.formula(
+            cost, "=", m.fraction(m.row(squares[0], "+ ⋯ +", squares[1]), spread), *constant
+        ),
+        "mse": m.formula(cost, "=", m.fraction("n", spread), "· MSE", *constant),
+    }
 
 
 def _formula(noise: Noise, loss: float, total: float) -> list[m.Node]:

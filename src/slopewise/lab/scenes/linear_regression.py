@@ -23,7 +23,8 @@ ROWS = "16", "40", "200"
 PENALTIES = np.append(0, np.geomspace(1e-3, 10, 25))
 STEPS = 500
 DRAWN_STEPS = np.unique(np.geomspace(1, STEPS + 1, 70).round().astype(int)) - 1
-GOOD = 7  # A held-out loss worth reaching.
+GOOD, BEST = 7, 5.5  # Validation losses that the tasks ask for.
+BEGUN = 8  # A training loss that a few steps reach.
 
 
 def scene(fields: Fields, lang: str) -> Json:
@@ -67,6 +68,7 @@ def scene(fields: Fields, lang: str) -> Json:
         ),
         "isLast": step == STEPS,
         "isSettled": has_converged,
+        "reached": {"begin": here["train"] < BEGUN, "early": here["held"] < BEST},
         "tasks": tell.tasks(is_done, rows=rows, l2=l2, **here),
         "announcement": tell("announcement", step=step, **here),
     }
@@ -100,10 +102,10 @@ def _update(now: Walk, rows: int, l2: float) -> Json:
     weight, slope = now.params[0], gradient(now.land, now.params)[0]
     after = Walk.on(now.land, now.lr, now.trace.steps + 1).params[0]
     transposed = ["msup", {}, m.row("X"), ["mi", {"mathvariant": "normal"}, "T"]]
-    pull = m.fraction(2, rows), transposed, "e + 2 ·", l2, "· w"
+    slopes = m.fraction(2, rows), transposed, "e + 2 ·", l2, "· w"
     return {
-        "misses": [m.formula("e = X w + b − y")],
-        "gradient": [m.formula("g =", *pull)],
+        "residuals": [m.formula("e = X w + b − y")],
+        "gradient": [m.formula("g =", *slopes)],
         "parameters": [m.formula("w ← w −", now.lr, "· g")],
         "first": [
             m.formula("w_1 ←", weight, "−", now.lr, "·", m.operand(slope), "=", m.result(after))

@@ -19,6 +19,7 @@ SHOWN = STEPS - 20
 FINISH = 1e-3  # How near a minimum's loss a run must stay.
 BATCHES = {"4": 4, "1": 1, "16": 16, "all": None}
 QUICK = 35
+WATCHED = 25  # Steps after which plain descent has stopped zigzagging.
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +58,10 @@ def scene(fields: Fields, lang: str) -> Json:
     ]
     plain, ball, _ = racers
     arrival = SHOWN if ball.arrival is None else ball.arrival
+    has_crossed = ball.fate != "diverges" and start[0] < 0 < ball.path[: SHOWN + 1, 0].max()
     is_done = {
         "tune": name == "valley" and start == surface.start and arrival <= QUICK,
-        "escape": name == "wells" and (plain.fate, ball.fate) == ("trapped", "arrives"),
+        "escape": name == "wells" and plain.fate == "trapped" and has_crossed,
         "quiet": name == "noise" and plain.fate == "arrives",
     }
     return {
@@ -75,6 +77,7 @@ def scene(fields: Fields, lang: str) -> Json:
         "raceCaption": tell("race", finish=FINISH),
         "isLast": step == SHOWN,
         "isSettled": all(racer.arrival is not None and step >= racer.arrival for racer in racers),
+        "reached": {"watch": step >= WATCHED},
         "tasks": tell.tasks(is_done, step=arrival),
         "announcement": tell("announcement", step=step, **{x["id"]: x["story"] for x in lanes}),
     }

@@ -1,4 +1,4 @@
-/** `Xw + b` as a sum of tables, its predictions beside their targets, and the table of misses. */
+/** `Xw + b` as a sum of tables, its predictions beside their targets, and the table of residuals. */
 import {
   box,
   caption,
@@ -26,38 +26,45 @@ export default function view(figure) {
   const plot = new Plot();
   const { words } = figure;
   const reset = resetButton(figure);
+  const shows = (/** @type {string} */ part) => figure.shows(part);
+  const note = (/** @type {string} */ text) => shows("captions") && caption(text);
   /** What makes an element light a row when pointed at. @param {number} row */
   const lights = (row) => {
-    const light = () => row === figure.state.row || figure.set({ row });
+    const light = () => shows("outputs") && row !== figure.state.row && figure.set({ row });
     return { class: row === figure.shown.row && "lit", onpointerenter: light, onfocus: light };
   };
 
   /** @param {Node} name @param {string} shape @param {Node[]} rows */
   const array = (name, shape, rows) =>
-    box("array", name, box("cells", ...rows), ["small", {}, shape]);
+    box("array", name, box("cells", ...rows), shows("shapes") && ["small", {}, shape]);
+
+  /** A parameter, which can be typed once the stage allows it.
+   * @param {{field: string, name: string, value: number}} options */
+  const entry = (options) =>
+    shows("fields")
+      ? numberField(figure, { ...options, step: 0.5 })
+      : ["div", {}, ["span", {}, options.value]];
 
   /** @param {Tables} scene @param {State} state */
   function product({ X, predictions }, { w, b, shape }) {
     const inputs = X.map((cells, i) => ["div", lights(i), ...cells.map((x) => ["span", {}, x])]);
     const weights = /** @type {number[]} */ (w).map((value, j) =>
-      numberField(figure, {
+      entry({
         field: `w.${j}`,
         name: figure.say("weight", { i: j + 1 }),
         value,
-        step: 0.5,
       }),
     );
-    const intercept = numberField(figure, {
+    const intercept = entry({
       field: "b",
       name: words.intercept,
       value: b,
-      step: 0.5,
     });
     const outputs = predictions.map((p, i) => [
       "button",
       { type: "button", ...lights(i), "data-output": i + 1, "data-value": p },
       ["span", { class: "unseen" }, figure.say("output", { i: i + 1 })],
-      format(p, 3),
+      i === 0 || shows("outputs") ? format(p) : "?",
     ]);
     return box(
       "product",
@@ -79,6 +86,10 @@ export default function view(figure) {
         pen.segment([i, p], [j, y[j]], i === row ? "warning" : "warning ahead");
       pen.segment([i, p], [i, y[i]], "miss bold");
       pen.segment([i - 0.2, y[i]], [i + 0.2, y[i]], "target");
+      if (!shows("fields")) {
+        pen.dots([[i, p]], "accent now", 6);
+        return;
+      }
       pen.handle({
         id: `p${i + 1}`,
         name: figure.say("handle", { i: i + 1 }),
@@ -98,21 +109,16 @@ export default function view(figure) {
 
   /** Each prediction against each target. Only the diagonal is meant.
    * @param {Tables} scene @param {State} state */
-  function misses({ y, predictions, pairs }, { shape }) {
+  function differences({ y, predictions, pairs }, { shape }) {
     /** @type {(scope: string, name: string, i: number, value: number) => Node} */
-    const head = (scope, name, i, value) => [
-      "th",
-      { scope },
-      symbol(name, i + 1),
-      format(value, 3),
-    ];
+    const head = (scope, name, i, value) => ["th", { scope }, symbol(name, i + 1), format(value)];
     const rows = pairs.map((cells, i) => [
       "tr",
       lights(i),
       head("row", "p", i, predictions[i]),
-      ...cells.map((miss, j) => {
+      ...cells.map((residual, j) => {
         const kind = i === j ? "meant" : shape === "column" && "stray";
-        return ["td", { class: kind }, kind && format(miss, 3)];
+        return ["td", { class: kind }, kind && format(residual)];
       }),
     ]);
     const top = ["tr", {}, ["td", {}], ...y.map((target, j) => head("col", "y", j, target))];
@@ -129,30 +135,43 @@ export default function view(figure) {
     return [
       box(
         "toolbar",
-        box("named", words.shape, setting(figure, "shape")),
-        reset,
+        shows("shape") && box("named", words.shape, setting(figure, "shape")),
+        shows("fields") && reset,
         box(
           `readouts ${state.shape}`,
-          readout("computed", words.computed, scene.computed),
-          readout("loss", words.true_loss, scene.loss),
+          shows("computed") && readout("computed", words.computed, scene.computed),
+          shows("loss") &&
+            readout("loss", shows("computed") ? words.true_loss : words.loss, scene.loss),
         ),
       ),
       box(
         "panels batches",
-        panel(
-          words.product,
-          box("stand", product(scene, state), box("working", scene.rowFormula)),
-          caption(scene.rowCaption),
-        ),
-        panel(
-          words.fit,
-          plot.show(frame, (pen) => drawRows(pen, scene, state)),
-          caption(scene.fitCaption),
-        ),
-        panel(words.misses, box("stand", misses(scene, state)), caption(scene.shapeCaption)),
+        shows("product") &&
+          panel(
+            words.product,
+            box(
+              "stand",
+              product(scene, state),
+              shows("working") && box("working", scene.rowFormula),
+            ),
+            note(scene.rowCaption),
+          ),
+        shows("fit") &&
+          panel(
+            words.fit,
+            plot.show(frame, (pen) => drawRows(pen, scene, state)),
+            note(scene.fitCaption),
+          ),
+        shows("differences") &&
+          panel(
+            words.differences,
+            box("stand", differences(scene, state)),
+            note(scene.shapeCaption),
+          ),
       ),
-      box("ledger", panel(words.loss_written, box("working flowing", ...scene.lossFormulas))),
-      box("ledger", tasks(figure)),
+      shows("formula") &&
+        box("ledger", panel(words.loss_written, box("working flowing", ...scene.lossFormulas))),
+      shows("tasks") && box("ledger", tasks(figure)),
     ];
   };
 }

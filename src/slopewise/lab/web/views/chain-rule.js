@@ -22,6 +22,7 @@ import { around, clamp, snap } from "../scales.js";
 
 const NAMES = ["w", "p", "e", "L"];
 const COLOURS = ["accent", "kept0", "kept2", "kept1"];
+const CLEAR = 46; // Pixels between the two handles.
 const FIELDS = ["w", "nudge", "x", "b", "y"];
 
 /** @type {import("../figure.js").View} */
@@ -29,18 +30,30 @@ export default function view(figure) {
   const plots = [new Plot(), new Plot(), new Plot()];
   const { words } = figure;
   const reset = resetButton(figure);
+  const shows = (/** @type {string} */ part) => figure.shows(part);
 
   /** @param {Pen} pen @param {any} scene @param {number} i */
   function drawLink(pen, { links, changes, parabola }, i) {
     const { from, to, tangent, slope } = /** @type {Link} */ (links[i]);
     const isCurved = i === links.length - 1;
+    if (isCurved) pen.line(parabola, "ink");
+    const hasSlope = shows(`slope-${NAMES[i + 1]}`);
+    if (!isCurved || hasSlope) pen.through(from, tangent, isCurved ? "guide dashed" : "ink");
+    pen.dots([from], "ink", 3.5);
+    if (shows("arrows")) drawChanges(pen, links[i], changes, i);
+    const side = slope < 0 ? "belowLeft" : "aboveLeft";
+    if (hasSlope) pen.label(from, `${words.slope} ${format(slope, 3)}`, "", side, 18);
+    if (i === 0 && shows("handles")) drawHandles(pen, from, to);
+  }
+
+  /** What goes into a link, and what comes out.
+   * @param {Pen} pen @param {Link} link @param {number[]} changes @param {number} i */
+  function drawChanges(pen, { from, to }, changes, i) {
     /** @type {Point} */
     const corner = [to[0], from[1]];
-    if (isCurved) pen.line(parabola, "ink");
-    pen.through(from, tangent, isCurved ? "guide dashed" : "ink");
     pen.arrow(from, corner, COLOURS[i]);
     pen.arrow(corner, to, COLOURS[i + 1]);
-    pen.dots([from, to], "ink", 3.5);
+    pen.dots([to], "ink", 3.5);
     /** @type {(n: number, a: Point, b: Point, side: import("../labels.js").Side) => void} */
     const name = (n, a, b, side) => {
       const text = `Δ${NAMES[n]} = ${format(changes[n], 3)}`;
@@ -48,32 +61,26 @@ export default function view(figure) {
     };
     name(i, from, corner, to[1] < from[1] ? "above" : "below");
     name(i + 1, corner, to, to[0] < from[0] ? "left" : "right");
-    pen.label(
-      from,
-      `${words.slope} ${format(slope, 3)}`,
-      "",
-      slope < 0 ? "belowLeft" : "aboveLeft",
-      18,
-    );
-    if (i === 0) drawHandles(pen, from, corner);
   }
 
-  /** @param {Pen} pen @param {Point} from @param {Point} corner */
-  function drawHandles(pen, from, corner) {
+  /** The nudge's handle stands clear of w's, so that either can be taken however small the nudge.
+   * @param {Pen} pen @param {Point} from @param {Point} to */
+  function drawHandles(pen, from, to) {
+    const height = pen.y.read(pen.y.place(from[1]) + (to[1] < from[1] ? -CLEAR : CLEAR));
+    pen.segment([to[0], from[1]], [to[0], height], "guide");
     pen.handle({
       id: "nudge",
       name: words.nudge_handle,
       axes: "x",
-      at: corner,
+      at: [to[0], height],
       latest: () => [from[0] + Number(figure.state.nudge), from[1]],
-      move: ([to]) => figure.set({ nudge: clamp(snap(to - from[0], 0.001), figure.scene.nudges) }),
+      move: ([tip]) =>
+        figure.set({ nudge: clamp(snap(tip - from[0], 0.001), figure.scene.nudges) }),
     });
-    // The two handles meet as the nudge shrinks. Then w gives way, so that the nudge can grow again.
-    const isCrowded = (corner[0] - from[0]) * pen.x.unit < 26;
     pen.handle({
       id: "w",
       name: words.w_handle,
-      kind: isCrowded ? "data crowded" : "data",
+      kind: "data",
       axes: "x",
       at: from,
       latest: () => [figure.state.w, from[1]],
@@ -101,6 +108,7 @@ export default function view(figure) {
 
   /** @param {string} field */
   const entry = (field) =>
+    shows(field) &&
     numberField(figure, {
       field,
       name: words.fields[field],
@@ -108,29 +116,42 @@ export default function view(figure) {
       value: figure.shown[field],
     });
 
+  /** A quantity, and the slope of the link that leads on from it.
+   * @param {Link} link @param {number} i */
+  const link = ({ slope }, i) => [
+    symbol(NAMES[i]),
+    ["span", {}, `${words.slope} ${format(slope, 3)}`],
+  ];
+
   return (scene) => {
-    const panels = plots.map((plot, i) =>
-      panel(
-        words.links[i],
-        plot.show(frame(scene.links, i), (pen) => drawLink(pen, scene, i)),
-        caption(scene.captions[i]),
-      ),
+    const panels = plots.map(
+      (plot, i) =>
+        shows(`link-${NAMES[i + 1]}`) &&
+        panel(
+          words.links[i],
+          plot.show(frame(scene.links, i), (pen) => drawLink(pen, scene, i)),
+          shows("captions") && caption(scene.captions[i]),
+        ),
     );
     return [
       box(
         "toolbar chain",
         box("fields", ...FIELDS.map(entry)),
-        reset,
+        FIELDS.some(shows) && reset,
         box(
           "readouts",
-          readout("dp", "∂L/∂p", scene.forPrediction),
-          readout("dw", "∂L/∂w", scene.forWeight),
-          readout("loss", words.loss, scene.loss),
+          figure.stageShows("ratio") && readout("ratio", "ΔL/Δe", scene.overSquare),
+          shows("dp") && readout("dp", "∂L/∂p", scene.forPrediction),
+          shows("dw") && readout("dw", "∂L/∂w", scene.forWeight),
+          shows("loss") && readout("loss", words.loss, scene.loss),
         ),
       ),
       box("panels chain", ...panels),
-      box("ledger", panel(words.product, stages("chain", words.stages, scene.formulas))),
-      box("ledger", tasks(figure)),
+      figure.stageShows("links") && box("links", ...scene.links.flatMap(link), symbol("L")),
+      figure.stageShows("rule") && box("ledger", box("working flowing", ...scene.formulas.chain)),
+      shows("formulas") &&
+        box("ledger", panel(words.product, stages("chain", words.stages, scene.formulas))),
+      shows("tasks") && box("ledger", tasks(figure)),
     ];
   };
 }

@@ -1,5 +1,5 @@
 /** A point on the contours, the two slices through it, and the error of a measured slope. */
-import { drawContours, drawOptimum } from "../charts.js";
+import { drawContours, drawMisses, drawOptimum } from "../charts.js";
 import {
   box,
   caption,
@@ -26,27 +26,43 @@ const POWERS = [-16, -12, -8, -4, 0];
 
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
-  const [mapPlot, errorPlot, ...slicePlots] = [new Plot(), new Plot(), new Plot(), new Plot()];
+  const [linePlot, mapPlot, errorPlot, ...slicePlots] = [0, 1, 2, 3, 4].map(() => new Plot());
   const { words } = figure;
   const reset = resetButton(figure);
+  const shows = (/** @type {string} */ part) => figure.shows(part);
+  const note = (/** @type {string} */ text) => shows("captions") && caption(text);
   const { spans } = figure.scene;
   let finest = -3; // The curve of errors is uncovered as the learner goes, to keep its surprise.
+
+  /** @param {Pen} pen @param {{x: number[], y: number[], predictions: number[]}} scene */
+  function drawLine(pen, { x, y, predictions }) {
+    drawMisses(pen, x, y, predictions);
+    pen.through([x[0], predictions[0]], [x[1], predictions[1]], "accent bold");
+    pen.dots(
+      x.map((at, i) => [at, y[i]]),
+      "",
+      4,
+    );
+  }
 
   /** @param {Pen} pen @param {any} scene @param {State} state */
   function drawMap(pen, { contours, downhill, heading }, { w, b }) {
     drawContours(pen, contours);
-    pen.level(b, `${COLOURS[0]} ahead`);
-    pen.line(
-      pen.y.values.map((y) => [w, y]),
-      `${COLOURS[1]} ahead`,
-    );
-    pen.line([[w, b], contours.centre], "guide");
-    pen.line([[w, b], heading], "tangent");
-    drawOptimum(pen, contours.centre, words.bottom);
-    pen.arrow([w, b], [downhill[0], b], COLOURS[0]);
-    pen.arrow([w, b], [w, downhill[1]], COLOURS[1]);
-    pen.arrow([w, b], downhill, "push");
-    pen.label(downhill, "−∇L", "accent strong", downhill[0] < w ? "left" : "right");
+    if (shows("slice-w")) pen.level(b, `${COLOURS[0]} ahead`);
+    if (shows("slice-b"))
+      pen.segment([w, pen.y.values[0]], [w, pen.y.values[1]], `${COLOURS[1]} ahead`);
+    if (shows("aim")) {
+      pen.line([[w, b], contours.centre], "guide");
+      pen.line([[w, b], heading], "tangent");
+    }
+    if (shows("bottom")) drawOptimum(pen, contours.centre, words.bottom);
+    if (shows("arrow")) {
+      pen.arrow([w, b], [downhill[0], b], COLOURS[0]);
+      pen.arrow([w, b], [w, downhill[1]], COLOURS[1]);
+      pen.arrow([w, b], downhill, "push");
+      pen.label(downhill, "−∇L", "accent strong", downhill[0] < w ? "left" : "right");
+    }
+    if (!shows("point")) return pen.dots([[w, b]], "accent now", 5);
     pen.handle({
       id: "point",
       name: words.point_handle,
@@ -65,11 +81,14 @@ export default function view(figure) {
     pen.area(curve, COLOURS[axis]);
     pen.line(curve, `${COLOURS[axis]} bold`);
     pen.through(at, tangent[1], "tangent");
-    if (axis === 0 && (nudged[0] - at[0]) * pen.x.unit > 12) {
+    if (axis === 0 && shows("nudge") && (nudged[0] - at[0]) * pen.x.unit > 12) {
       pen.line([at, nudged], "ink");
       pen.dots([nudged], "ink", 3.5);
-      pen.label(nudged, "w + h", "", "above");
+      pen.label(nudged, "w + Δw", "", "above");
     }
+    const side = slopes[axis] < 0 ? "aboveRight" : "aboveLeft";
+    pen.label(at, `${words.slope} ${format(slopes[axis], 3)}`, "accent", side, 20);
+    if (!shows(name)) return pen.dots([at], "accent now", 5);
     pen.handle({
       id: name,
       name: figure.say("slice_handle", { name }),
@@ -79,8 +98,6 @@ export default function view(figure) {
       latest: () => [figure.state[name], at[1]],
       move: ([to]) => figure.set({ [name]: clamp(to, spans[axis]) }),
     });
-    const side = slopes[axis] < 0 ? "aboveRight" : "aboveLeft";
-    pen.label(at, `${words.slope} ${format(slopes[axis], 3)}`, "accent", side, 20);
   }
 
   /** The nudge is drawn by its power of ten, so that a key press moves it tenfold.
@@ -105,6 +122,7 @@ export default function view(figure) {
 
   /** @param {string} field @param {string} sign */
   const entry = (field, sign) =>
+    shows(field) &&
     numberField(figure, {
       field,
       name: words.fields[field],
@@ -117,79 +135,98 @@ export default function view(figure) {
     const top = Math.max(10, 1.4 * scene.loss);
     const slices = slicePlots.map((plot, axis) => {
       const name = NAMES[axis];
-      return panel(
-        figure.say("slice", { name }),
-        plot.show(
-          {
-            name: figure.say("slice_plot", { name }),
-            x: spans[axis],
-            y: [-0.04 * top, top],
-            xTitle: name,
-            yTitle: words.loss,
-          },
-          (pen) => drawSlice(pen, scene, axis),
-        ),
-        caption(scene.sliceCaptions[axis]),
+      return (
+        shows(`slice-${name}`) &&
+        panel(
+          figure.say("slice", { name }),
+          plot.show(
+            {
+              name: figure.say("slice_plot", { name }),
+              x: spans[axis],
+              y: [-0.04 * top, top],
+              xTitle: name,
+              yTitle: words.loss,
+            },
+            (pen) => drawSlice(pen, scene, axis),
+          ),
+          note(scene.sliceCaptions[axis]),
+        )
       );
     });
     return [
       box(
         "toolbar slopes",
-        box("fields", entry("w", "w"), entry("b", "b"), entry("nudge", "h")),
-        reset,
+        box("fields", entry("w", "w"), entry("b", "b"), entry("nudge", "Δw")),
+        ["w", "b", "nudge"].some(shows) && reset,
         box(
           "readouts",
-          readout("dw", "∂L/∂w", scene.slopes[0]),
-          readout("db", "∂L/∂b", scene.slopes[1]),
-          readout("loss", words.loss, scene.loss),
+          shows("dw") && readout("dw", "∂L/∂w", scene.slopes[0]),
+          shows("db") && readout("db", "∂L/∂b", scene.slopes[1]),
+          shows("loss") && readout("loss", words.loss, scene.loss),
         ),
       ),
       box(
         "panels",
-        panel(
-          words.map,
-          mapPlot.show(
-            {
-              name: words.map_plot,
-              x: spans[0],
-              y: spans[1],
-              equal: true,
-              xTitle: "w",
-              yTitle: "b",
-            },
-            (pen) => drawMap(pen, scene, state),
+        shows("line") &&
+          panel(
+            words.line,
+            linePlot.show(
+              { name: words.line_plot, x: [-1.5, 2.5], y: [-2.2, 4.5], xTitle: "x", yTitle: "y" },
+              (pen) => drawLine(pen, scene),
+            ),
+            note(words.line_caption),
           ),
-          caption(scene.aimCaption),
-        ),
+        shows("map") &&
+          panel(
+            words.map,
+            mapPlot.show(
+              {
+                name: words.map_plot,
+                x: spans[0],
+                y: spans[1],
+                equal: true,
+                xTitle: "w",
+                yTitle: "b",
+              },
+              (pen) => drawMap(pen, scene, state),
+            ),
+            shows("angle") && caption(scene.aimCaption),
+          ),
         ...slices,
       ),
       box(
         "panels ledger nudging",
-        panel(
-          words.errors,
-          errorPlot.show(
-            {
-              name: words.errors_plot,
-              x: [scene.errors[0][0] - 0.5, 1.5],
-              y: [scene.leastError / 3, 1000],
-              yLog: true,
-              xTitle: "h",
-              yTitle: words.error,
-              xTicks: POWERS.map((power) => [power, power ? `1e${format(power)}` : "1"]),
-            },
-            (pen) => drawErrors(pen, scene),
+        shows("errors") &&
+          panel(
+            words.errors,
+            errorPlot.show(
+              {
+                name: words.errors_plot,
+                x: [scene.errors[0][0] - 0.5, 1.5],
+                y: [scene.leastError / 3, 1000],
+                yLog: true,
+                xTitle: "Δw",
+                yTitle: words.error,
+                xTicks: POWERS.map((power) => [power, power ? `1e${format(power)}` : "1"]),
+              },
+              (pen) => drawErrors(pen, scene),
+            ),
           ),
-        ),
-        panel(
-          words.measuring,
-          [
-            "div",
-            { class: "working flowing", "data-readout": "measured", "data-value": scene.measured },
-            ...scene.formulas,
-          ],
-          caption(scene.nudgeCaption),
-          tasks(figure),
-        ),
+        shows("nudge") &&
+          panel(
+            words.measuring,
+            [
+              "div",
+              {
+                class: "working flowing",
+                "data-readout": "measured",
+                "data-value": scene.measured,
+              },
+              ...scene.formulas,
+            ],
+            note(scene.nudgeCaption),
+            shows("tasks") && tasks(figure),
+          ),
       ),
     ];
   };

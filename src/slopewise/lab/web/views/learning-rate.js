@@ -25,12 +25,15 @@ import { around, clamp } from "../scales.js";
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
   const [linePlot, bowlPlot, curvePlot, sweepPlot] = [0, 1, 2, 3].map(() => new Plot());
-  const errorPlots = [new Plot(), new Plot()];
+  const distancePlots = [new Plot(), new Plot()];
+  const [slicePlot, ...unlabelledPlots] = [0, 1, 2, 3, 4].map(() => new Plot());
   const { words } = figure;
   const reset = resetButton(figure);
+  const shows = (/** @type {string} */ part) => figure.shows(part);
+  const note = (/** @type {string} */ text) => shows("captions") && caption(text);
 
   /** @param {any} scene @param {State} state */
-  function line({ x, y, predictions, bestPredictions, lineCaption }, { unit }) {
+  function line({ x, y, predictions, bestPredictions, lineTitle, lineCaption }, { unit }) {
     /** @type {(values: number[]) => Point[]} */
     const over = (values) => values.map((value, i) => [x[i], value]);
     const [ours, best] = [over(predictions), over(bestPredictions)];
@@ -43,11 +46,12 @@ export default function view(figure) {
       yTitle: words.price,
     };
     const plot = linePlot.show(frame, (pen) => {
-      pen.through(best[0], best[4], "tangent best");
+      if (shows("best")) pen.through(best[0], best[4], "tangent best");
       pen.through(ours[0], ours[4], "accent bold");
       pen.dots(over(y), "", 4);
+      if (figure.stageShows("best")) pen.label(best[1], words.best, "best", "aboveLeft", 14);
     });
-    return panel(words.line, plot, caption(lineCaption));
+    return panel(lineTitle, plot, note(lineCaption));
   }
 
   /** @param {any} scene @param {State} state */
@@ -62,14 +66,14 @@ export default function view(figure) {
       pen.dots(path.slice(-1), "accent now", 4);
       pen.label(path[0], words.start, "", "below");
     });
-    return panel(words.bowl, plot, caption(bowlCaption));
+    return panel(words.bowl, plot, note(bowlCaption));
   }
 
   /** The vertical axis that the curve and the sweep share.
    * @param {any} scene @param {State} state @returns {Pick<Frame, "y" | "yLog" | "yTitle">} */
   function heightAxis({ heights }, { axis }) {
     if (axis === "log") return { y: [1e-12, 1e4], yLog: true, yTitle: words.excess };
-    return { y: [-0.16 * heights[0], 1.25 * heights[0]], yTitle: words.loss };
+    return { y: [-0.25 * heights[0], 1.25 * heights[0]], yTitle: words.loss };
   }
 
   /** @param {any} scene @param {State} state */
@@ -83,12 +87,15 @@ export default function view(figure) {
     };
     const plot = curvePlot.show(frame, (pen) => {
       const points = byStep(scene.heights);
-      if (!frame.yLog) pen.level(scene.least, "tangent best", words.minimum);
+      if (!frame.yLog && shows("best")) {
+        pen.level(scene.least, "tangent best");
+        pen.label([scene.horizon / 2, scene.least], words.minimum, "best", "below", 1);
+      }
       pen.line(points, "accent bold");
       pen.dots(points.slice(-1), "accent now", 4);
     });
-    const axis = box("fields", setting(figure, "axis"));
-    return panel(words.curve, plot, axis, caption(scene.curveCaption));
+    const axis = shows("axis") && box("fields", setting(figure, "axis"));
+    return panel(words.curve, plot, axis, note(scene.curveCaption));
   }
 
   /** @param {any} scene @param {State} state */
@@ -113,40 +120,82 @@ export default function view(figure) {
     return panel(words.sweep, plot, caption(scene.sweepCaption));
   }
 
+  /** @param {string} id @param {{factor: number, formula: any[]}} direction */
+  function working(id, { factor, formula }) {
+    const attributes = { class: "working flowing", "data-readout": id, "data-value": factor };
+    return ["div", attributes, ...formula];
+  }
+
+  /** The first steps on the parabola across the valley. @param {any} scene */
+  function slice({ slice: { curve, hops }, directions: { steep } }) {
+    const titles = { name: words.slice, xTitle: "d", yTitle: words.excess };
+    const plot = slicePlot.show({ ...titles, x: [-1.6, 1.6], y: [-0.5, 5] }, (pen) => {
+      pen.line(curve, "miss bold");
+      drawRun(pen, hops, "accent", 4);
+      pen.label(hops[0], words.start, "", "belowRight");
+    });
+    return panel(words.slice, plot, working("steep", steep));
+  }
+
+  /** @param {number[]} losses @param {number} i */
+  function unlabelled(losses, i) {
+    const name = figure.say("run", { n: i + 1 });
+    /** @type {Frame} */
+    const frame = { name, x: [-1, 1.2 * losses.length], y: [-3, 30], yTicks: [0, 10, 20, 30] };
+    const titles = { xTitle: words.step_count, yTitle: `${name}: ${words.loss}` };
+    return unlabelledPlots[i].show({ ...frame, ...titles }, (pen) => {
+      pen.level(figure.scene.least, "tangent best");
+      pen.line(byStep(losses), "accent bold");
+    });
+  }
+
   /** @param {[string, any]} entry @param {number} i */
-  function direction([id, { errors, factor, formula, caption: story }], i) {
+  function direction([id, along], i) {
+    const { distances, caption: story } = along;
     const name = words.directions[id];
     /** @type {Frame} */
-    const frame = { name, x: [-0.5, errors.length + 2], y: [-1.3, 1.3], xTitle: words.step_count };
-    const plot = errorPlots[i].show(
-      { ...frame, yTitle: words.error_left, yTicks: [-1, 0, 1] },
+    const frame = { name, x: [-0.5, distances.length + 2], y: [-1.3, 1.3], yTicks: [-1, 0, 1] };
+    const plot = distancePlots[i].show(
+      { ...frame, xTitle: words.step_count, yTitle: words.distance_left },
       (pen) => {
-        const points = byStep(errors);
+        const points = byStep(distances);
         for (const point of points) pen.line([[point[0], 0], point], "accent");
         pen.dots(points, "accent", 2.5);
       },
     );
-    const working = { class: "working flowing", "data-readout": id, "data-value": factor };
-    return box("direction", panel(name, ["div", working, ...formula], caption(story)), plot);
+    return box("direction", panel(name, working(id, along), caption(story)), plot);
   }
 
-  return (scene, state) => [
-    box(
-      "toolbar",
-      box("named", words.unit, setting(figure, "unit")),
-      setting(figure, "scale"),
-      reset,
+  return (scene, state) => {
+    const panels = Object.entries({ line, bowl, curve, sweep }).map(
+      ([part, draw]) => shows(part) && draw(scene, state),
+    );
+    const rate = shows("rate") && rateControl(figure, state.lr, scene.marks);
+    return [
       box(
-        "readouts",
-        readout("w", symbol("w"), scene.params[0]),
-        readout("b", symbol("b"), scene.params[1]),
-        readout("loss", words.loss, scene.loss),
-        outcome(figure),
+        "toolbar",
+        shows("unit") && box("named", words.unit, setting(figure, "unit")),
+        shows("scale") && setting(figure, "scale"),
+        shows("rate") && reset,
+        box(
+          "readouts",
+          figure.stageShows("lr") && readout("lr", symbol("η"), state.lr),
+          shows("params") && readout("w", symbol("w"), scene.params[0]),
+          shows("params") && readout("b", symbol("b"), scene.params[1]),
+          shows("loss") && readout("loss", words.loss, scene.loss),
+          shows("outcome") && outcome(figure),
+        ),
       ),
-    ),
-    box("pace", rateControl(figure, state.lr, scene.marks), ["p", {}, scene.pace]),
-    box("panels four", ...[line, bowl, curve, sweep].map((draw) => draw(scene, state))),
-    box("ledger directions", ...Object.entries(scene.directions).map(direction)),
-    box("ledger", tasks(figure)),
-  ];
+      rate && box("pace", rate, shows("pace") && ["p", {}, scene.pace]),
+      box(
+        shows("sweep") ? "panels four" : "panels",
+        ...panels,
+        figure.stageShows("slice") && slice(scene),
+      ),
+      figure.stageShows("unlabelled") && box("unlabelled", ...scene.unlabelled.map(unlabelled)),
+      shows("directions") &&
+        box("ledger directions", ...Object.entries(scene.directions).map(direction)),
+      shows("tasks") && box("ledger", tasks(figure)),
+    ];
+  };
 }

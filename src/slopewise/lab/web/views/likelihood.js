@@ -1,4 +1,4 @@
-/** Bells around a line, the cost of each miss under them, and three losses facing an outlier. */
+/** Bells around a line, the cost of each residual under them, and three losses facing an outlier. */
 import {
   box,
   caption,
@@ -30,6 +30,8 @@ export default function view(figure) {
   const [bellsPlot, densityPlot, costPlot, fitsPlot] = [0, 1, 2, 3].map(() => new Plot());
   const { words } = figure;
   const reset = resetButton(figure);
+  const shows = (/** @type {string} */ part) => figure.shows(part);
+  const note = (/** @type {string} */ text) => shows("captions") && caption(text);
 
   /** @param {string} name @param {number[]} heights What must be in sight. @returns {Frame} */
   function dataFrame(name, heights) {
@@ -41,9 +43,9 @@ export default function view(figure) {
   function drawBells(pen, { x, y, held, predictions, bell, points }, { ends }) {
     for (const [i, at] of x.entries()) {
       /** @type {Point[]} */
-      const outline = paired(bell.densities, bell.misses).map(([density, miss]) => [
+      const outline = paired(bell.densities, bell.residuals).map(([density, residual]) => [
         at + WIDTH * density,
-        predictions[i] - miss,
+        predictions[i] - residual,
       ]);
       pen.shape(outline, "square miss");
       pen.segment([at, predictions[i]], [at, y[i]], "guide");
@@ -64,35 +66,39 @@ export default function view(figure) {
     });
   }
 
-  /** One column of the scene against the miss: as a curve, and at each point.
+  /** One column of the scene against the residual: as a curve, and at each point.
    * @param {Plot} plot @param {any} scene @param {string} column @param {string} kind */
-  function byMiss(plot, scene, column, kind) {
-    const { misses, [column]: values } = scene.curve;
-    const [curve, top] = [paired(misses, values), Math.max(...values)];
+  function byResidual(plot, scene, column, kind) {
+    const { residuals, [column]: values } = scene.curve;
+    const [curve, top] = [paired(residuals, values), Math.max(...values)];
     /** @type {Frame} */
     const frame = {
       name: words[column],
-      x: [misses[0], misses.at(-1)],
+      x: [residuals[0], residuals.at(-1)],
       y: [Math.min(0, ...values) - 0.06 * top, 1.1 * top],
-      xTitle: words.miss,
+      xTitle: words.residual,
       yTitle: words[column],
     };
-    return plot.show(frame, (pen) => {
-      pen.area(curve, kind);
-      pen.line(curve, `${kind} bold`);
-      pen.dots(paired(scene.points.misses, scene.points[column]), "", 3.5);
-    });
+    return (
+      shows(column) &&
+      plot.show(frame, (pen) => {
+        pen.area(curve, kind);
+        pen.line(curve, `${kind} bold`);
+        pen.dots(paired(scene.points.residuals, scene.points[column]), "", 3.5);
+      })
+    );
   }
 
   /** @param {Pen} pen @param {any} scene */
   function drawFits(pen, { x, y, held, lines }) {
-    for (const [id, ends] of Object.entries(lines)) {
+    for (const [id, ends] of Object.entries(lines).filter(([id]) => shows(id))) {
       const [left, right] = paired(held, ends);
       pen.line([left, right], `fit-${id} bold`);
       pen.labelAlong([left, right], words.losses[id], `fit-${id} strong`, "above");
     }
     const points = paired(x, y);
-    pen.dots(points.slice(0, -1), "", 3.5);
+    pen.dots(points, "", 3.5);
+    if (!shows("last")) return;
     pen.handle({
       id: "last",
       name: words.last_handle,
@@ -102,6 +108,14 @@ export default function view(figure) {
       latest: () => [x.at(-1), figure.state.last],
       move: (to) => figure.set({ last: to[1] }),
     });
+  }
+
+  /** The lines of the derivation that have been reached, each with its reason.
+   * @param {Record<string, any>} lines */
+  function derivation(lines) {
+    const reached = Object.entries(lines).filter(([id]) => figure.stageShows(`line-${id}`));
+    const items = reached.map(([id, line]) => ["li", {}, line, ["span", {}, words.reasons[id]]]);
+    return items.length > 0 && ["ol", { class: "derivation" }, ...items];
   }
 
   return (scene, state) => {
@@ -115,61 +129,73 @@ export default function view(figure) {
     return [
       box(
         "toolbar",
-        setting(figure, "noise"),
-        numberField(figure, {
-          field: "sigma",
-          name: words.sigma,
-          sign: symbol("σ"),
-          value: state.sigma,
-        }),
-        reset,
+        shows("noise") && setting(figure, "noise"),
+        shows("sigma") &&
+          numberField(figure, {
+            field: "sigma",
+            name: words.sigma,
+            sign: symbol("σ"),
+            value: state.sigma,
+          }),
+        shows("reset") && reset,
         box(
           "readouts",
-          readout("likelihood", words.likelihood, scene.likelihood),
-          readout("total", "−ln P", scene.total),
-          readout("loss", scene.lossName, scene.loss),
+          shows("likelihood") && readout("likelihood", words.likelihood, scene.likelihood),
+          shows("total") && readout("total", "−ln P", scene.total),
+          shows("loss") && readout("loss", scene.lossName, scene.loss),
+          ...Object.entries(scene.slopes).map(
+            ([id, slope]) =>
+              figure.stageShows(id) &&
+              readout(id, figure.say("slope", { name: words.losses[id] }), slope),
+          ),
         ),
       ),
       box(
         "panels chances",
-        panel(
-          words.bells,
-          bellsPlot.show(dataFrame(words.bells_plot, [state.last, ...state.ends]), (pen) =>
-            drawBells(pen, scene, state),
+        shows("bells") &&
+          panel(
+            words.bells,
+            bellsPlot.show(dataFrame(words.bells_plot, [state.last, ...state.ends]), (pen) =>
+              drawBells(pen, scene, state),
+            ),
+            box("fields", ...ends),
+            shows("likelihood") && caption(scene.lineCaption),
           ),
-          box("fields", ...ends),
-          caption(scene.lineCaption),
-        ),
-        panel(
-          words.cost,
-          box(
-            "pair",
-            byMiss(densityPlot, scene, "densities", "miss"),
-            byMiss(costPlot, scene, "costs", "accent"),
+        shows("densities") &&
+          panel(
+            words.cost,
+            box(
+              "pair",
+              byResidual(densityPlot, scene, "densities", "miss"),
+              byResidual(costPlot, scene, "costs", "accent"),
+            ),
+            note(scene.costCaption),
           ),
-          caption(scene.costCaption),
-        ),
-        panel(
-          words.fits,
-          fitsPlot.show(dataFrame(words.fits_plot, [state.last, 12]), (pen) =>
-            drawFits(pen, scene),
+        shows("fits") &&
+          panel(
+            words.fits,
+            fitsPlot.show(dataFrame(words.fits_plot, [state.last, 12]), (pen) =>
+              drawFits(pen, scene),
+            ),
+            shows("last") &&
+              box(
+                "fields",
+                numberField(figure, { field: "last", name: words.last, value: state.last }),
+              ),
+            note(scene.fitsCaption),
           ),
-          box(
-            "fields",
-            numberField(figure, { field: "last", name: words.last, value: state.last }),
-          ),
-          caption(scene.fitsCaption),
-        ),
       ),
-      box(
-        "ledger",
-        panel(words.formula, box("working flowing", ...scene.formula), [
-          "p",
-          { class: "caption moral" },
-          scene.formulaCaption,
-        ]),
-      ),
-      box("ledger", tasks(figure)),
+      derivation(scene.derivation),
+      shows("formula") &&
+        box(
+          "ledger",
+          panel(words.formula, box("working flowing", ...scene.formula), [
+            "p",
+            { class: "caption moral" },
+            scene.formulaCaption,
+          ]),
+        ),
+      shows("tasks") && box("ledger", tasks(figure)),
     ];
   };
 }

@@ -8,6 +8,7 @@ import {
   outcome,
   panel,
   readout,
+  resetButton,
   setting,
   stages,
   tasks,
@@ -29,8 +30,11 @@ const NO_PENALTY = 5e-4; // Where 0 stands on the log axis.
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
   const [coefPlot, curvePlot, sweepPlot] = [new Plot(), new Plot(), new Plot()];
-  const playback = new Playback(figure, () => figure.set({ step: 0 }));
+  const playback = new Playback(figure);
+  const reset = resetButton(figure);
   const { words } = figure;
+  const shows = (/** @type {string} */ part) => figure.shows(part);
+  const note = (/** @type {string} */ text) => shows("captions") && caption(text);
 
   /** @param {any} scene */
   function weights({ coef, exact, truth, coefCaption }) {
@@ -43,6 +47,7 @@ export default function view(figure) {
       y: [-4.2, 4.4],
       xTicks: goals.map(([i]) => [i, String(i)]),
       yTitle: words.weight,
+      yTicks: [-3, 0, 3],
     };
     const plot = coefPlot.show(frame, (pen) => {
       goals.forEach(([x], i) => {
@@ -56,31 +61,34 @@ export default function view(figure) {
           ],
           "square miss bar",
         );
-        pen.segment([x - 0.36, truth[i]], [x + 0.36, truth[i]], "kept2 bold");
+        if (shows("truth")) pen.segment([x - 0.36, truth[i]], [x + 0.36, truth[i]], "kept2 bold");
       });
-      pen.dots(goals, "optimum", 3.5);
-      pen.label(goals[0], words.exact, "strong", "right", 14);
-      pen.label([2, truth[1]], words.truth, "kept2 strong", "right", 14);
+      if (shows("exact")) {
+        pen.dots(goals, "optimum", 3.5);
+        pen.label(goals[0], words.exact, "strong", "right", 14);
+      }
+      if (shows("truth")) pen.label([2.4, truth[1]], words.truth, "kept2 strong", "right", 5);
     });
-    return panel(words.coef, plot, caption(coefCaption));
+    return panel(words.coef, plot, note(coefCaption));
   }
 
   /** The two losses along some axis, and the noise that no model can predict.
    * @param {Pen} pen @param {number[]} xs @param {Record<string, number[]>} losses
    * @param {number} at How far along they are drawn in full. */
   function drawLosses(pen, xs, losses, at = xs.length) {
-    for (const [id, kind] of Object.entries(KINDS)) {
+    for (const [id, kind] of Object.entries(KINDS).filter(([id]) => shows(id))) {
       /** @type {Point[]} */
-      const points = xs.map((x, i) => [x, losses[id][i]]);
+      const all = xs.map((x, i) => [x, losses[id][i]]);
+      const points = shows("future") ? all : all.slice(0, at + 1);
       drawProgress(pen, points, at, kind);
       pen.labelAlong(
-        points.slice(4),
+        points.slice(Math.min(4, at)),
         words[id],
         `${kind} strong`,
         id === "held" ? "above" : "below",
       );
     }
-    pen.level(figure.scene.floor, "guide", words.floor);
+    if (shows("floor")) pen.level(figure.scene.floor, "guide", words.floor);
   }
 
   /** Steps are counted from 1 along the log axis, so that step 0 has a place. @param {any} scene */
@@ -97,7 +105,7 @@ export default function view(figure) {
       yTitle: "MSE",
     };
     const plot = curvePlot.show(frame, (pen) => drawLosses(pen, places, curves, at));
-    return panel(words.curve, plot, caption(curveCaption));
+    return panel(words.curve, plot, note(curveCaption));
   }
 
   /** @param {any} scene @param {number} l2 */
@@ -119,7 +127,11 @@ export default function view(figure) {
     };
     const plot = sweepPlot.show(frame, (pen) => {
       const x = Math.max(l2, NO_PENALTY);
-      drawLosses(pen, penalties.with(0, NO_PENALTY), sweep);
+      if (shows("penalties")) drawLosses(pen, penalties.with(0, NO_PENALTY), sweep);
+      else {
+        pen.label([x, exactLosses.train], words.train, "miss strong", "aboveRight");
+        pen.label([x, exactLosses.held], words.held, "accent strong", "aboveRight", 16);
+      }
       pen.dots([[x, exactLosses.train]], "miss now", 5);
       pen.handle({
         id: "l2",
@@ -130,7 +142,7 @@ export default function view(figure) {
         move: ([to]) => figure.set({ l2: to < penalties[1] ? 0 : Math.min(to, penalties.at(-1)) }),
       });
     });
-    return panel(words.sweep, plot, caption(sweepCaption));
+    return panel(words.sweep, plot, note(sweepCaption));
   }
 
   return (scene, { step, l2 }) => {
@@ -138,24 +150,31 @@ export default function view(figure) {
     return [
       box(
         "toolbar",
-        playback.buttons(),
+        shows("playback") ? playback.buttons() : shows("l2") && reset,
         box(
           "readouts",
-          readout("step", words.step_count, step),
-          readout("train", words.train, scene.losses.train),
-          readout("held", words.held, scene.losses.held),
-          outcome(figure),
+          shows("step") && readout("step", words.step_count, step),
+          shows("train") && readout("train", words.train, scene.losses.train),
+          shows("held") && readout("held", words.held, scene.losses.held),
+          shows("outcome") && outcome(figure),
         ),
       ),
       box(
         "choices",
-        button(words.finish, finish, { disabled: scene.isLast }),
-        box("named", words.rows, setting(figure, "rows")),
-        numberField(figure, { field: "l2", name: words.l2, value: l2, step: 0.05 }),
+        shows("finish") && button(words.finish, finish, { disabled: scene.isLast }),
+        shows("rows") && box("named", words.rows, setting(figure, "rows")),
+        shows("l2") && numberField(figure, { field: "l2", name: words.l2, value: l2, step: 0.05 }),
       ),
-      box("panels", weights(scene), curves(scene), penalties(scene, l2)),
-      box("ledger", panel(words.algorithm, stages("algorithm", words.stages, scene.update))),
-      box("ledger", tasks(figure)),
+      box(
+        "panels",
+        shows("weights") && weights(scene),
+        shows("curves") && curves(scene),
+        shows("sweep") && penalties(scene, l2),
+      ),
+      figure.stageShows("first") && box("ledger", box("working flowing", ...scene.update.first)),
+      shows("algorithm") &&
+        box("ledger", panel(words.algorithm, stages("algorithm", words.stages, scene.update))),
+      shows("tasks") && box("ledger", tasks(figure)),
     ];
   };
 }

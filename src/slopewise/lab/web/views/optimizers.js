@@ -1,6 +1,16 @@
 /** Three optimisers on one map, their losses, and a lane of settings for each. */
 import { byStep, drawContours, drawOptimum, drawProgress } from "../charts.js";
-import { box, caption, numberField, panel, readout, setting, symbol, tasks } from "../controls.js";
+import {
+  box,
+  caption,
+  numberField,
+  panel,
+  readout,
+  resetButton,
+  setting,
+  symbol,
+  tasks,
+} from "../controls.js";
 import { Playback } from "../playback.js";
 import { Plot } from "../plot.js";
 
@@ -12,28 +22,46 @@ import { Plot } from "../plot.js";
  *   arrival: number | null, move: any[]}} Lane
  */
 
+const AXES = ["w", "b"];
 const GAPS = [9, 24, 40, 56, 72]; // The paths tangle, so a name may have to stand well off its own.
 
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
   const [mapPlot, racePlot] = [new Plot(), new Plot()];
-  const playback = new Playback(figure, () => figure.set({ step: 0 }));
+  const playback = new Playback(figure);
+  const reset = resetButton(figure);
   const { words } = figure;
+  const shows = (/** @type {string} */ part) => figure.shows(part);
+  /** The lanes on show, each cut off at this step unless its future is on show too.
+   * @param {Lane[]} lanes @param {number} step */
+  function racing(lanes, step) {
+    const end = shows("future") ? Infinity : step + 1;
+    return lanes
+      .filter(({ id }) => shows(id))
+      .map((lane) => ({
+        ...lane,
+        path: lane.path.slice(0, end),
+        heights: lane.heights.slice(0, end),
+      }));
+  }
 
   /** @param {Pen} pen @param {any} scene @param {number} step */
   function drawMap(pen, { bowl, lines, minima, start, lanes }, step) {
     if (bowl) drawContours(pen, bowl);
     for (const line of lines ?? []) pen.shape(line, "contour traced");
-    for (const { id, path, fate, arrival } of lanes) {
+    for (const { id, path, fate, arrival } of racing(lanes, step)) {
       const points = fate === "diverges" ? pen.untilExit(path) : path;
       const seen = points.slice(1, step + 1).filter((/** @type {Point} */ at) => pen.sees(at));
       drawProgress(pen, points, step, id);
+      if (figure.stageShows("dots")) pen.dots(seen, id, 2);
       // Those that have arrived stand on one spot, so they are named along the way.
       const spots = step >= (arrival ?? Infinity) ? seen.slice(2, 14) : seen.slice(-1);
       pen.labelAlong(spots, words.methods[id], `${id} strong`, "above", GAPS);
     }
     const names = minima.length > 1 ? [words.deep, words.shallow] : [words.optimum];
     for (const [i, name] of names.entries()) drawOptimum(pen, minima[i], name);
+    pen.label(start, words.start, "", "left", 14);
+    if (!shows("start")) return pen.dots([start], "", 4);
     pen.handle({
       id: "start",
       name: words.start_handle,
@@ -43,12 +71,11 @@ export default function view(figure) {
       latest: () => (figure.state.start.length ? figure.state.start : start),
       move: (to) => figure.set({ start: to }),
     });
-    pen.label(start, words.start, "", "left", 14);
   }
 
   /** @param {Pen} pen @param {any} scene @param {number} step */
   function drawRace(pen, { lanes, finish }, step) {
-    for (const { id, heights } of lanes) {
+    for (const { id, heights } of racing(lanes, step)) {
       const points = byStep(heights);
       drawProgress(pen, points, step, id);
       pen.labelAlong(points.slice(5), words.methods[id], `${id} strong`, "above", GAPS);
@@ -73,68 +100,78 @@ export default function view(figure) {
     const { rates } = figure.scene;
     const step = 10 ** Math.floor(Math.log10(rates[i] * 0.99));
     const decay = { field: "decay", name: words.decay, sign: symbol("β"), step: 0.05 };
-    return box(
-      `lane ${id}`,
+    const rate = { name: figure.say("rate_of", { method }), sign: symbol("η"), step };
+    return (
+      shows(`${id}-lane`) &&
       box(
-        "fields",
-        ["p", { class: "heading" }, method],
-        item("lr", rates, i, { name: figure.say("rate_of", { method }), sign: symbol("η"), step }),
-        id === "momentum" && numberField(figure, { ...decay, value: figure.shown.decay }),
-      ),
-      box("working flowing", ["span", {}, words.next_move], ...move),
-      ["p", { "data-readout": id, "data-fate": fate, "data-value": arrival }, story],
+        `lane ${id}`,
+        box(
+          "fields",
+          ["p", { class: "heading" }, method],
+          shows("rates") && item("lr", rates, i, rate),
+          id === "momentum" &&
+            shows("decay") &&
+            numberField(figure, { ...decay, value: figure.shown.decay }),
+        ),
+        shows("moves") && box("working flowing", ["span", {}, words.next_move], ...move),
+        shows("fates") && [
+          "p",
+          { "data-readout": id, "data-fate": fate, "data-value": arrival },
+          story,
+        ],
+      )
     );
   }
 
   return (scene, { surface, step }) => {
-    const { window, axes, start, horizon } = scene;
+    const { window, start, horizon } = scene;
     const [x, y] = window;
     const starts = [0, 1].map((i) =>
       item("start", start, i, {
-        name: figure.say("start_of", { axis: axes[i] }),
-        sign: symbol(axes[i], 0),
+        name: figure.say("start_of", { axis: AXES[i] }),
+        sign: symbol(AXES[i], 0),
       }),
     );
+    const batch = box("named", words.batch, setting(figure, "batch"));
     return [
       box(
         "toolbar",
-        playback.buttons(),
-        setting(figure, "surface", { lr: [], start: [] }),
-        box("readouts", readout("step", words.step_count, step)),
+        figure.stageShows("batch") && batch,
+        shows("playback") ? playback.buttons() : shows("reset") && reset,
+        shows("surface") && setting(figure, "surface", { lr: [], start: [] }),
+        shows("playback") && box("readouts", readout("step", words.step_count, step)),
       ),
       box(
         "panels race",
-        panel(
-          words.map,
-          mapPlot.show(
-            { name: words.map_plot, x, y, equal: true, xTitle: axes[0], yTitle: axes[1] },
-            (pen) => drawMap(pen, scene, step),
+        shows("map") &&
+          panel(
+            words.map,
+            mapPlot.show(
+              { name: words.map_plot, x, y, equal: true, xTitle: AXES[0], yTitle: AXES[1] },
+              (pen) => drawMap(pen, scene, step),
+            ),
+            shows("start") && box("fields", ...starts, surface === "noise" && batch),
+            shows("captions") && caption(scene.mapCaption),
           ),
-          box(
-            "fields",
-            ...starts,
-            surface === "noise" && box("named", words.batch, setting(figure, "batch")),
+        shows("race") &&
+          panel(
+            words.race,
+            racePlot.show(
+              {
+                name: words.race_plot,
+                x: [-3, 1.04 * horizon],
+                y: [1e-5, 100],
+                yLog: true,
+                xTitle: words.step_count,
+                yTitle: words.excess,
+              },
+              (pen) => drawRace(pen, scene, step),
+            ),
+            shows("captions") && caption(scene.raceCaption),
           ),
-          caption(scene.mapCaption),
-        ),
-        panel(
-          words.race,
-          racePlot.show(
-            {
-              name: words.race_plot,
-              x: [-3, 1.04 * horizon],
-              y: [1e-5, 100],
-              yLog: true,
-              xTitle: words.step_count,
-              yTitle: words.excess,
-            },
-            (pen) => drawRace(pen, scene, step),
-          ),
-          caption(scene.raceCaption),
-        ),
       ),
       box("ledger lanes", ...scene.lanes.map(lane)),
-      box("ledger", tasks(figure)),
+      shows("tasks") && box("ledger", tasks(figure)),
     ];
   };
 }
