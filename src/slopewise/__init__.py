@@ -20,6 +20,7 @@ from slopewise.engine.losses import Huber, Loss, half_mse, huber, logistic, mae,
 from slopewise.engine.optimizers import AdaGrad, Adam, GradientDescent, Momentum, Nesterov, RMSProp
 from slopewise.engine.schedules import Cosine, StepDecay
 from slopewise.errors import InputError
+from slopewise.watch import watch
 
 __all__ = [
     "AdaGrad",
@@ -53,6 +54,7 @@ __all__ = [
     "mae",
     "minimize",
     "mse",
+    "watch",
 ]
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from slopewise.cli import analyze, fit, lab, loss, predict, site, spec
+from slopewise.cli import analyze, fit, lab, loss, predict, site, spec, watch
 from slopewise.cli import options as o
 from slopewise.cli.bar import delayed_bar
 from slopewise.cli.language import asked_for, chosen, with_help
@@ -37,6 +37,7 @@ for command in (
     site.site,
 ):
     app.command()(command)
+app.command(context_settings=watch.SETTINGS)(watch.watch)
 
 
 def _show_version(is_asked: bool) -> None:

@@ -8,12 +8,11 @@ from typing import Annotated
 from typer import Exit, Option
 
 from slopewise import api
-from slopewise.api.files import picture_format, require_html
 from slopewise.cli import options as o
 from slopewise.cli.choices import arguments
+from slopewise.cli.outputs import check_outputs
 from slopewise.cli.terminal import loss_curve, show, show_json
 from slopewise.engine.diagnosis.verdict import Outcome
-from slopewise.errors import InputError
 from slopewise.words import say
 
 Count = Annotated[int | None, o.option("descent", "N", **o.COUNT)]
@@ -50,7 +49,7 @@ def fit(
     lang: o.Lang = "en",
     as_json: o.Json = False,
 ) -> None:
-    _check_outputs(file, save, plot, report)
+    check_outputs(file, save, plot, report)
     with warnings.catch_warnings(action="ignore", category=api.ConvergenceWarning):
         run = api.fit(file, **arguments(locals()))
     diverged = run.outcome is Outcome.DIVERGED
@@ -77,18 +76,3 @@ def _draw(run: api.Run, plot: Path | None, report: Path | None, lang: str) -> No
             run.report(report, lang)
     if missing:
         print(say("cli.no_font", lang), file=sys.stderr)
-
-
-def _check_outputs(file: str, save: Path | None, plot: Path | None, report: Path | None) -> None:
-    """Refuse before the work an output that could not be written, or would replace another file."""
-    taken = {Path(file).resolve()}
-    for path in filter(None, (save, plot, report)):
-        if path.resolve() in taken:
-            raise InputError("cli.same_file", path=str(path))
-        if path.is_dir() or not path.parent.is_dir():
-            raise InputError("cli.no_place", path=str(path))
-        taken.add(path.resolve())
-    if plot:
-        picture_format(plot)
-    if report:
-        require_html(report)

@@ -20,6 +20,9 @@ OWN_HELP = {
     ("loss", "weights"): "help.option.each_weight",
     ("site", "folder"): "site.command.folder",
     ("site", "pyodide"): "site.command.pyodide",
+    ("watch", "arguments"): "watch.help.arguments",
+    ("watch", "json_file"): "watch.help.json",
+    ("watch", "script"): "watch.help.script",
 }
 
 

@@ -144,9 +144,12 @@ def _excess(problem: LinearProblem, trace: Trace, outcome: Outcome, lang: str, a
         axes.annotate(say("plots.converged", lang), (0.02, level), xycoords=where, va="bottom")
 
 
-def series(axes: Axes, steps: Array, values: Array, lang: str, **style: Any) -> None:
+def series(
+    axes: Axes, steps: Array, values: Array, lang: str, may_be_log: bool = True, **style: Any
+) -> None:
     """Draw values against steps, on a log axis if they are all positive."""
-    if values.min() > 0:  # Matplotlib's own log axis overflows on the values of a diverged run.
+    # Matplotlib's own log axis overflows on the values of a diverged run.
+    if may_be_log and values.min() > 0:
         values = np.log10(values)
         axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
         axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: number(10.0 ** min(y, 308))))

@@ -1,0 +1,56 @@
+"""The highest stable rate of a loop, from the curvature of its loss."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, optim
+
+from slopewise.errors import InputError
+from slopewise.torch import Hessian, as_array
+from slopewise.watch.graph import Graph
+
+#: Lanczos's method keeps a few copies of the weights in double precision.
+MOST_WEIGHTS = 5_000_000
+MOST_PRODUCTS, TOLERANCE = 8, 0.1
+#: Their first steps move every weight by about the rate, whatever the size of its gradient.
+ADAPTIVE = (optim.Adam, optim.AdamW, optim.NAdam, optim.Adamax, optim.RMSprop, optim.Adagrad)
+
+
+class Curvature(NamedTuple):
+    lambda_max: float
+    #: The rate above which a step along the signs of the gradient raises the loss.
+    sign_limit: float
+
+    def limit(self, method: type, momentum: float) -> float | None:
+        if issubclass(method, optim.SGD) and self.lambda_max > 0:
+            return 2 * (1 + momentum) / self.lambda_max
+        if issubclass(method, ADAPTIVE) and math.isfinite(self.sign_limit):
+            return self.sign_limit
+        return None
+
+
+def measure(loss: Tensor, scale: float, graph: Graph, weights: Sequence[Tensor]) -> Curvature | str:
+    """The curvature of `loss / scale`, or the reason why it cannot be had without side effects."""
+    if sum(weight.numel() for weight in weights) > MOST_WEIGHTS:
+        return "large"
+    # Taking a derivative would run the user's own code once more than the plain run does.
+    is_custom = any(isinstance(n, torch.autograd.function.BackwardCFunction) for n in graph.nodes)
+    if is_custom or any(getattr(leaf, "_backward_hooks", None) for leaf in graph.leaves):
+        return "hooks"
+    try:
+        with torch.enable_grad():
+            hessian = Hessian(loss, weights)
+            gradient = as_array(hessian.gradient)
+            if not gradient.any():
+                return Curvature(0, math.inf)
+            # The gradient leans towards the steepest directions, so a few products are enough.
+            lambda_max = hessian.lambda_max(gradient, MOST_PRODUCTS, TOLERANCE)
+            signs = np.sign(gradient)
+            along_signs = abs(float(signs @ hessian.times(signs)))
+    except (InputError, RuntimeError):
+        return "derivative"
+    slope = float(signs @ gradient)
+    return Curvature(lambda_max / scale, 2 * slope / along_signs if along_signs else math.inf)

@@ -1,0 +1,132 @@
+"""What a forward pass did: single calls as they happen, and the loss's graph afterwards."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch import Tensor
+from torch.autograd.graph import Node
+
+from slopewise.torch import graph_of
+from slopewise.watch.finding import Place
+
+DISTANCE_LOSSES = {"mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss"}
+SUBTRACTIONS = {"sub", "subtract", "rsub"}
+CONVOLUTIONS = {"conv1d", "conv2d", "conv3d"}
+PRODUCTS = {"linear", "matmul", "mm", "mv", "addmm"} | CONVOLUTIONS
+
+#: Kinds of node that only rearrange or convert their input.
+RESHAPING = {"View", "UnsafeView", "ReshapeAlias", "Squeeze", "Unsqueeze", "Clone", "ToCopy"}
+RESHAPING |= {"T", "Transpose", "Permute", "Alias", "Expand"}
+ELEMENTWISE = {"Pow", "Abs", "Neg", "Mul", "Div", "Add", "Sub", "Where", "Log", "Cosh"}
+#: Kinds of node that make a loss, which can only be meant to go down.
+LOSSES = {"MseLoss", "SmoothL1Loss", "HuberLoss", "NllLoss", "NllLoss2D", "Pow", "Abs"}
+LOSSES |= {"BinaryCrossEntropy", "BinaryCrossEntropyWithLogits"}
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call of a PyTorch function. It lives only until the checks have seen it."""
+
+    name: str
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    #: The positional arguments and then the named ones, without those that are not tensors.
+    operands: list[Tensor]
+    result: Tensor
+    place: Place
+
+    def prediction_and_target(self) -> tuple[Tensor, Tensor] | None:
+        """The two operands of a comparison, if only one of them comes from the model."""
+        if len(self.operands) < 2:
+            return None
+        a, b = self.operands[:2]
+        if a.requires_grad == b.requires_grad:
+            return None
+        return (a, b) if a.requires_grad else (b, a)
+
+
+@dataclass
+class Origin:
+    """What is remembered of a call, in the metadata of its node, so that it dies with the graph."""
+
+    place: Place
+    #: Whether data as large as the result took part, such as a weight for each element.
+    is_weighted: bool
+    #: What each check noted about the call.
+    notes: dict[type, Any] = field(default_factory=dict)
+
+
+def kind(node: Node) -> str:
+    """`Softmax` for `SoftmaxBackward0`."""
+    return re.sub(r"Backward\d*$", "", node.name())
+
+
+def origin(node: Node) -> Origin | None:
+    return node.metadata.get("slopewise")  # type: ignore[attr-defined,no-any-return]
+
+
+def source(tensor: Tensor) -> Node | None:
+    """The operation that computed a tensor's values, whatever reshaped them since."""
+    return _before_reshaping(tensor.grad_fn)
+
+
+def input_of(node: Node) -> Node | None:
+    return _before_reshaping(node.next_functions[0][0])
+
+
+def made_by(tensor: Tensor) -> str:
+    return kind(node) if (node := source(tensor)) else ""
+
+
+def leaf_of(node: Node | None) -> Tensor | None:
+    return getattr(node, "variable", None)
+
+
+def _before_reshaping(node: Node | None) -> Node | None:
+    while node and kind(node) in RESHAPING:
+        node = node.next_functions[0][0]
+    return node
+
+
+class Graph:
+    def __init__(self, loss: Tensor) -> None:
+        self.nodes = graph_of(loss)
+        self.kinds = {node: kind(node) for node in self.nodes}
+        self.consumers: dict[Node | None, list[Node]] = defaultdict(list)
+        for node in self.nodes:
+            for each, _ in node.next_functions:
+                self.consumers[each].append(node)
+        leaves = [leaf for node in self.nodes if (leaf := leaf_of(node)) is not None]
+        self.leaves = leaves if self.nodes else [loss]
+
+    def origins(self) -> Iterator[tuple[Node, Origin]]:
+        """The nodes whose calls were seen, from the inputs to the loss."""
+        return ((node, each) for node in reversed(self.nodes) if (each := origin(node)))
+
+    def is_averaged(self, node: Node) -> bool:
+        """Whether a node's elements only pass through a formula, and then into one mean or sum."""
+        while consumers := set(self.consumers[node]):
+            node = consumers.pop()
+            if not consumers and node.name() in ("MeanBackward0", "SumBackward0"):
+                return True
+            seen = origin(node)
+            if consumers or self.kinds[node] not in ELEMENTWISE or (seen and seen.is_weighted):
+                return False
+        return False
+
+    def is_a_loss(self) -> bool:
+        """Whether the value is made of errors, and so is not a reward or a score."""
+        pending = self.nodes[:1]
+        for node in pending:
+            if self.kinds[node] in LOSSES:
+                return True
+            if self.kinds[node] == "Neg" and {"Log", "LogSoftmax"} & set(self.kinds.values()):
+                return True
+            if self.kinds[node] in {"Mean", "Sum", "Mul", "Div", "Add", "Sqrt"} | RESHAPING:
+                pending += [n for n, _ in node.next_functions if n and n not in pending]
+            if len(pending) > 20:
+                break
+        return False
