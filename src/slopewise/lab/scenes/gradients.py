@@ -111,7 +111,7 @@ def _slice_caption(at: Array, axis: int, slope: float, tell: Translator) -> str:
 
 
 def _formulas(measured: float) -> list[m.Node]:
-    rise = m.row(m.row("L", m.bracket("w + Δw , b")), "−", m.row("L", m.bracket("w , b")))
+    rise = m.row(m.row("L", m.bracket("w + Δ w , b")), "−", m.row("L", m.bracket("w , b")))
     # Unlike the other numbers of the lab, this one is wanted with its rounding errors.
     digits = ["mn", {"class": "result"}, f"{measured:.10g}".replace("-", "−")]
-    return [m.formula(m.fraction(rise, "Δw")), m.formula("=", digits)]
+    return [m.formula(m.fraction(rise, "Δ w")), m.formula("=", digits)]

@@ -115,12 +115,12 @@ def _derivation() -> dict[str, m.Node]:
     density, cost = m.row("f", m.bracket("e")), m.row("− ln", m.bracket("P"))
     factors = [m.row("f", m.bracket(f"e_{i}")) for i in "12n"]
     squares = [m.squared(f"e_{i}") for i in "1n"]
-    constant = "+ n · ln", m.bracket("c")
+    constant, minus_ln = ("+ n · ln", m.bracket("c")), ("− ln", ["mspace", {"width": "0.2em"}])
     return {
         "bell": m.formula(density, "= exp", m.bracket("−", share), "/ c"),
         "product": m.formula("P =", factors[0], "·", factors[1], "⋯", factors[2]),
-        "sum": m.formula(cost, "= − ln", factors[0], "− ⋯ − ln", factors[2]),
-        "cost": m.formula("− ln", density, "=", share, "+ ln", m.bracket("c")),
+        "sum": m.formula(cost, "=", *minus_ln, factors[0], "− ⋯", *minus_ln, factors[2]),
+        "cost": m.formula(*minus_ln, density, "=", share, "+ ln", m.bracket("c")),
         "squares": m.formula(
             cost, "=", m.fraction(m.row(squares[0], "+ ⋯ +", squares[1]), spread), *constant
         ),

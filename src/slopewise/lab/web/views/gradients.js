@@ -171,7 +171,7 @@ export default function view(figure) {
           panel(
             words.line,
             linePlot.show(
-              { name: words.line_plot, x: [-1.5, 2.5], y: [-2.2, 4.5], xTitle: "x", yTitle: "y" },
+              { name: words.line_plot, x: [-2, 4], y: [-2.2, 4.5], xTitle: "x", yTitle: "y" },
               (pen) => drawLine(pen, scene),
             ),
             note(words.line_caption),

@@ -22,6 +22,8 @@ import { around, clamp } from "../scales.js";
  * @typedef {import("../figure.js").State} State
  */
 
+const LOSSES = [0, 10, 20, 30];
+
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
   const [linePlot, bowlPlot, curvePlot, sweepPlot] = [0, 1, 2, 3].map(() => new Plot());
@@ -49,7 +51,7 @@ export default function view(figure) {
       if (shows("best")) pen.through(best[0], best[4], "tangent best");
       pen.through(ours[0], ours[4], "accent bold");
       pen.dots(over(y), "", 4);
-      if (figure.stageShows("best")) pen.label(best[1], words.best, "best", "aboveLeft", 14);
+      if (figure.stageShows("best")) pen.label(best[0], words.best, "best", "above", 22);
     });
     return panel(lineTitle, plot, note(lineCaption));
   }
@@ -70,10 +72,10 @@ export default function view(figure) {
   }
 
   /** The vertical axis that the curve and the sweep share.
-   * @param {any} scene @param {State} state @returns {Pick<Frame, "y" | "yLog" | "yTitle">} */
+   * @param {any} scene @param {State} state @returns {Pick<Frame, "y" | "yLog" | "yTitle" | "yTicks">} */
   function heightAxis({ heights }, { axis }) {
     if (axis === "log") return { y: [1e-12, 1e4], yLog: true, yTitle: words.excess };
-    return { y: [-0.25 * heights[0], 1.25 * heights[0]], yTitle: words.loss };
+    return { y: [-0.25 * heights[0], 1.25 * heights[0]], yTicks: LOSSES, yTitle: words.loss };
   }
 
   /** @param {any} scene @param {State} state */
@@ -141,7 +143,7 @@ export default function view(figure) {
   function unlabelled(losses, i) {
     const name = figure.say("run", { n: i + 1 });
     /** @type {Frame} */
-    const frame = { name, x: [-1, 1.2 * losses.length], y: [-3, 30], yTicks: [0, 10, 20, 30] };
+    const frame = { name, x: [-1, 1.2 * losses.length], y: [-3, 30], yTicks: LOSSES };
     const titles = { xTitle: words.step_count, yTitle: `${name}: ${words.loss}` };
     return unlabelledPlots[i].show({ ...frame, ...titles }, (pen) => {
       pen.level(figure.scene.least, "tangent best");
