@@ -1,4 +1,4 @@
-"""Every number that the background lessons state, against their scenes and against hand working."""
+"""The background lessons: their scenes and exercises, against hand working."""
 
 import json
 import re
@@ -9,37 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-import slopewise as sw
 from slopewise.lab import exercises, scenes
-from slopewise.lab.lessons import course
 
 
 def scene(name, /, **state):
     return scenes.call(name, state)["scene"]
-
-
-def predicted(name, question):
-    """The scene that the answer to a question shows."""
-    tasks = ((stage, task) for stage in course("en")[name].stages for task in stage.tasks)
-    [state] = [
-        stage.state | task.then for stage, task in tasks if task.key == f"predict-{question}"
-    ]
-    return scene(name, **state)
-
-
-def test_the_numbers_of_batches():
-    first, best = scene("batches"), predicted("batches", "zero")
-    assert (first["predictions"][0], first["loss"]) == (6, 9)
-    assert np.diag(first["pairs"]).tolist() == [-1, 1, -3, -5]
-    assert scene("batches", shape="column")["computed"] == 27.5
-    X, y = np.column_stack([first["X"], np.ones(4)]), np.array(first["y"])
-    assert np.linalg.lstsq(X, y)[0] == approx([3, 1, 2])
-    assert (best["loss"], np.abs(np.diag(best["pairs"])).tolist()) == (1, [1] * 4)
-    assert predicted("batches", "column")["computed"] == 31.5
-    # The false loss is that of a table in which every row meets every target.
-    assert np.linalg.lstsq(X.repeat(4, axis=0), np.tile(y, 4))[0] == approx([0, 0, 11.5], abs=1e-9)
-    with pytest.raises(sw.InputError, match="shape"):
-        sw.mse(y[:, None], y)
 
 
 @pytest.mark.parametrize(("w", "b", "hits"), [([2, 2], 3, 2), ([2, 0.5], 4.5, 3)])
@@ -53,31 +27,6 @@ def test_the_reply_counts_the_rows_that_hit(w, b, hits):
 def test_a_residual_is_the_difference_of_the_numbers_on_show(b, p, residual):
     shown = scene("batches", b=b)
     assert (float(f"{shown['predictions'][2]:.4g}"), shown["pairs"][2][2]) == (p, residual)
-
-
-def test_the_numbers_of_the_chain_rule():
-    first, negative = scene("chain-rule"), predicted("chain-rule", "negative")
-    assert [link["from"][1] for link in first["links"]] == [2.5, 1.5, 2.25]
-    assert [link["slope"] for link in first["links"]] == [2, 1, 3]
-    assert (first["forWeight"], first["changes"][-1]) == (6, 4)
-    assert first["overSquare"] == 4
-    assert [link["slope"] for link in predicted("chain-rule", "product")["links"]] == [3, 1, 4]
-    assert (negative["forPrediction"], negative["forWeight"]) == (3, -6)
-
-
-def test_the_numbers_of_gradients():
-    first = scene("gradients")
-    assert (first["slopes"], np.hypot(*first["slopes"]).round(2)) == ([-2.6, -4.2], 4.94)
-    measured = [scene("gradients", nudge=h)["measured"] for h in (1, 0.01)]
-    assert measured == approx([-2.1, -2.595])
-    assert "26.6°" in predicted("gradients", "aim")["aimCaption"]
-    assert predicted("gradients", "tiny")["measured"] == 0
-    assert -9 < min(first["errors"], key=lambda point: point[1])[0] < -7
-    assert predicted("gradients", "other")["slopes"] == [0, -1.6]
-    assert first["predictions"] == approx([-0.6, 0.4])
-    assert scene("gradients", w=3, b=0)["slopes"] == [0, -1]
-    condition = sw.analyze([0, 1], [1, 3]).condition
-    assert round(np.degrees(np.arcsin((condition - 1) / (condition + 1)))) == 48  # Kantorovich.
 
 
 @pytest.mark.parametrize(

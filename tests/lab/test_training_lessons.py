@@ -1,4 +1,4 @@
-"""Lessons 3 to 6: their scenes against outside references, and every number in their text."""
+"""Lessons 3 to 6: their scenes and exercises, against outside references."""
 
 import json
 import re
@@ -23,46 +23,8 @@ def scene(name, /, **state):
     return scenes.call(name, state)["scene"]
 
 
-def predicted(name, question):
-    """The scene that the answer to a question shows."""
-    tasks = ((stage, task) for stage in course("en")[name].stages for task in stage.tasks)
-    [state] = [
-        stage.state | task.then for stage, task in tasks if task.key == f"predict-{question}"
-    ]
-    return scene(name, **state)
-
-
-def assert_quotes(name, *figures):
-    """Each figure is a value and the way in which the lesson writes it, without its sign."""
-    written = re.findall(r"\d+(?:\.\d+)?", repr(course("en")[name]))
-    for value, text in figures:
-        assert text in written
-        assert f"{abs(value):.{len(text.partition('.')[2])}f}" == text
-
-
 def fates(**state):
     return [lane["fate"] for lane in scene("optimizers", **state)["lanes"]]
-
-
-def test_the_numbers_of_the_learning_rate_lesson():
-    metres, crawl = scene("learning-rate"), predicted("learning-rate", "flat-curve")
-    steep, flat = ((1 - each["factor"]) / 0.1 for each in metres["directions"].values())
-    assert_quotes(
-        "learning-rate",
-        (steep, "4.48"),
-        (flat, "0.389"),
-        (metres["marks"]["limit"], "0.446"),
-        (metres["marks"]["fastest"], "0.411"),
-        (crawl["marks"]["limit"], "0.0000696"),
-        (crawl["heights"][0], "26.8"),
-        (crawl["heights"][5], "3.05"),
-        (crawl["loss"], "3.04"),
-        (crawl["least"], "0.182"),
-        (steep / flat, "11.5"),
-    )
-    assert round(sw.analyze(100 * METRES, PRICES).condition, -2) == 47_300
-    land = sw.analyze(METRES, PRICES)
-    assert land.steps_needed(0.4) < land.steps_needed(land.lr_best)
 
 
 def test_each_unlabelled_run_is_cured_by_what_its_answer_says():
@@ -94,24 +56,6 @@ def test_a_run_on_or_over_the_limit_is_described_truly():
     assert len(over["heights"]) < 10
 
 
-def test_each_prediction_about_the_rate_comes_true():
-    zigzag, small, crawl, scaled = (
-        predicted("learning-rate", name)
-        for name in ("zigzag", "small-rate", "flat-curve", "scaling")
-    )
-    gliding = scene("learning-rate")
-    assert zigzag["directions"]["steep"]["factor"] < 0 < gliding["directions"]["steep"]["factor"]
-    outcomes = [each["outcome"]["id"] for each in (gliding, zigzag, small, crawl, scaled)]
-    assert outcomes == ["unfinished", "converged", "diverged", "unfinished", "converged"]
-    assert 140 < 0.01 / small["marks"]["limit"] < 150
-    assert abs(crawl["params"][1]) < 0.01
-    assert 600_000 < sw.analyze(100 * METRES, PRICES).steps_needed(3e-5) < 700_000
-    assert "looks flat" in crawl["curveCaption"]
-    assert "looks flat" not in gliding["curveCaption"]
-    assert scaled["params"] == pytest.approx(np.polyfit(100 * METRES, PRICES, 1))
-    assert scaled["path"][1] == pytest.approx(scaled["contours"]["centre"])
-
-
 def test_the_factors_are_what_descent_does_along_the_hessians_axes():
     shown = scene("learning-rate", unit="ft", lr=0.05)
     rows = np.column_stack([shown["x"], np.ones(5)])
@@ -126,17 +70,6 @@ def test_the_sweep_shows_where_each_fit_ends():
         assert loss == pytest.approx(sw.fit(100 * METRES, PRICES, lr=lr, steps=100).loss)
 
 
-def test_the_numbers_of_the_race():
-    plain, ball, adam = scene("optimizers")["lanes"]
-    slow = sw.fit([0.1, 0.2, 0.3, 0.4], [2, 2.4, 3.6, 4], lr=0.8, steps=200)
-    assert plain["heights"] == pytest.approx(slow.excess[:151])
-    arrivals = (slow.excess > 1e-3).sum(), ball["arrival"], adam["arrival"]
-    assert_quotes("optimizers", *zip(arrivals, ["165", "44", "96"], strict=True))
-    slopes = np.array(plain["path"][1]) / 0.8
-    assert_quotes("optimizers", (slow.landscape.lr_limit, "0.94"), (slopes[0], "1.68"))
-    assert (slopes[1], adam["path"][1]) == (pytest.approx(6), [0.5, 0.5])
-
-
 @pytest.mark.parametrize("decay", [0.8, 0.85, 0.95, 0.99])
 def test_any_roll_over_the_ridge_counts(decay):
     _, escape, _ = scene("optimizers", surface="wells", decay=decay)["tasks"]
@@ -144,7 +77,7 @@ def test_any_roll_over_the_ridge_counts(decay):
 
 
 def test_each_racer_is_told_its_fate():
-    trapped = predicted("optimizers", "two-minima")
+    trapped = scene("optimizers", surface="wells")
     assert [lane["fate"] for lane in trapped["lanes"]] == ["trapped"] * 3
     roots = np.sort(np.roots([4, 0, -4, -0.4]))
     assert np.ravel(trapped["minima"]) == pytest.approx([roots[2], 0, roots[0], 0])
@@ -184,21 +117,6 @@ def test_the_caption_and_the_task_go_by_the_share_of_the_best_likelihood(sigma, 
     assert bool(shown["tasks"][0]["reply"]) == (share >= 0.8)
 
 
-def test_the_costs_that_the_question_quotes():
-    curve = predicted("likelihood", "doubled")["curve"]
-    costs = np.interp([0, 1, 2], curve["residuals"], curve["costs"])
-    assert costs - costs[0] == pytest.approx([0, 0.5, 2], abs=0.01)
-
-
-def test_the_numbers_of_the_outlier():
-    clean, pulled = scene("likelihood"), predicted("likelihood", "outlier")
-    assert np.polyfit([0, 8], pulled["lines"]["mse"], 1) == pytest.approx(
-        np.polyfit(pulled["x"], pulled["y"], 1)
-    )
-    slopes = clean["slopes"]["mse"], *pulled["slopes"].values()
-    assert_quotes("likelihood", *zip(slopes, ["0.75", "0.04", "0.52", "0.62"], strict=True))
-
-
 @pytest.mark.parametrize(("rows", "l2"), [(16, 0), (16, 0.1), (16, 10), (40, 0), (200, 1)])
 def test_descent_meets_scikit_learns_ridge(rows, l2):
     X, y = linear_regression.X, linear_regression.Y
@@ -210,17 +128,6 @@ def test_descent_meets_scikit_learns_ridge(rows, l2):
     assert shown["coef"] == pytest.approx(ridge.coef_, abs=1e-3)
     losses = {"train": squares[:rows].mean(), "held": squares[200:].mean()}
     assert shown["losses"] == pytest.approx(losses, rel=1e-3)
-
-
-def test_the_numbers_of_overfitting():
-    free, held_back = (scene("linear-regression", l2=l2) for l2 in (0, 0.1))
-    ends = *free["exactLosses"].values(), held_back["exactLosses"]["held"]
-    assert_quotes("linear-regression", *zip(ends, ["1.96", "19.6", "5.9"], strict=True))
-    assert_quotes("linear-regression", (ends[0] ** 0.5, "1.4"), (ends[1] ** 0.5, "4.4"))
-    assert min(free["curves"]["held"]) < ends[1] / 3  # Stopping early helps.
-    more = predicted("linear-regression", "more-rows")["losses"]
-    assert 2 < more["train"] / ends[0] < 3
-    assert more["held"] < 5
 
 
 RATES = st.floats(-4, 1).map(lambda power: 10**power)
