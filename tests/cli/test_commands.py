@@ -35,12 +35,12 @@ def test_a_small_fit_needs_no_heavy_imports():
     assert not imported & {"numba", "polars", "narwhals", "matplotlib", "lark", "starlette"}
 
 
-def test_standard_input_and_a_terminal_that_is_not_utf8():
+def test_standard_input_and_redirected_output_in_a_locale_that_is_not_utf8():
     environment = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     table = "цена,x\n1,0\n3,1\n".encode()
     result = in_a_process("fit", "-", "--target", "цена", input=table, env=environment)
     assert result.returncode == 0
-    assert result.stdout.decode("ascii").startswith("Converged")
+    assert "цена" in result.stdout.decode("utf-8")
 
 
 def test_json_has_the_promised_keys(slopewise):
@@ -106,6 +106,9 @@ def test_predict_gives_one_row_for_each_row(slopewise, tmp_path):
     expected = [105, 135, 165, 105, 225, 165, float("nan")]
     assert predictions["predicted_price"].tolist() == approx(expected, nan_ok=True)
     (tmp_path / "new.csv").write_text("area,town\n1,a\n2,Oslo\n")
+    result = slopewise("predict model.json new.csv")
+    assert (result.status, result.out.split()[2:], "“Oslo”" in result.err) == (0, ['""'], True)
+    (tmp_path / "new.csv").write_text("area,town\n2,Oslo\n")
     result = slopewise("predict model.json new.csv")
     assert (result.status, result.out, "“Oslo”" in result.err) == (2, "", True)
 

@@ -59,7 +59,7 @@ def test_the_libraries_keep_their_licences_and_lose_their_tests(site_folder):
     with ZipFile(site_folder / "engine" / "libraries.zip") as archive:
         names = archive.namelist()
     licensed = {name.split("-")[0] for name in names if "dist-info/licenses/" in name}
-    assert licensed == {"numpy", "contourpy", "charset_normalizer", "lark"}
+    assert licensed == {"numpy", "contourpy", "chardet", "lark"}
     assert not [name for name in names if "/tests/" in name and "dist-info" not in name]
 
 

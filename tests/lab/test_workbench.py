@@ -167,7 +167,7 @@ def test_moving_the_rate_does_not_touch_the_rows():
     [(_, study)] = bench._idle
     data = study.land.source.data
     assert isinstance(data, Data)
-    bench.table.numbers[:] = data.X[:] = data.y[:] = np.nan
+    bench.table.matrix[:] = data.X[:] = data.y[:] = np.nan
     assert call(state, lr=0.3, scale="standard") == expected
 
 

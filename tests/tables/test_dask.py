@@ -29,12 +29,17 @@ def chunked(values, rows=2000):
     return da.from_array(values, (rows, 1)[: values.ndim])
 
 
+def counts(run):
+    """A partition has no line numbers of the whole table."""
+    told = run.source.to_dict()
+    return told | {
+        "notes": [(n["code"], n.get("rows")) for n in told["notes"] if n["code"] != "parts"]
+    }
+
+
 def assert_same(run, expected):
     assert (run.names, run.outcome) == (expected.names, expected.outcome)
-    assert (run.source.classes, run.source.to_dict()) == (
-        expected.source.classes,
-        expected.source.to_dict(),
-    )
+    assert (run.source.classes, counts(run)) == (expected.source.classes, counts(expected))
     assert_allclose([*run.path[-1], run.loss], [*expected.path[-1], expected.loss], rtol=1e-9)
 
 

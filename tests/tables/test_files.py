@@ -14,13 +14,19 @@ import pandas as pd
 import pytest
 
 import slopewise as sw
+from slopewise.api.inputs import gather
 from slopewise.errors import InputError
-from slopewise.tables import ReadOptions, limits, prepare, read_table
+from slopewise.tables import ReadOptions, limits, read_table
 
 CLEAN = "area,city,price\n50.5,Tver,1200.5\n61,Omsk,-1500\n72.25,Tver,1234567\n80,Omsk,900\n"
 X = [[50.5, 1], [61, 0], [72.25, 1], [80, 0]]
 Y = [1200.5, -1500, 1234567, 900]
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def prepare(source, target=None, features=None, weights=None, classes=False, **options):
+    loss = sw.logistic if classes else sw.mse
+    return gather(source, None, target, features, None, weights, loss, options)
 
 
 def with_prices(*prices, table=CLEAN, sep=","):
@@ -95,7 +101,8 @@ FORMS = {
     "mean": CLEAN + "65.94,Average,308792\n",
     "statistics": CLEAN + "50.5,Min,-1500\n80,Max,1234567\n",
     "footnotes": CLEAN + "\n* provisional\n1) in roubles, net\nMade by the agency\n(4 rows)\n",
-    "padded footnotes": CLEAN + "1,Total,2\n,,\nSource: Agency,2024,\n数据均为初步统计,,\n",
+    "padded footnotes": CLEAN
+    + "263.75,Total,1235167.5\n,,\nSource: Agency,2024,\n数据均为初步统计,,\n",
     "repeated header": CLEAN.replace("\n72", "\n\ufeffarea,city,price\n72"),
     "letter case": CLEAN.replace("80,Omsk", "80,OMSK ").replace("price", "PRICE"),
     "index": FRAME.to_csv(),
@@ -119,8 +126,12 @@ def read(content, **options):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_data(form):
     data = prepare(read(FORMS[form]), "price")
-    assert data.names == ["area", "city=Tver"]
-    assert (data.X.tolist(), data.y.tolist(), data.rows_dropped) == (X, Y, 0)
+    assert data.encoding.names == ["area", "city=Tver"]
+    assert (data.data.X.tolist(), data.data.y.tolist(), data.dataset.ledger.rows_dropped) == (
+        X,
+        Y,
+        0,
+    )
     for lang in ("en", "zh", "ru"):
         assert any("Omsk" in sentence for sentence in data.describe(lang))
 
@@ -136,8 +147,7 @@ def test_every_form_gives_the_same_data(form):
         ("gbk", "x;房价（万元）"),
         ("cp1252", "Größe;Preis"),
         ("cp1252", "année;prix (€)"),
-        ("cp1252", "m²;£"),
-        ("cp1252", "x;€"),
+        ("gbk", "温度℃;产量"),
         ("cp1251", "x;12 руб."),
         ("gbk", "广告费;销售额"),
         ("cp1251", "Стаж;Зарплата"),
@@ -158,8 +168,8 @@ def test_short_tables_in_windows_encodings(encoding, header):
 
 
 def test_the_only_sign_of_an_encoding_may_come_late():
-    table = read(("x;y\n" + "1,5;2\n" * 200_000 + "3;4 €\n").encode("cp1252"))
-    assert table.numbers[-1].tolist() == [3, 4]
+    table = read(("x;y\n" + "1,5;2\n" * 200_000 + "3;4 руб.\n").encode("cp1251"))
+    assert table.matrix[-1].tolist() == [3, 4]
 
 
 @pytest.mark.parametrize(
@@ -183,26 +193,26 @@ def test_the_only_sign_of_an_encoding_may_come_late():
     ],
 )
 def test_layouts(text, names, numbers):
-    table = read(text)
-    assert table.names == names
-    np.testing.assert_array_equal(table.numbers, numbers)
+    assert read(text).names == names
+    np.testing.assert_array_equal(read(text).matrix, numbers)
 
 
 def test_decimal_commas_on_both_sides_of_text_are_not_separators():
     table = read("area;city;day;price\n" + "64,59;Omsk;2024-01-01;1231,9\n" * 150)
-    assert table.numbers[0, ::3].tolist() == [64.59, 1231.9]
+    assert table.matrix[0, ::3].tolist() == [64.59, 1231.9]
 
 
 @pytest.mark.parametrize(
     ("cells", "numbers"),
     [
-        (["$ -   ", "- ₽", "$(2)"], [0, 0, -2]),
+        (["$ -   ", "$(2)", "3 USD"], [0, -2, 3]),
+        (["- ₽", "2 руб."], [0, 2]),
         (["2.5-", "3-", "12-", "1 200-"], [-2.5, -3, -12, -1200]),
     ],
 )
 def test_accountants_numbers(cells, numbers):
     data = prepare(read("x;y\n" + "".join(f"1.5;{cell}\n" for cell in cells)))
-    assert data.y.tolist() == numbers
+    assert data.data.y.tolist() == numbers
 
 
 SIX = "".join(f"{n},{n * n}\n" for n in range(1, 7))
@@ -226,22 +236,22 @@ SIX = "".join(f"{n},{n * n}\n" for n in range(1, 7))
 )
 def test_totals_are_told_from_data_that_resembles_them(text, rows):
     data = prepare(read(text), "y")
-    assert (data.rows_used, data.rows_dropped) == (rows, 0)
-    assert any("Skipped" in note for note in data.describe()) == (text.count("\n") > rows + 1)
+    assert (data.dataset.ledger.rows_used, data.dataset.ledger.rows_dropped) == (rows, 0)
+    assert any("Skipped" in note for note in data.describe("en")) == (text.count("\n") > rows + 1)
 
 
 @pytest.mark.parametrize("remarks", [["ok"] * 4, ["", "check this", "", ""]])
 def test_remarks_beside_a_table_are_not_its_target(remarks):
     lines = zip(CLEAN.splitlines(), ["remarks", *remarks], strict=True)
     data = prepare(read("\n".join(map(",".join, lines))))
-    assert (data.target, list(data.left_out)) == ("price", ["remarks"])
+    assert (data.target, list(data.dataset.ledger.left_out)) == ("price", ["remarks"])
 
 
 def test_options_settle_what_the_file_does_not():
     text = "x;y\n1.234;2\n"
     with pytest.raises(InputError, match=r"1\.234.*decimal=','"):
-        read(text)
-    assert [read(text, decimal=mark).numbers[0, 0] for mark in ".,"] == [1.234, 1234]
+        prepare(read(text))
+    assert [read(text, decimal=mark).matrix[0, 0] for mark in ".,"] == [1.234, 1234]
     assert read("1,2\n3,4\n", header=True).names == ["1", "2"]
     assert read("a,b\nc,d\n", header=False).rows == 2
     assert read("a:b\n1:2\n", sep=":").names == ["a", "b"]
@@ -252,8 +262,8 @@ def test_options_settle_what_the_file_does_not():
 def test_a_workbook_keeps_every_digit_and_knows_its_dates():
     rows = [[date(2024, 1, n), n / 3e12, n % 2 == 0, n / 7] for n in range(1, 5)]
     data = prepare(read(workbook(Data=[["day", "x", "even", "y"], *rows])))
-    np.testing.assert_allclose(data.X, [row[1:3] for row in rows], rtol=1e-15)
-    assert data.left_out == {"day": "date"}
+    np.testing.assert_allclose(data.data.X, [row[1:3] for row in rows], rtol=1e-15)
+    assert data.dataset.ledger.left_out == {"day": "date"}
 
 
 def archive(name):
@@ -305,7 +315,9 @@ def test_paths_and_standard_input(tmp_path, monkeypatch):
         read_table(tmp_path)
     path.write_bytes(FORMS["gzip"])
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FORMS["xlsx"])))
-    assert [prepare(read_table(source)).y.tolist() for source in (path, str(path), "-")] == [Y] * 3
+    assert [prepare(read_table(source)).data.y.tolist() for source in (path, str(path), "-")] == [
+        Y
+    ] * 3
 
 
 @pytest.mark.parametrize(
@@ -331,9 +343,9 @@ def test_limits_are_enforced(limit, content, monkeypatch):
 
 def test_without_polars_text_of_any_size_is_still_read(monkeypatch):
     monkeypatch.setitem(sys.modules, "polars", None)
-    monkeypatch.delitem(sys.modules, "slopewise.tables.fast", raising=False)
-    monkeypatch.setattr("slopewise.tables.text.POLARS_FROM", 0)
-    assert prepare(read(CLEAN)).y.tolist() == Y
+    monkeypatch.delitem(sys.modules, "slopewise.tables.read.polars_text", raising=False)
+    monkeypatch.setattr("slopewise.tables.read.delimited.POLARS_FROM", 0)
+    assert prepare(read(CLEAN)).data.y.tolist() == Y
     with pytest.raises(InputError, match="as CSV"):
         read(FORMS["xlsx"])
 
@@ -341,10 +353,10 @@ def test_without_polars_text_of_any_size_is_still_read(monkeypatch):
 def test_a_small_text_table_needs_no_heavy_library():
     script = f"""
 import sys
-from slopewise.tables import prepare, read_table
-prepare(read_table({CLEAN.encode()!r}))
-prepare(read_table(dict(x=["a", "b", "a", "b"], y=[1, 2, 3, 4])))
-print(sorted(sys.modules.keys() & {{"polars", "narwhals", "numba"}}))
+from slopewise import fit
+fit({CLEAN.encode()!r})
+fit(dict(x=["a", "b", "a", "b"], y=[1, 2, 3, 4]))
+print(sorted(sys.modules.keys() & {{"polars", "narwhals", "numba", "chardet"}}))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
 

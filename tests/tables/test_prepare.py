@@ -9,11 +9,19 @@ import pyarrow as pa
 import pytest
 
 import slopewise as sw
+from slopewise.api.inputs import gather
+from slopewise.api.tabular import open_for
 from slopewise.errors import InputError
-from slopewise.tables import Encoding, frames, prepare, read_table
+from slopewise.tables import Encoding, read_table
+from slopewise.tables.read import frames
 
 NAN = np.nan
 FLATS = "area,city,price\n50,Tver,1\n60,Omsk,2\n70,Tver,3\n80,Omsk,4\n"
+
+
+def prepare(source, target=None, features=None, weights=None, classes=False, **options):
+    loss = sw.logistic if classes else sw.mse
+    return gather(source, None, target, features, None, weights, loss, options)
 
 
 def read(text):
@@ -35,15 +43,16 @@ def column(*cells):
 )
 def test_reference_tables(shared, file, target, rows, left_out, r2):
     data = prepare(read_table(shared / "data" / file), target)
-    [squares] = np.linalg.lstsq(np.c_[data.X, np.ones(rows)], data.y)[1]
-    assert 1 - squares / (rows * data.y.var()) == pytest.approx(r2, abs=1e-10)
-    assert (data.left_out, data.target_defaulted) == (left_out, target is None)
+    [squares] = np.linalg.lstsq(np.c_[data.data.X, np.ones(rows)], data.data.y)[1]
+    assert 1 - squares / (rows * data.data.y.var()) == pytest.approx(r2, abs=1e-10)
+    assert data.dataset.ledger.left_out == left_out
+    assert ("target" in [note.code for note in data.notes]) == (target is None)
 
 
 def test_a_reference_table_with_no_header(shared):
     path = shared / "data" / "banknote_authentication.csv"
     data = prepare(read_table(path), "5", classes=True)
-    np.testing.assert_array_equal(np.c_[data.X, data.y], np.loadtxt(path, delimiter=","))
+    np.testing.assert_array_equal(np.c_[data.data.X, data.data.y], np.loadtxt(path, delimiter=","))
 
 
 def test_every_choice_is_told():
@@ -55,13 +64,13 @@ def test_every_choice_is_told():
             "4,2024-01-09,Eve,tver,RU,90,,5\n"
         )
     )
-    assert (data.names, data.sources) == (["city=Tver", "area"], ["city", "area"])
-    assert data.describe() == [
+    assert (data.encoding.names, data.encoding.sources) == (["city=Tver", "area"], ["city", "area"])
+    assert data.describe("en") == [
         "The target is the last column, “price”. Choose another with target=.",
-        "Dropped 1 row with a missing value in “area”.",
+        "Dropped 1 row with a missing value in “area” (taken as missing: “?”).",
         "“city” has 2 categories, each compared with the baseline “Omsk”.",
         "In “city”, “tver” was merged with the usual spelling.",
-        "Left out “column1”: an unnamed column of row labels.",
+        "Left out “column1”: row labels, as pandas or R saves them.",
         "Left out “day”: dates or times.",
         "Left out “name”: names or text with too many different values.",
         "Left out “land”: the same text in every row.",
@@ -71,8 +80,8 @@ def test_every_choice_is_told():
 
 @pytest.mark.parametrize("gap", ["", " ", "NA", "n/a", "?", "NaN", "#DIV/0!", "-", "None", "н/д"])
 def test_missing_values_drop_their_row(gap):
-    data = prepare(column(1, gap, 3))
-    assert (data.y.tolist(), data.rows_dropped) == ([0, 2], 1)
+    data = prepare(column(1, gap, 3, 7))
+    assert (data.data.y.tolist(), data.dataset.ledger.rows_dropped) == ([0, 2, 3], 1)
 
 
 @pytest.mark.parametrize(
@@ -83,16 +92,19 @@ def test_missing_values_drop_their_row(gap):
         (["AA", "Aa", "aa"] * 2, ["x=Aa", "x=aa"]),
         (["10", "2", "2.0", "12+"] * 3, ["x=10", "x=12+"]),
         (["TRUE", "false"] * 2, ["x"]),
-        (["ill", "ill", "late", *[""] * 5], []),
+        (["ill", "ill", "late", *[""] * 5], ["x=ill", "x=late"]),
         ([*range(40), *(f"PC {n}" for n in range(25))], []),
     ],
 )
 def test_text_columns(cells, names):
-    assert prepare(column(*cells)).names == [*names, "z"]
+    assert prepare(column(*cells)).encoding.names == [*names, "z"]
 
 
 def test_a_category_seen_only_in_dropped_rows_gets_no_column():
-    assert prepare(read(FLATS + ",Perm,5\n,Perm,6\n")).names == ["area", "city=Tver"]
+    assert prepare(read(FLATS + ",Perm,5\n" + FLATS.partition("\n")[2])).encoding.names == [
+        "area",
+        "city=Tver",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +124,7 @@ def test_a_category_seen_only_in_dropped_rows_gets_no_column():
         (read(FLATS), {"features": ["price"]}, "cannot also be a feature"),
         (read(FLATS), {"target": "city"}, "loss='logistic'"),
         (column("a", "b", "c"), {"target": "x"}, "holds text"),
-        (column("1.2.2024", "2.2.2024"), {"features": ["x"]}, "dates"),
+        (column("1.2.2024", "2.2.2024"), {"target": "x"}, "dates"),
         (read(FLATS), {"classes": True}, "“1”, “2”, “3” and “4”"),
         (read(FLATS), {"weights": [1, 2]}, "4 rows"),
         (column(1, -1), {"weights": "x"}, "Line 3.*negative"),
@@ -129,14 +141,17 @@ def test_bad_choices_are_named(table, arguments, message):
 )
 def test_two_classes(no, yes):
     data = prepare(column(yes, no, "NA", yes), "x", classes=True)
-    assert (data.y.tolist(), data.classes) == ([1, 0, 1], (no, yes))
+    assert (data.data.y.tolist(), data.classes) == ([1, 0, 1], (no, yes))
 
 
 def test_weights_follow_their_rows():
     table = read("x,y,w\n1,2,5\n,3,6\n3,4,7\n")
     by_name = prepare(table, weights="W")
-    assert (by_name.target, by_name.names, by_name.weights.tolist()) == ("y", ["x"], [5, 7])
-    assert prepare(table, weights=[1, 2, 3]).weights.tolist() == [1, 3]
+    assert (by_name.target, by_name.encoding.names) == ("y", ["x"])
+    assert by_name.data.weights * 6 == pytest.approx([5, 7])
+    assert prepare(
+        table, features="x", target="y", weights=[1, 2, 3]
+    ).data.weights * 2 == pytest.approx([1, 3])
 
 
 @pytest.mark.parametrize("polars_from", [1, 100])
@@ -153,21 +168,25 @@ def test_any_frame(make, polars_from, monkeypatch):
         "day": np.arange(6).astype("datetime64[D]").astype("datetime64[us]"),
         "y": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6],
     }
+    columns = {
+        name: np.concatenate([c, *[c[:3:2]] * 4]) if name == "day" else c + c[:3:2] * 4
+        for name, c in columns.items()
+    }
     data = prepare(read_table(make(columns)))
-    assert (data.X.tolist(), data.y.tolist()) == (
+    assert (data.data.X[:3].tolist(), data.data.y[:3].tolist()) == (
         [[1, 0, 1], [3, 1, 0], [5, 0, 0]],
         [0.1, 0.3, 0.5],
     )
-    assert data.left_out == {"day": "date"}
+    assert data.dataset.ledger.left_out == {"day": "date"}
     numeric = prepare(read_table(make({name: columns[name] for name in "ny"})))
-    assert numeric.X.ravel().tolist() == [1, 3, 4, 5, 6]
+    assert numeric.data.X[:5, 0].tolist() == [1, 3, 4, 5, 6]
 
 
 def test_a_numeric_frame_is_not_copied():
     values = np.random.default_rng(0).normal(size=(20, 4))
     data = prepare(read_table(pd.DataFrame(values, copy=False)), 3)
-    assert np.shares_memory(data.X, values)
-    assert data.names == ["0", "1", "2"]
+    assert np.shares_memory(data.data.X, values)
+    assert data.encoding.names == ["0", "1", "2"]
     run = sw.fit(pd.DataFrame(values, copy=False), np.arange(20))
     assert np.shares_memory(run.source.data.X, values)
 
@@ -194,12 +213,20 @@ def stored(table, **arguments):
     )
 
 
+def encoded(encoding, text):
+    _, tables = open_for(encoding, (), text.encode(), {})
+    X, _, fault = tables.reduce(encoding.apply, None)
+    if fault and np.isnan(X).any(axis=1).all():
+        raise fault
+    return X
+
+
 @pytest.mark.parametrize(
     ("features", "text", "expected"),
     [
         (None, "city,extra,AREA\n TVER ,x,1\nomsk,x,2\n", [[1, 1], [2, 0]]),
         (None, "area,city,price\n1,Tver,oops\n,,\n2,NA,\n", [[1, 1], [NAN, NAN], [2, NAN]]),
-        (None, "area,city\n1,Tver\n1,Итого\n2,Omsk\n", [[1, 1], [NAN, NAN], [2, 0]]),
+        (None, "area,city\n1,Tver\n1,Итого\n2,Omsk\n", [[1, 1], [1, NAN], [2, 0]]),
         (None, "area,city\n,\n", [[NAN, NAN]]),
         (None, "area,city\n,Tver\n", [[NAN, 1]]),
         (None, "1,Tver\n2,Omsk\n", [[1, 1], [2, 0]]),
@@ -213,22 +240,20 @@ def stored(table, **arguments):
     ],
 )
 def test_a_new_table_gets_one_row_of_features_for_each_of_its_rows(features, text, expected):
-    np.testing.assert_array_equal(
-        stored(read(FLATS), features=features).apply(read(text)), expected
-    )
+    np.testing.assert_array_equal(encoded(stored(read(FLATS), features=features), text), expected)
 
 
 def test_numbers_that_were_categories_stay_so():
     frame = pd.DataFrame({"class": pd.Categorical([1, 2, 3, 1]), "y": [1, 2, 3, 4]})
     encoding = stored(read_table(frame))
     assert encoding.names == ["class=2", "class=3"]
-    assert encoding.apply(read("class\n3.0\n1\n")).tolist() == [[0, 1], [0, 0]]
+    assert encoded(encoding, "class\n3.0\n1\n").tolist() == [[0, 1], [0, 0]]
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("area,city\n1,Tver\n2,Perm\n", "Line 3, column “city”.*“Perm”.*“Omsk” and “Tver”"),
+        ("area,city\n2,Perm\n", "Line 2, column “city”.*“Perm”.*“Omsk” and “Tver”"),
         ("area,town\n1,Tver\n", "needs the column “city”"),
         ("area,city\nbig,Tver\n", "Line 2, column “area”: “big”"),
         ("1,2,3,4\n", "no header"),
@@ -236,7 +261,7 @@ def test_numbers_that_were_categories_stay_so():
 )
 def test_a_new_table_that_does_not_fit_is_named(text, message):
     with pytest.raises(InputError, match=message):
-        stored(read(FLATS)).apply(read(text))
+        encoded(stored(read(FLATS)), text)
 
 
 VERSION_1 = {
@@ -251,14 +276,14 @@ VERSION_1 = {
 
 
 def test_the_stored_form_is_stable():
-    assert prepare(read(FLATS)).encoding.to_dict() == VERSION_1
+    assert prepare(read(FLATS)).encoding == Encoding.from_dict(VERSION_1)
     assert Encoding.from_dict(VERSION_1).names == ["area", "city=Tver"]
 
 
 @pytest.mark.parametrize(
     "change",
     [
-        {"version": 2},
+        {"version": 3},
         {"features": []},
         {"features": [{"column": "city", "categories": ["a"]}]},
         {"features": [{"column": "city", "categories": ["a", ["b"]]}]},
@@ -275,9 +300,9 @@ def test_a_damaged_stored_form_is_refused(change):
 def test_an_index_that_pandas_stored_in_parquet_is_not_the_target():
     frame = pd.DataFrame({"x": [1, 2, 3], "y": [4, 5, 7]}, index=[9, 2, 4])
     data = prepare(read_table(frame.to_parquet()))
-    assert (data.target, data.left_out) == ("y", {"__index_level_0__": "index"})
+    assert (data.target, data.dataset.ledger.left_out) == ("y", {"__index_level_0__": "index"})
 
 
 def test_masked_values_are_missing():
     table = read_table({"x": np.ma.masked_less([1, -999, 3], 0), "y": [4, 5, 6]})
-    assert prepare(table).y.tolist() == [4, 6]
+    assert prepare(table).data.y.tolist() == [4, 6]

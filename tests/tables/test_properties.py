@@ -9,8 +9,12 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import slopewise as sw
+from slopewise.api.inputs import gather
 from slopewise.errors import InputError
-from slopewise.tables import cells, fast, lines, prepare, read_table, text
+from slopewise.tables import read_table
+from slopewise.tables.infer.parser import ColumnParser
+from slopewise.tables.read import delimited, lines, polars_text
 
 CELLS = [
     "1",
@@ -45,6 +49,11 @@ CELLS += [
 cell = st.sampled_from(CELLS) | st.text("0123456789.,-+eE ()%$'\xa0", max_size=7)
 
 
+def prepare(source, target=None, features=None, weights=None, classes=False, **options):
+    loss = sw.logistic if classes else sw.mse
+    return gather(source, None, target, features, None, weights, loss, options)
+
+
 @st.composite
 def files(draw):
     sep, width = draw(st.sampled_from(",;\t")), draw(st.integers(1, 4))
@@ -62,20 +71,29 @@ def files(draw):
 
 
 def outcome(content, **sizes):
-    with patch.multiple(text, HEAD=1, **sizes):
+    with patch.multiple(delimited, HEAD=1, **sizes):
         try:
             table = read_table(content)
         except InputError as error:
             return str(error)
-    words = {i: [[*labels, None][c] for c in codes] for i, (codes, labels) in table.words.items()}
-    return table.names, table.numbers, words, table.lines, table.blank
+    return table.names, [*map(cells_of, table.columns)], table.lines, table.blank, table.ledger
+
+
+def cells_of(column):
+    codes, labels = column.words or ([-1] * len(column.numbers), [])
+    return column.numbers, [[*labels, None][code] for code in codes], len(column.notation.units) > 1
+
+
+def parser(decimal):
+    return ColumnParser("x", ",", decimal, None)
 
 
 @settings(max_examples=200)
 @given(files(), st.sampled_from([1, 20, 1000]))
 def test_polars_and_the_csv_module_read_the_same_table(content, piece):
     np.testing.assert_equal(
-        outcome(content, POLARS_FROM=0, PIECE=piece), outcome(content, POLARS_FROM=np.inf)
+        outcome(content, POLARS_FROM=0, CHUNK=piece),
+        outcome(content, POLARS_FROM=np.inf, CHUNK=piece),
     )
 
 
@@ -83,17 +101,17 @@ def test_polars_and_the_csv_module_read_the_same_table(content, piece):
 @given(st.lists(cell, min_size=1), st.sampled_from(".,"))
 def test_both_readers_follow_the_same_cell_rules(column, decimal):
     np.testing.assert_equal(
-        fast.read_series(pl.Series(column), decimal, cells.Vocabulary()),
-        cells.read_cells(column, decimal, cells.Vocabulary()),
+        cells_of(polars_text.parse_series(pl.Series(column), parser(decimal))),
+        cells_of(parser(decimal).parse(column)),
     )
 
 
 @given(st.lists(cell | st.none(), min_size=1, max_size=5), st.sampled_from(".,"))
 def test_repeated_cells_are_read_as_single_ones(column, decimal):
-    column = column * fast.REPEATS_FROM
+    column = column * polars_text.REPEATS_FROM
     np.testing.assert_equal(
-        fast.read_series(pl.Series(column, dtype=pl.String), decimal, cells.Vocabulary()),
-        cells.read_cells([each or "" for each in column], decimal, cells.Vocabulary()),
+        cells_of(polars_text.parse_series(pl.Series(column, dtype=pl.String), parser(decimal))),
+        cells_of(parser(decimal).parse([each or "" for each in column])),
     )
 
 
@@ -102,13 +120,13 @@ def test_polars_takes_every_piece_of_a_regular_file():
     frame = pl.DataFrame({"name": [f"n, {i}" for i in range(len(values))], "x": values})
     content = frame.with_columns(y=pl.when(pl.col("x") < 1).then("x")).write_csv() + "\n\n"
     with (
-        patch.multiple(text, HEAD=1, POLARS_FROM=0, PIECE=100_000),
-        patch.object(text, "read_cells", wraps=cells.read_cells) as slow,
+        patch.multiple(delimited, HEAD=1, POLARS_FROM=0, CHUNK=100_000),
+        patch.object(ColumnParser, "parse", autospec=True, side_effect=ColumnParser.parse) as slow,
     ):
         data = prepare(read_table(content.encode()))
     assert slow.call_count == frame.width + 1  # the head alone
-    assert data.left_out == {"name": "names"}
-    np.testing.assert_array_equal(data.y, values[values < 1])
+    assert data.dataset.ledger.left_out == {"name": "names"}
+    np.testing.assert_array_equal(data.data.y, values[values < 1])
 
 
 @settings(max_examples=300)
@@ -131,6 +149,6 @@ def test_any_bytes_give_finite_data_or_our_own_error(content, classes):
         sentences = [error.explain(lang) for lang in ("en", "zh", "ru")]
         assert all(sentences)
     else:
-        assert np.isfinite(np.c_[data.X, data.y]).all()
-        assert data.X.shape == (data.rows_used, len(data.names))
+        assert np.isfinite(np.c_[data.data.X, data.data.y]).all()
+        assert data.data.X.shape == (data.dataset.ledger.rows_used, len(data.encoding.names))
         assert len(data.describe("zh")) == len(data.describe("ru"))

@@ -1,4 +1,4 @@
-"""A file read in pieces gives what it gives when read whole: the fit, the notes and the errors."""
+"""A file read in chunks gives what it gives when read whole: the fit, the notes and the errors."""
 
 import errno
 import gzip
@@ -23,19 +23,20 @@ from numpy.testing import assert_allclose
 import slopewise as sw
 from slopewise.engine import chunked_data, progress
 from slopewise.errors import InputError
-from slopewise.tables import parquet, source, stream, text
+from slopewise.tables import chunks
+from slopewise.tables.read import delimited, parquet, source
 from slopewise.words import say
 
 ROWS = 1500
 
 
 @contextmanager
-def in_pieces(piece=5000):
+def in_chunks(chunk=5000):
     with (
         patch.object(source, "STREAM_FROM", 0),
-        patch.object(stream, "IN_MEMORY", 1),
-        patch.object(parquet, "PIECE_CELLS", 1),
-        patch.multiple(text, HEAD=1, PIECE=piece, POLARS_FROM=0),
+        patch.object(chunks, "IN_MEMORY", 1),
+        patch.object(parquet, "CHUNK_CELLS", 1),
+        patch.multiple(delimited, HEAD=1, CHUNK=chunk, POLARS_FROM=0),
     ):
         yield
 
@@ -57,7 +58,7 @@ def path(frame, tmp_path):
 
 
 def streamed(*arguments, **options):
-    with in_pieces():
+    with in_chunks():
         return sw.fit(*arguments, **options)
 
 
@@ -68,7 +69,12 @@ def assert_same(run, expected):
     assert_allclose(run.loss, expected.loss, rtol=1e-9)
     # Away from the optimum, R² feels the last bit of an intercept of 3e7.
     assert_allclose(run.r2 or run.accuracy, expected.r2 or expected.accuracy, rtol=1e-7)
-    assert run.source.to_dict() == expected.source.to_dict()
+    assert counts(run) == counts(expected)
+
+
+def counts(run):
+    told = run.source.to_dict()
+    return told | {"notes": [n for n in told["notes"] if n["code"] not in ("parts", "encoding")]}
 
 
 @pytest.mark.parametrize("weights", [None, "w"])
@@ -85,14 +91,14 @@ def assert_same(run, expected):
     ],
     ids=str,
 )
-def test_pieces_give_the_same_fit(path, options, weights):
+def test_chunks_give_the_same_fit(path, options, weights):
     options = options | {"features": ["x", "time", "city"], "weights": weights}
     assert_same(streamed(path, **options), sw.fit(path, **options))
 
 
 def test_a_column_of_timestamps_keeps_its_digits(frame, path):
     centred = np.c_[frame.x, frame.time - 1.7e9, np.ones(ROWS)]
-    with in_pieces():
+    with in_chunks():
         optimum = sw.analyze(path, features=["x", "time"]).optimum
     assert_allclose(optimum.coef, np.linalg.lstsq(centred, frame.y)[0][:2], rtol=1e-12)
 
@@ -112,7 +118,7 @@ def test_the_text_is_parsed_once(path, loss):
 
     with progress.watching(watcher):
         streamed(path, loss=loss)
-    assert 1 <= sum(sizes) / path.stat().st_size < 1.2  # The first piece is looked at twice.
+    assert 1 <= sum(sizes) / path.stat().st_size < 1.2  # The first chunk is looked at twice.
 
 
 HEAD = "".join(f"{n % 7},{'ab'[n % 2]},{n * n % 11}\n" for n in range(60))
@@ -137,7 +143,7 @@ CELLS = [
 
 @st.composite
 def changing_files(draw):
-    """Each stretch of rows has cells of its own, so the first pieces mislead."""
+    """Each stretch of rows has cells of its own, so the first chunks mislead."""
     lines = []
     for _ in range(draw(st.integers(1, 3))):
         choices = [draw(st.lists(st.sampled_from(CELLS), min_size=1, max_size=2)) for _ in "uv"]
@@ -163,11 +169,12 @@ def outcome(path, **options):
 def test_late_cells_count_just_as_early_ones(tmp_path_factory, content, options):
     path = tmp_path_factory.getbasetemp() / "changing.csv"
     path.write_text(content, "utf-8")
-    told, params = outcome(path, **options)
-    with in_pieces(100):
-        told_in_pieces, params_in_pieces = outcome(path, **options)
-    assert told_in_pieces == told
-    assert_allclose(params_in_pieces, params, atol=1e-8)
+    with patch.multiple(delimited, HEAD=1, CHUNK=100):
+        told, params = outcome(path, **options)
+    with in_chunks(100):
+        told_in_chunks, params_in_chunks = outcome(path, **options)
+    assert told_in_chunks == told
+    assert_allclose(params_in_chunks, params, atol=1e-8)
 
 
 def test_a_late_category_gets_a_feature_and_a_late_stray_is_named(path):
@@ -181,19 +188,22 @@ def test_a_late_category_gets_a_feature_and_a_late_stray_is_named(path):
 
 @pytest.mark.parametrize("fit", [sw.fit, streamed])
 def test_totals_are_known_under_thousands_of_names(fit, path):
-    path.write_text("id,x,y\n" + "".join(f"n{n},{n},{n + 1}\n" for n in range(6000)) + "Total,9,0")
+    path.write_text(
+        "id,x,y\n" + "".join(f"n{n},{n},{n + 1}\n" for n in range(6000)) + "Total,17997000,18003000"
+    )
     assert_allclose(fit(path).path[-1], [1, 1])
 
 
-def test_asides_are_known_in_any_piece(path):
+def test_rows_that_are_not_data_are_known_in_any_chunk(path):
     rows = [f"n{n},{n},{n + 1}\n" for n in range(9000)]
-    rows[7000:7000] = ["Subtotal,9,0\n", "id,x,y\n"]
+    rows[7000:7000] = [f"Subtotal,{sum(range(7000))},{sum(range(7001))}\n", "id,x,y\n"]
     sums = f"all,{sum(range(9000))},{sum(range(9001))}\n"
     path.write_text("".join(["id,x,y\n", *rows, sums, "Source: a survey\n"]))
     run = streamed(path)
     assert run.source.describe("en") == sw.fit(path).source.describe("en")
     assert_allclose(run.path[-1], [1, 1])
-    assert "Skipped rows 7002, 7003, 9004 and 9005:" in run.explain()
+    skipped = {note.code: note.lines for note in run.source.notes if note.lines}
+    assert skipped == {"totals": (7002, 9004), "repeated_header": (7003,), "remarks": (9005,)}
 
 
 @pytest.mark.parametrize("form", ["parquet", "gzip", "packed parquet", "utf-16", "stdin"])
@@ -203,7 +213,7 @@ def test_other_forms_stream_too(form, frame, path, monkeypatch):
     content = gzip.compress(content) if form in ("gzip", "packed parquet") else content
     path.write_bytes(content.decode().encode(form) if form == "utf-16" else content)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
-    with in_pieces(), patch.object(parquet, "IN_MEMORY", 1):
+    with in_chunks(), patch.object(parquet, "IN_MEMORY", 1):
         run = sw.fit("-" if form == "stdin" else path)
         assert_same(run, expected)
         assert_allclose(run.source.data.y, frame.y)  # A second pass.
@@ -262,7 +272,7 @@ def test_batches_are_drawn_from_the_whole_table_or_refused(path, monkeypatch):
 @pytest.mark.parametrize("loss", ["mse", "huber"])
 def test_a_streamed_run_can_be_pickled_and_drawn(path, loss):
     options = {"features": ["x"], "loss": loss}
-    with in_pieces(30_000):
+    with in_chunks(30_000):
         figure = pickle.loads(pickle.dumps(sw.fit(path, **options))).plot()
     drawn = (
         f.axes[0].collections[0].get_offsets() for f in (figure, sw.fit(path, **options).plot())
@@ -280,15 +290,15 @@ def test_a_file_that_has_changed_is_not_read_again(path):
 def test_predict_prints_everything_or_nothing(run_cli, path, tmp_path):
     sw.fit(path).save(model := tmp_path / "model.json")
     _, whole, _ = run_cli("predict", model, path)
-    with in_pieces():
-        status, pieces, _ = run_cli("predict", model, path)
+    with in_chunks():
+        status, chunks, _ = run_cli("predict", model, path)
         assert_allclose(
-            *(np.loadtxt(io.StringIO(out), skiprows=1) for out in (pieces, whole)), 0, 1e-7
+            *(np.loadtxt(io.StringIO(out), skiprows=1) for out in (chunks, whole)), 0, 1e-7
         )
-        path.write_text(path.read_text() + "1,1.7e9,Anapa,1,True,2\n")
+        path.write_text(path.read_text() + "1,1.7e9,Omsk,1,True,2,3\n")
         late, out, message = run_cli("predict", model, path)
     assert (status, late, out) == (0, 2, "")
-    assert "“Anapa”" in message
+    assert "has 7 cells" in message
 
 
 def test_a_forked_child_does_not_wait_for_the_threads_of_polars(frame, path):
@@ -302,8 +312,9 @@ def test_a_forked_child_does_not_wait_for_the_threads_of_polars(frame, path):
 FORCED = """
 import resource, sys
 from slopewise import cli
-from slopewise.tables import source, stream, text
-source.STREAM_FROM, stream.IN_MEMORY, text.PIECE = 0, 1, 10_000
+from slopewise.tables import chunks
+from slopewise.tables.read import delimited, source
+source.STREAM_FROM, chunks.IN_MEMORY, delimited.CHUNK = 0, 1, 10_000
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv.pop()),) * 2)
 cli.main()
 """

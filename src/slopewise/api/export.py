@@ -1,10 +1,9 @@
-"""Predictions as a file that any spreadsheet or CSV reader takes row for row."""
+"""Predictions as text that any spreadsheet or CSV reader takes row for row."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from slopewise.api.model import Model
 from slopewise.engine.arrays import Array
-from slopewise.engine.chunks import Chunks
 from slopewise.explain.explanation import printable
 
 LINES = 100_000  # Made into text at a time.
@@ -12,28 +11,26 @@ LINES = 100_000  # Made into text at a time.
 
 def predictions_csv(values: Array, model: Model) -> Iterator[str]:
     """Yield the text bit by bit."""
-    yield _heading(model)
-    yield from _lines(values)
+    yield csv_heading(model, with_interval=False)
+    yield from csv_lines(values)
 
 
-def write_predictions(pieces: Chunks[Array], model: Model, write: Callable[[str], object]) -> None:
-    """Write the same text, but only once every piece is known to have no fault."""
-    pieces = pieces.persist()
-    pieces.reduce(len, max)
-    write(_heading(model))
-    pieces.reduce(lambda values: [*map(write, _lines(values))], lambda *_: [])
+def headings(model: Model, with_interval: bool) -> list[str]:
+    """Their fixed beginnings keep a target named =1+1 from becoming a formula."""
+    return [*map(printable, model.headings()), *["low", "high"] * with_interval]
 
 
-def _heading(model: Model) -> str:
-    # The fixed beginning keeps a target named =1+1 from becoming a formula.
-    kind = f"probability_{model.classes[1]}" if model.classes else f"predicted_{model.target}"
-    heading = printable(kind)
-    needs_quotes = any(mark in heading for mark in ',;"')
-    return '"{}"\n'.format(heading.replace('"', '""')) if needs_quotes else f"{heading}\n"
+def csv_heading(model: Model, with_interval: bool) -> str:
+    return ",".join(map(_quoted, headings(model, with_interval))) + "\n"
 
 
-def _lines(values: Array) -> Iterator[str]:
+def csv_lines(values: Array) -> Iterator[str]:
     """A missing value is `""`, since readers skip a blank line."""
     for first in range(0, len(values), LINES):
-        lines = "\n".join(map(repr, values[first : first + LINES].tolist()))
-        yield lines.replace("nan", '""') + "\n"
+        rows = values[first : first + LINES].tolist()
+        lines = map(repr, rows) if values.ndim == 1 else (",".join(map(repr, row)) for row in rows)
+        yield "\n".join(lines).replace("nan", '""') + "\n"
+
+
+def _quoted(text: str) -> str:
+    return '"{}"'.format(text.replace('"', '""')) if any(mark in text for mark in ',;"') else text

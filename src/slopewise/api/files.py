@@ -2,9 +2,11 @@
 
 import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from slopewise.errors import InputError
 
@@ -15,15 +17,23 @@ PICTURES = ["png", "svg", "pdf", "jpg", "jpeg"]
 
 
 def write_atomically(path: str | PathLike[str], content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: str | PathLike[str]) -> Iterator[IO[bytes]]:
+    """A file to write, which takes the path's place only once it is whole."""
     final = Path(os.path.realpath(path))
     draft = final.parent / f".{os.urandom(8).hex()}.tmp"
     try:
         if final.is_char_device() or final.is_fifo():  # Such as /dev/null, which must stay.
-            final.write_bytes(content)
+            with final.open("wb") as file:
+                yield file
             return
         try:
             with draft.open("xb") as file:
-                file.write(content)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             if final.is_file():

@@ -3,30 +3,36 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 import numpy as np
 
+import slopewise.forking  # noqa: F401  It must see any fork, and tables are imported late.
 from slopewise.engine.arrays import Array, real_array
 from slopewise.engine.chunked_data import ChunkedData
 from slopewise.engine.data import Data
+from slopewise.engine.diagnosis.finding import Finding
 from slopewise.engine.losses import Loss
 from slopewise.errors import InputError
 
 if TYPE_CHECKING:
-    from slopewise.tables import Record
+    from slopewise.engine.inference.sketch import Sketch
+    from slopewise.tables import Dataset, Encoding, Note, Place, TableSource
 
 Names = str | Sequence[str] | None
+MOST_CLASSES = 100
 
 
 class Reading(TypedDict, total=False):
-    """Options that settle how an ambiguous file is read."""
+    """Options that settle how an ambiguous table is read."""
 
     sep: str | None
     decimal: str | None
     header: bool | None
     encoding: str | None
     sheet: str | None
+    missing: Names
+    categories: Names
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,21 +41,69 @@ class Source:
 
     data: Data | ChunkedData
     target: str = "y"
-    classes: tuple[Any, Any] | None = None
-    dataset: "Record | None" = None
+    classes: tuple[Any, ...] | None = None  # the labels of 0, 1 and so on
+    dataset: "Dataset | None" = None
     #: The names of all the columns that an array passed to `predict` has, dropped ones included.
     inputs: tuple[str, ...] = ()
+    #: What the pass over a large file has kept for judging the fit.
+    sketch: "Sketch | None" = None
+
+    @property
+    def encoding(self) -> "Encoding | None":
+        return self.dataset.encoding if self.dataset else None
+
+    @property
+    def notes(self) -> "Sequence[Note]":
+        return self.dataset.ledger.notes if self.dataset else ()
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.dataset.findings if self.dataset else []
 
     def describe(self, lang: str) -> list[str]:
-        return self.dataset.describe(lang) if self.dataset else []
+        return [note.describe(lang) for note in self.notes]
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "target": self.target,
-            "rows_used": self.data.rows,
-            "rows_dropped": self.dataset.rows_dropped if self.dataset else 0,
-            "columns_left_out": list(self.dataset.left_out) if self.dataset else [],
-        }
+        if self.dataset:
+            return {"target": self.target, **self.dataset.ledger.to_dict()}
+        counts = {"rows_used": self.data.rows, "rows_dropped": 0, "rows_skipped": 0}
+        return {"target": self.target, **counts, "columns_left_out": [], "notes": []}
+
+    def lines(self, rows: Sequence[int]) -> "list[Place]":
+        """Where these rows of the fit, in rising order, are in the table or the array."""
+        from slopewise.tables import Place
+
+        if self.dataset:
+            return self.dataset.locate(rows)
+        kept = getattr(self.data, "kept", None)
+        return [Place(int(row if kept is None else kept[row])) for row in rows]
+
+    def like(self, X: Any, reading: Reading) -> "Source":
+        """Another table, with the features, target and weights that this one has."""
+        from slopewise.api.tabular import read_alike
+
+        source = read_alike(self, X, reading)
+        return source.without([name for name in self.inputs if name not in self.data.names])
+
+    def with_derived(self, name: str, kind: Literal["square", "log"]) -> list[str] | None:
+        """The `features` that add the square or the logarithm of a table's numeric column."""
+        encoding = self.encoding
+        used = [feature.column for feature in encoding.features] if encoding else []
+        if not encoding or name not in used or name not in encoding.columns or "`" in name:
+            return None
+        text = name if name.isidentifier() else f"`{name}`"
+        derived = f"{text}^2" if kind == "square" else f"log({text})"
+        return None if derived in used or name not in encoding.names else [*used, derived]
+
+    def without(self, dropped: list[str]) -> "Source":
+        names = self.data.names
+        for name in set(dropped) - set(names):
+            raise InputError("engine.unknown_name", name="drop", value=name, known=list(names))
+        if not dropped:
+            return self
+        kept = [index for index, name in enumerate(names) if name not in dropped]
+        sketch = self.sketch.only(kept) if self.sketch else None
+        return replace(self, data=self.data.only(kept), sketch=sketch)
 
 
 def is_table(value: object) -> bool:
@@ -62,6 +116,13 @@ def is_dask(value: object) -> bool:
     return hasattr(value, "__dask_graph__") and hasattr(value, "to_delayed")
 
 
+def open_table(X: Any, reading: Reading) -> "TableSource":
+    """A table whose `names` can be looked at before it is passed to `gather`."""
+    from slopewise.api.tabular import opened
+
+    return opened(X, reading)
+
+
 def gather(
     X: Any,
     y: Any,
@@ -71,34 +132,45 @@ def gather(
     weights: Any,
     loss: Loss,
     reading: Reading,
+    *,
+    classes: Literal["any", "if_text"] | None = None,
+    numeric: bool = False,
+    seed: int = 0,
 ) -> Source:
+    """`classes` makes the target's labels 0, 1, 2…; `numeric` takes the features as numbers."""
     for unknown in reading.keys() - Reading.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {unknown!r}")
     if isinstance(y, str) and target is None:
         y, target = None, y
     if y is not None and target is not None:
         raise InputError("api.two_targets")
-    dropped, classifies = listed(drop) or [], loss.classifies
-    keep = not loss.quadratic  # Squared error needs the rows only once.
+    dropped, wanted = listed(drop) or [], classes or ("two" if loss.classifies else "none")
+    keep = numeric or not loss.quadratic  # Squared error needs the rows only once.
     if is_table(X):
         from slopewise.api.tabular import read_data
-        from slopewise.tables.roles import Wishes
+        from slopewise.tables import ColumnOptions
 
-        wishes = Wishes(target, listed(features), None, classifies, dropped)
-        dataset, data, dropped = read_data(X, y, weights, wishes, reading, keep)
-        source = Source(data, dataset.target, dataset.classes, dataset, data.names)
-    elif y is None or features is not None:
-        raise InputError("api.no_targets" if y is None else "api.features_of_array")
-    elif is_dask(X):
+        labels, missing = listed(reading.get("categories")) or (), listed(reading.get("missing"))
+        options = ColumnOptions(target, listed(features), dropped, None, labels, missing)
+        options = options._replace(classes=wanted, numeric=numeric)
+        return read_data(X, y, weights, options, reading, keep, seed)
+    if y is None:
+        raise InputError("api.no_targets")
+    if features is not None:
+        raise InputError("api.features_of_array")
+    for name in filter(reading.get, ["missing", "categories"]):
+        raise InputError("tables.option_of_table", option=name)
+    if wanted == "if_text":
+        wanted = "none" if _are_numbers(y) else "any"
+    data: Data | ChunkedData
+    if is_dask(X):
         from slopewise.api.partitioned import read_arrays
 
-        data, classes = read_arrays(X, y, weights, classifies, keep)
-        source = Source(data, classes=classes, inputs=data.names)
+        data, found = read_arrays(X, y, weights, wanted, keep)
     else:
-        y, classes = two_classes(y) if classifies else (y, None)
+        y, found = (y, None) if wanted == "none" else class_codes(y, wanted == "two")
         data = Data.of(X, y, weights)
-        source = Source(data, classes=classes, inputs=data.names)
-    return replace(source, data=_without(data, dropped)) if dropped else source
+    return Source(data, classes=found, inputs=data.names).without(dropped)
 
 
 def starting_point(start: Any, features: int, intercept: bool) -> Array:
@@ -114,27 +186,42 @@ def starting_point(start: Any, features: int, intercept: bool) -> Array:
     return params
 
 
-def listed(names: Names) -> list[str] | None:
-    return None if names is None else [names] if isinstance(names, str) else list(names)
+def listed(names: Any) -> list[str] | None:
+    return None if names is None else [*map(str, [names] if np.isscalar(names) else names)]
 
 
-def _without(data: Data | ChunkedData, dropped: list[str]) -> Data | ChunkedData:
-    for name in set(dropped) - set(data.names):
-        raise InputError("engine.unknown_name", name="drop", value=name, known=list(data.names))
-    return data.only([index for index, name in enumerate(data.names) if name not in dropped])
-
-
-def two_classes(y: Any) -> tuple[Array, tuple[Any, Any] | None]:
-    """Targets as 0 and 1, and the two labels that these stand for."""
+def class_codes(y: Any, only_two: bool) -> tuple[Array, tuple[Any, ...] | None]:
+    """Targets as 0, 1 and so on, and the sorted labels that these stand for."""
     labels = np.asarray(y)
-    if not labels.size or (labels != labels).any():  # `Data` names the row of a NaN.
-        return np.where(labels != labels, np.nan, 0.0), None
-    first = labels.flat[0]
-    is_other = labels != first
-    second = labels.flat[is_other.argmax()]
-    if not is_other.any() or (is_other & (labels != second)).any():
+    if (gaps := gaps_in(labels)).any() or not labels.size:  # `Data` names the row of a NaN.
+        return np.where(gaps, np.nan, 0.0), None
+    found, codes = list[Any](), np.zeros(labels.shape)
+    unseen = np.ones(labels.shape, bool)
+    while unseen.any() and len(found) <= MOST_CLASSES:  # Sorting would be slower for so few.
+        found.append(labels.flat[unseen.argmax()])
+        unseen &= labels != found[-1]
+    classes = np.array(found, labels.dtype).tolist()
+    if only_two and len(classes) != 2:
         values = list(map(str, dict.fromkeys(labels.ravel().tolist())))
         raise InputError("api.not_two_classes", n=len(values), values=values)
-    pair = np.array([first, second], labels.dtype).tolist()
-    swap = str(first) > str(second) if labels.dtype.kind in "OU" else first > second
-    return is_other ^ swap, (pair[1], pair[0]) if swap else (pair[0], pair[1])
+    if not 2 <= len(classes) <= MOST_CLASSES:
+        told = {"column": "y", "values": [*map(str, classes)], "limit": MOST_CLASSES}
+        raise InputError("tables.not_classes", **told)
+    classes.sort(key=None if _are_numbers(classes) else str)
+    for code, label in enumerate(classes[1:], 1):
+        codes += code * (labels == label)
+    return codes, tuple(classes)
+
+
+def gaps_in(labels: np.ndarray) -> np.ndarray:
+    if labels.dtype != object:
+        return np.asarray(labels != labels)
+    # pandas's NA refuses to say whether it equals itself.
+    gaps = [each is None or str(each != each) != "False" for each in labels.flat]
+    return np.reshape(gaps, labels.shape)
+
+
+def _are_numbers(y: Any) -> bool:
+    if getattr(getattr(y, "dtype", None), "kind", None) in [*"biuf"]:
+        return True
+    return not is_dask(y) and not any(isinstance(each, str) for each in np.asarray(y).flat)

@@ -1,9 +1,10 @@
 """What every kind of fitted model does: predict, and write its file."""
 
 import json
+import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import partial
+from functools import reduce
 from operator import iadd
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
@@ -11,14 +12,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
 import numpy as np
 
 from slopewise.api.files import write_atomically
-from slopewise.api.inputs import Reading, is_dask, is_table
+from slopewise.api.inputs import Reading
 from slopewise.api.model_file import FORMAT_VERSION, ModelFile
-from slopewise.engine.arrays import Array, real_array
-from slopewise.engine.chunks import Chunks, InMemory
+from slopewise.api.predicting import Remarks, predictions
+from slopewise.engine.arrays import Array
 from slopewise.errors import InputError
 
 if TYPE_CHECKING:
     from slopewise.tables import Encoding
+
+WARNED = "empty.unknown_category", "empty.not_a_number", "far"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,34 +61,17 @@ class Model(ABC):
         """For each input that has any, the rows that lie far outside the range that was fitted."""
         return {}
 
-    def predict(self, X: Any, **reading: Unpack[Reading]) -> Array:
-        """One prediction or probability for each row; NaN where a feature is missing."""
-        parts = self.predict_pieces(X, **reading).reduce(lambda values: [values], iadd)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    def predict(self, X: Any, interval: float | None = None, **reading: Unpack[Reading]) -> Array:
+        """One prediction or probability for each row; NaN where a feature is missing or unknown.
 
-    def predict_pieces(self, X: Any, **reading: Unpack[Reading]) -> Chunks[Array]:
-        """The predictions, made a piece at a time if `X` is a large file or is partitioned."""
-        if isinstance(X, dict) and all(v is None or np.isscalar(v) for v in X.values()):  # One row.
-            X = {name: [value] for name, value in X.items()}
-        if is_table(X):
-            from slopewise.api.tabular import encode, open_tables
-
-            features = partial(encode, encoding=self.encoding, inputs=self.inputs)
-            return open_tables(X, reading)[0].map(features).map(self._predict)
-        if is_dask(X):
-            from slopewise.tables.cluster import Partitions
-
-            return Partitions.of(X).map(lambda part: self._predict(*part))
-        return InMemory(self._predict(X))
-
-    def _predict(self, X: Any) -> Array:
-        rows, size = real_array(X, "X"), len(self.inputs)
-        if rows.ndim < 2 and size in (1, rows.size):  # The values of one feature, or one row.
-            rows = rows.reshape(-1, size)
-        if rows.ndim != 2 or rows.shape[1] != size:
-            raise InputError("api.predict_shape", size=size, shape=rows.shape)
-        with np.errstate(all="ignore"):
-            return self.evaluate(rows)
+        With an `interval` such as 0.95, the columns are the prediction, its low and its high end.
+        """
+        chunks = predictions(self, X, reading, interval).reduce(lambda chunk: [chunk], iadd)
+        ledger = reduce(Remarks.merged, (chunk.remarks for chunk in chunks)).checked().ledger
+        for note in ledger.notes if ledger else ():
+            if note.code in WARNED:
+                warnings.warn(note.describe(), stacklevel=2)
+        return chunks[0].values if len(chunks) == 1 else np.concatenate([c.values for c in chunks])
 
     def to_dict(self) -> dict[str, Any]:
         return {

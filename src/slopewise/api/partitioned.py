@@ -6,53 +6,51 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.api.inputs import two_classes
+from slopewise.api.inputs import MOST_CLASSES, class_codes, gaps_in
 from slopewise.engine.chunked_data import ChunkedData, ChunkSummary
 from slopewise.engine.data import Data, as_columns, default_names
 from slopewise.errors import InputError
-from slopewise.tables.cluster import Partitions
+from slopewise.tables.read.partitions import Partitions
 from slopewise.tables.table import within
 
-MOST_LABELS = 20  # Enough to show that a target is not two classes.
+Classes = tuple[Any, ...] | None
+Part = tuple[Any, Any, Any]  # of X, y and the weights
 
 
 def read_arrays(
-    X: Any, y: Any, weights: Any, classifies: bool, keep: bool
-) -> tuple[ChunkedData, tuple[Any, Any] | None]:
-    """The rows, and the two labels that 0 and 1 stand for."""
+    X: Any, y: Any, weights: Any, wanted: str, keep: bool
+) -> tuple[ChunkedData, Classes]:
+    """The rows, and the labels that 0, 1 and so on stand for."""
     parts, classes = Partitions.of(X, y, weights), None
-    parts = parts.persist() if keep else parts
-    if classifies:
-        classes = two_classes(parts.reduce(_labels, _more_labels))[1]
+    parts = parts.persist() if keep or wanted != "none" else parts
+    if wanted != "none":
+        classes = class_codes(parts.reduce(_labels, _more_labels), wanted == "two")[1]
     names = default_names(X.shape[1] if X.ndim == 2 else 1)
     studied = parts.map(partial(_study, names, classes), range(len(parts)))
-    digest = studied.reduce(lambda each: each, add)
-    if digest.summary is None and weights is None:
+    totals = studied.reduce(lambda each: each, add)
+    if totals.summary is None and weights is None:
         raise InputError("engine.no_rows")
-    pieces = parts.map(partial(_rows, names, classes))
-    return ChunkedData.of(pieces, names, digest), classes
+    return ChunkedData.of(parts.map(partial(_rows, names, classes)), names, totals), classes
 
 
-def _labels(part: tuple[Any, Any, Any]) -> np.ndarray[Any, Any]:
+def _labels(part: Part) -> np.ndarray:
     labels = np.asarray(part[1]).ravel()
-    return np.unique(labels[labels == labels])[:MOST_LABELS]
+    return np.unique(labels[~gaps_in(labels)])[: MOST_CLASSES + 1]
 
 
 def _more_labels(first: Any, second: Any) -> Any:
-    return np.union1d(first, second)[:MOST_LABELS]
+    return np.union1d(first, second)[: MOST_CLASSES + 1]
 
 
-def _rows(
-    names: tuple[str, ...], classes: tuple[Any, Any] | None, part: tuple[Any, Any, Any]
-) -> Data | None:
+def _rows(names: tuple[str, ...], classes: Classes, part: Part) -> Data | None:
     X, y, weights = part
     if classes:
-        y = np.where((y := np.asarray(y)) != y, np.nan, y == classes[1])
+        labels = np.asarray(y)
+        y, known = np.full(labels.shape, np.nan), ~gaps_in(labels)
+        y[known] = sum(code * (labels[known] == label) for code, label in enumerate(classes))
     return Data.chunk(as_columns(X), y, weights, names)
 
 
-def _study(
-    names: tuple[str, ...], classes: tuple[Any, Any] | None, part: tuple[Any, Any, Any], number: int
-) -> ChunkSummary:
+def _study(names: tuple[str, ...], classes: Classes, part: Part, number: int) -> ChunkSummary:
     with within(number):
         return ChunkSummary.of(_rows(names, classes, part))

@@ -1,118 +1,131 @@
 """Files and data frames, for fitting and for predicting. Arrays never load this."""
 
-from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
-from operator import add
+from operator import add, itemgetter
 from typing import Any
 
 import numpy as np
 
-from slopewise.api.inputs import Reading, is_dask
-from slopewise.engine.arrays import Array
-from slopewise.engine.chunked_data import ChunkedData
-from slopewise.engine.chunks import Chunks, InMemory
+from slopewise.api.inputs import Reading, Source, listed
+from slopewise.engine.chunked_data import ChunkedData, ChunkSummary
+from slopewise.engine.chunks import Chunks
 from slopewise.engine.data import Data
 from slopewise.errors import InputError
-from slopewise.tables import Encoding, ReadOptions, Record, Table, prepare, read_table
-from slopewise.tables.columns import as_numbers
-from slopewise.tables.frames import read_frame
-from slopewise.tables.roles import Wishes
-from slopewise.tables.source import File, open_files
-from slopewise.tables.stream import Stream
-from slopewise.tables.survey import Survey
-from slopewise.tables.table import within
+from slopewise.tables import (
+    ColumnOptions,
+    Dataset,
+    Encoding,
+    Ledger,
+    Note,
+    ReadOptions,
+    Table,
+    TableSource,
+    prepare,
+)
+from slopewise.tables.encoding import Feature
+from slopewise.tables.infer.columns import as_labels
+from slopewise.tables.one_hot import positions_in
+from slopewise.tables.options import Hints
+from slopewise.tables.sifting import Places
 
 
+def opened(X: Any, reading: Reading, hints: Hints = Hints(), **beside: Any) -> TableSource:  # noqa: B008
+    if isinstance(X, TableSource):
+        if all(values is None for values in beside.values()):
+            return X
+        X = X.source
+    given: dict[str, Any] = {k: v for k, v in reading.items() if k not in ("missing", "categories")}
+    return TableSource(X, ReadOptions(**given, hints=hints), **beside)
+
+
+@contextmanager
+def _in_memory() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise InputError("tables.no_memory") from None
+
+
+@_in_memory()
 def read_data(
-    source: Any, y: Any, weights: Any, wishes: Wishes, reading: Reading, keep: bool
-) -> tuple[Record, Data | ChunkedData, list[str]]:
-    """Return the record, the rows, and the names to drop that are single categories of a column.
-
-    With `keep`, rows that come in pieces are stored for more passes.
-    """
+    X: Any, y: Any, weights: Any, options: ColumnOptions, reading: Reading, keep: bool, seed: int
+) -> Source:
     if isinstance(weights, str):
-        weights, wishes = None, wishes._replace(weights=weights)
-    tables, first = open_tables(source, reading, y, weights)
-    heading = first.heading if isinstance(first, Survey) else first
-    drop = heading.rejoined(wishes.drop)
-    columns = [name for name in drop if heading.find(name) is not None or "=" not in name]
-    categories = [name for name in drop if name not in columns]
-    features = wishes.features and heading.rejoined(wishes.features)
-    wishes = wishes._replace(features=features, drop=columns)
+        weights, options = None, options._replace(weights=weights)
+    source = opened(X, reading, weights=weights, y=y)
+    header, names = source.header, source.names
     if y is not None:
-        wishes = wishes._replace(target=heading.names[-1])
-    if isinstance(first, Survey):
-        from slopewise.tables.passes import prepare_pieces
-
-        if weights is not None:  # They have become a column, before that of y.
-            wishes = wishes._replace(weights=heading.names[-1 if y is None else -2])
-        return *prepare_pieces(tables, first, wishes, keep), categories
-    target, features, column, classes, _ = wishes
-    weights = column if weights is None else weights
-    dataset = prepare(first, target, features, weights, classes=classes, drop=columns)
-    return dataset, Data.of(dataset.X, dataset.y, dataset.weights, dataset.names), categories
-
-
-def open_tables(
-    source: Any, reading: Reading, y: Any = None, weights: Any = None
-) -> tuple[Chunks[Table], Table | Survey]:
-    """The pieces of a table; and the table if it is in memory, or else its first piece's survey."""
-    options = ReadOptions(**reading)
-    if is_dask(source):
-        return _partitions(source, y, weights, options)
-    # An array beside a file has a value for each row, so then the rows fit in memory.
-    if y is None and weights is None and (files := open_files(source, options)):
-        with closing(files.tables()) as tables:
-            table = next(tables)
-        if not (isinstance(files, File) and table.is_whole):
-            return Stream(files.tables), Survey.of(table)
-    else:
-        table = _beside(read_table(source, options), y, "y")
-    return InMemory(table), table
+        options = options._replace(target=names[-1])
+    if weights is not None:
+        options = options._replace(weights=names[-1 if y is None else -2])
+    drop = header.rejoined(options.drop)
+    # Such a name as `town=Omsk` drops one category of a column.
+    categories = [name for name in drop if "=" in name and header.find(name) is None]
+    options = options._replace(
+        features=options.features and header.rejoined(options.features),
+        drop=[name for name in drop if name not in categories],
+        categories=header.rejoined(options.categories),
+    )
+    return _source(prepare(source, options, keep, seed)).without(categories)
 
 
-def encode(table: Table, encoding: Encoding | None, inputs: Sequence[str]) -> Array:
-    """A table as the array that a model takes. A model of arrays takes its columns in order."""
-    if encoding:
-        return encoding.apply(table)
-    if len(table.names) != len(inputs):
-        shape = table.rows, len(table.names)
-        raise InputError("api.predict_shape", size=len(inputs), shape=shape)
-    return np.column_stack([as_numbers(table, column) for column in range(len(inputs))])
+def _source(dataset: Dataset) -> Source:
+    data, target = dataset.data, dataset.encoding.target
+    return Source(data, target, dataset.classes, dataset, data.names, dataset.sketch)
 
 
-def _beside(table: Table, column: Any, name: str) -> Table:
-    if column is None:
-        return table
-    values = np.asarray(column)
-    values = values[:, 0] if values.shape[1:] == (1,) else values
-    return table.beside(read_table({getattr(column, "name", None) or name: values}))
+def open_for(
+    encoding: Encoding | None, inputs: Sequence[str], X: Any, reading: Reading, **changes: Any
+) -> tuple[Encoding, Chunks[Table]]:
+    """A new table's chunks under a model's names. A model of arrays takes the columns in order."""
+    hints = encoding.hints() if encoding else Hints(needed=tuple(inputs))
+    source = opened(X, reading, hints := hints._replace(**changes))
+    if encoding is None:
+        if len(source.names) != len(inputs):
+            shape = source.first(hints).reduce(lambda table: table.rows, add), len(source.names)
+            raise InputError("api.predict_shape", size=len(inputs), shape=shape)
+        encoding = Encoding([*map(Feature, source.names)], source.names, "")
+    found = source.first(hints).reduce(encoding.hints_for, max)
+    hints = hints._replace(marks=found.marks, labels=found.labels)
+    missing = listed(reading.get("missing")) or encoding.missing
+    tables = source.chunks(hints).map(partial(Table.with_missing, words=missing))
+    return encoding, tables.map(encoding.matched)
 
 
-def _partitions(
-    frame: Any, y: Any, weights: Any, options: ReadOptions
-) -> tuple[Chunks[Table], Survey]:
-    from slopewise.tables.cluster import Partitions
-
-    parts = Partitions.of(frame, y, weights)
-    numbers = range(len(parts))
-    for number in numbers:  # The first partition with any rows settles the decimal marks.
-        tables = parts.only(number).map(partial(_partition, options, None), [number])
-        if first := tables.reduce(Survey.of, add):
-            return parts.map(partial(_partition, options, first.heading), numbers), first
-    raise InputError("tables.header_alone")
+def targets_in(table: Table, encoding: Encoding, classes: Sequence[Any] | None) -> np.ndarray:
+    """A matched table's targets. A gap or an unknown class is NaN."""
+    if classes is None:
+        return encoding.numbers(table, encoding.target).checked()
+    labels = as_labels(table, table.header.require(encoding.target))
+    codes = positions_in([*map(str, classes)], labels)
+    return np.where((codes >= 0) & (codes < len(classes)), codes, np.nan)
 
 
-def _partition(
-    options: ReadOptions, heading: Table | None, part: tuple[Any, Any, Any], number: int
-) -> Table | None:
-    frame, y, weights = part
-    if not len(frame):
-        return heading
-    decimals = heading.decimals if heading else {}
-    with within(number):
-        table = _beside(read_frame(frame, options, decimals), weights, "weights")
-        table = _beside(table, y, "y")
-    return replace(table, part=number)
+def read_alike(fitted: Source, X: Any, reading: Reading) -> Source:
+    if not fitted.dataset:
+        raise InputError("tables.test_of_arrays")
+    encoding, tables = open_for(fitted.encoding, fitted.inputs, X, reading, needed=())
+    rows = tables.map(partial(_alike, encoding, fitted.classes, fitted.dataset.weights)).persist()
+    ledger = rows.reduce(itemgetter(1), add)
+    if not ledger.rows_used:
+        raise InputError("tables.no_usable_row", columns=[f.column for f in encoding.features])
+    chunks = rows.map(itemgetter(0))
+    totals = rows.reduce(lambda each: ChunkSummary.of(each[0]), add)
+    data = ChunkedData.of(chunks, fitted.inputs, totals)
+    found = {"data": data, "places": rows.map(itemgetter(2)), "heights": totals.heights}
+    return _source(fitted.dataset._replace(ledger=ledger, findings=[], sketch=None, **found))
+
+
+def _alike(
+    encoding: Encoding, classes: Sequence[Any] | None, weights: str | None, table: Table
+) -> tuple[Data | None, Ledger, Places]:
+    X, y = encoding.apply(table).X, targets_in(table, encoding, classes)
+    has_weights = weights is not None and table.header.find(weights) is not None
+    w = encoding.numbers(table, weights).checked() if weights and has_weights else None
+    kept = ~np.isnan(X.sum(axis=1) + y) & (True if w is None else w > 0)
+    dropped = table.lines_of(~kept if table.blank is None else ~kept & ~table.blank)
+    ledger = Ledger((*table.ledger.notes, *Note.about("unusable", dropped)), int(kept.sum()))
+    data = Data.chunk(X[kept], y[kept], None if w is None else w[kept], encoding.names)
+    return data, ledger, Places(table.lines_of(kept), table.unit, table.part)

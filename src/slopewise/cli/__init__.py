@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from typing import Annotated
 
@@ -58,21 +59,33 @@ def _before_any_command(
         context.default_map = {str(context.invoked_subcommand): {"lang": lang}}
 
 
+def _write_utf8() -> None:
+    """A Windows code page would lose Chinese and Russian in a pipe or a file."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Not all terminals have ².
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+
+
 @options_as(flag)
 def main() -> None:
     """Run the command. Bad input ends it with one message and status 2."""
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # Not all terminals have ².
+    _write_utf8()
     # What is imported lives to the end, so collecting it would only delay the work and the exit.
     gc.freeze()
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     chosen.set(lang := asked_for(sys.argv[1:]))
     try:
+        if sys.stdout is None:
+            raise InputError("large.no_output")
         with drivers.one_off(), progress.watching(delayed_bar):
             # Only `spec` takes many files. Elsewhere a * is part of a name.
             with_help(app, lang)(windows_expand_args="spec" in sys.argv[1:4])
     except InputError as error:
         print(printable_lines(in_terms_of_options(error).explain(lang)), file=sys.stderr)
+        sys.exit(2)
+    except MemoryError:
+        print(say("tables.no_memory", lang), file=sys.stderr)
         sys.exit(2)
     except SystemExit as ended:
         if ended.code == INTERRUPTED:

@@ -25,6 +25,8 @@ def analyze(
     header: o.Header = None,
     encoding: o.Name = None,
     sheet: o.Name = None,
+    missing: o.Words = None,
+    categories: o.Words = None,
     lang: o.Lang = "en",
     as_json: o.Json = False,
 ) -> None:

@@ -17,6 +17,8 @@ def arguments(given: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in given.items() if name not in NOT_FOR_THE_LIBRARY} | {
         "features": names(given["features"]),
         "drop": names(given["drop"]),
+        "missing": names(given["missing"]),
+        "categories": names(given["categories"]),
         "start": None if given["start"] is None else numbers(given["start"], "--start"),
         "loss": tuned_loss(given["loss"], given["delta"]),
         "optimizer": tuned_optimizer(given["optimizer"], given["momentum"]),

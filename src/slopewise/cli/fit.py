@@ -43,6 +43,8 @@ def fit(
     header: o.Header = None,
     encoding: o.Name = None,
     sheet: o.Name = None,
+    missing: o.Words = None,
+    categories: o.Words = None,
     save: Annotated[Path | None, Option(metavar="MODEL.json")] = None,
     plot: Annotated[Path | None, Option(metavar="F.png")] = None,
     report: Annotated[Path | None, Option(metavar="F.html")] = None,

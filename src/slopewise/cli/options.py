@@ -38,6 +38,7 @@ Scaling = Annotated[Text, option("descent", "S")]
 
 Character = Annotated[Text, option("reading", "CHAR")]
 Header = Annotated[bool | None, option("reading", "", "--header/--no-header")]
+Words = Annotated[list[str] | None, option("reading", "A,B")]
 Name = Annotated[Text, option("reading", "NAME")]
 
 _LANG = Option(metavar="CODE", callback=_language, show_default=False)

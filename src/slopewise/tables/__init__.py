@@ -1,14 +1,28 @@
-"""Files and data frames to numeric columns, with a record of what was dropped.
+"""Files and data frames to the rows of a fit, with a ledger of every line and column.
 
-`read_table` turns any source into a `Table` of cells. `prepare` chooses the columns and rows of a
-`Dataset`, whose `Encoding` turns later tables into the same features. A table too large for
-memory comes as many `Table`s, from `source` or `cluster`, and `passes` prepares it likewise.
+`read/` turns any source into chunks of cells, with `infer/` working out what the source does not
+state. `prepare` makes a `Dataset` of them, whose `Encoding` gives later tables the same features.
 """
 
-from slopewise.tables.dataset import Dataset, Record, prepare
+from slopewise.tables.dataset import Dataset
 from slopewise.tables.encoding import Encoding
-from slopewise.tables.layout import ReadOptions
-from slopewise.tables.source import read_table
-from slopewise.tables.table import Table
+from slopewise.tables.ledger import Ledger, Note, Place
+from slopewise.tables.options import ColumnOptions, ReadOptions
+from slopewise.tables.prepare import prepare
+from slopewise.tables.read import TableSource, read_table
+from slopewise.tables.table import Kind, Table
 
-__all__ = ["Dataset", "Encoding", "ReadOptions", "Record", "Table", "prepare", "read_table"]
+__all__ = [
+    "ColumnOptions",
+    "Dataset",
+    "Encoding",
+    "Kind",
+    "Ledger",
+    "Note",
+    "Place",
+    "ReadOptions",
+    "Table",
+    "TableSource",
+    "prepare",
+    "read_table",
+]

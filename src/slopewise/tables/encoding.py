@@ -1,23 +1,41 @@
 """The lasting recipe that turns a table's columns into a model's features."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from slopewise.caching import cached
 from slopewise.errors import InputError
-from slopewise.tables.cells import NO_WORD, Codes, Floats, Mask, fold
-from slopewise.tables.columns import as_labels, as_numbers, positions_in, shorten
-from slopewise.tables.limits import enforce
-from slopewise.tables.table import Table, Words, distinct
+from slopewise.tables.derived import derive, expressions_in
+from slopewise.tables.infer.cells import NO_WORD, Floats, Mask, fold, shorten
+from slopewise.tables.infer.columns import Numbers, as_labels, as_numbers
+from slopewise.tables.infer.notation import settle_marks
+from slopewise.tables.ledger import Ledger, Note
+from slopewise.tables.names import Header, distinct
+from slopewise.tables.one_hot import design_matrix, positions_in
+from slopewise.tables.options import Hints
+from slopewise.tables.table import Categorical, Table
 
-VERSION = 1
+VERSION = 2
 
 
 class Feature(NamedTuple):
-    column: str
-    categories: list[str] | None = None  # the baseline first; None for a column of numbers
+    column: str  # or an expression of columns
+    categories: list[str] | None = None  # the baseline first; None for numbers
+    gap: str | None = None  # the category of a missing value, if it has one
+
+    @property
+    def levels(self) -> list[str] | None:
+        """The categories as the sifted rows have them, where a gap has no label."""
+        return self.categories and ["" if each == self.gap else each for each in self.categories]
+
+
+class Encoded(NamedTuple):
+    X: Floats  # NaN where a cell is missing or cannot be used
+    ledger: Ledger
+    fault: InputError | None  # of the first cell that cannot be used
 
 
 @dataclass(frozen=True)
@@ -26,126 +44,147 @@ class Encoding:
     # The columns of the fitted table and its target, by which a file with no header is matched.
     columns: list[str]
     target: str
+    marks: dict[str, str] = field(default_factory=dict)  # decimal marks, by column
+    missing: list[str] | None = None  # as the user gave them
 
-    @cached
+    @property
     def names(self) -> list[str]:
         return distinct([name for name, _ in self._outputs()])
 
-    @cached
+    @property
     def sources(self) -> list[str]:
         return [column for _, column in self._outputs()]
 
-    def apply(self, table: Table) -> Floats:
-        """One row of features for each row of the table, NaN where a cell is missing."""
-        table = self._with_first_row(table)
-        columns = self._locate(table)
-        for feature, column in zip(self.features, columns, strict=True):
-            if feature.categories is None:
-                as_numbers(table, column)  # refuses what a fit's survey would have
-        return self._encode(table, columns, None)
+    def inputs(self, *names: str) -> list[str]:
+        """The table's own columns behind these features, or behind all of them."""
+        header, names = Header(self.columns), names or tuple(f.column for f in self.features)
+        derived = expressions_in(names, header)
+        parts = (part for n in names for part in (derived[n].names if n in derived else [n]))
+        return [*dict.fromkeys(self.columns[header.require(part)] for part in parts)]
 
-    def of_fitted(self, table: Table, rows: Mask | None) -> Floats:
-        """The features of some rows of the table that this was made for."""
-        return self._encode(table, [table.require(f.column) for f in self.features], rows)
+    def hints(self) -> Hints:
+        """How to read a table that is to be predicted."""
+        labelled = [feature for feature in self.features if feature.categories]
+        known = frozenset(fold(each) for f in labelled for each in f.categories or () if each)
+        labels = tuple(feature.column for feature in labelled)
+        return Hints(tuple(self.marks.items()), labels, tuple(self.inputs()), known)
+
+    def hints_for(self, table: Table) -> Hints:
+        """The same, corrected by a first look at the table."""
+        hints, header = self.hints(), self.matched(table).header
+        at = {name: header.require(name) for name in hints.needed}
+        used = {n: table.columns[i].notation for n, i in at.items() if n not in hints.labels}
+        marks = settle_marks(used, self.marks)
+        if not table.header.is_absent and all(used[n].mark == marks[n] for n in marks):
+            return hints
+        own = {name: table.names[i] for name, i in at.items()}
+        own_marks = tuple((own[name], mark) for name, mark in marks.items())
+        return hints._replace(marks=own_marks, labels=tuple(own[name] for name in hints.labels))
+
+    def matched(self, table: Table) -> Table:
+        """A new table under the names that the model knows."""
+        needed = self.inputs()
+        if table.header.is_absent:
+            targets = self.inputs(self.target) if self.target else []
+            for order in (self.columns, [c for c in self.columns if c not in targets], needed):
+                if len(order) == len(table.names):
+                    return replace(table, header=Header(order))
+            raise InputError("tables.cannot_match", found=len(table.names), columns=needed)
+        if absent := [name for name in needed if table.header.find(name) is None]:
+            raise InputError("tables.absent", columns=absent, present=table.names)
+        return table
+
+    def numbers(self, table: Table, name: str) -> Numbers:
+        """A column of a matched table, or an expression of its columns."""
+        if name in self.columns:
+            return as_numbers(table, table.header.require(name))
+        expression = expressions_in([name], Header(self.columns))[name]
+        parts = {each: as_numbers(table, table.header.require(each)) for each in expression.names}
+        return derive(expression, parts, table)
+
+    def apply(self, table: Table) -> Encoded:
+        """One row of features for each row of a matched table, and the reason for each gap."""
+        columns, notes, faults = list[Floats | Categorical](), [], []
+        for name, categories, gap in self.features:
+            if categories is None:
+                values, wrong, fault = self.numbers(table, name)
+                columns.append(values)
+                is_gap, code = np.isnan(values), "not_a_number"
+            else:
+                labels, wrong, fault = _known(table, table.header.require(name), categories, gap)
+                columns.append(labels)
+                is_gap, code = labels.codes == NO_WORD, "unknown_category"
+            if wrong is not None and fault:
+                faults.append(fault)
+                told = {"text": fault.values["text"]} if categories else {}
+                notes += Note.about(f"empty.{code}", table.lines_of(wrong), name, **told)
+                is_gap &= ~wrong
+            if is_gap.any():
+                is_gap &= True if table.blank is None else ~table.blank
+                notes += Note.about("empty.missing", table.lines_of(is_gap), name)
+        X = design_matrix(columns, [feature.categories for feature in self.features])
+        ledger = Ledger(tuple(replace(note, part=table.part) for note in notes))
+        return Encoded(X, ledger, next(iter(faults), None))
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "version": VERSION,
-            "features": [{"column": c, "categories": k and list(k)} for c, k in self.features],
-            "columns": list(self.columns),
-            "target": self.target,
-        }
+        features = [feature._asdict() for feature in self.features]
+        return {"version": VERSION, **vars(self), "features": features}
 
     @classmethod
     def from_dict(cls, stored: Any) -> "Encoding":
+        if isinstance(stored, dict) and stored.get("version") == 1:
+            stored = stored | {"version": VERSION, "marks": {}, "missing": None}
         match stored:
             case {"version": int(version)} if version > VERSION:
                 raise InputError("tables.newer_encoding")
-            case {"version": 1, "features": [*entries], "columns": columns, "target": str(target)}:
-                features = [_stored_feature(entry) for entry in entries]
-                used = [target, *(feature.column for feature in features)]
-                if features and _are_names(columns) and _are_names(used) and {*used} <= {*columns}:
-                    return cls(features, list(columns), target)
+            case {
+                "version": 2,
+                "features": [_, *_] as entries,
+                "columns": columns,
+                "target": str(target),
+                "marks": dict(marks),
+                "missing": missing,
+            } if _are_names(columns) and (missing is None or _are_names(missing)):
+                features = [_stored_feature(entry, columns) for entry in entries]
+                names = [target, *(feature.column for feature in features)]
+                is_sound = _are_names(names) and all(mark in (".", ",") for mark in marks.values())
+                with suppress(InputError):
+                    if is_sound and {*names} <= {*columns, *expressions_in(names, Header(columns))}:
+                        return cls(features, columns, target, marks, missing)
         raise InputError("tables.damaged_encoding")
 
-    def _encode(self, table: Table, columns: list[int], rows: Mask | None) -> Floats:
-        """The features of some rows, taken from the columns at these positions."""
-        is_plain = not any(f.categories for f in self.features) and not table.words.keys() & columns
-        adjacent = range(table.numbers.shape[1])[columns[0] : columns[-1] + 1]
-        if is_plain and rows is None and columns == [*adjacent]:
-            return table.numbers[:, adjacent.start : adjacent.stop]
-        kept = slice(None) if rows is None else rows
-        height = table.rows if rows is None else int(np.count_nonzero(rows))
-        enforce("cells", height * len(self.names))
-        matrix = np.empty((height, len(self.names)), order="F")
-        outputs = iter(matrix.T)
-        for (_, categories), i in zip(self.features, columns, strict=True):
-            if categories is None:
-                numbers = as_numbers(table, i) if i in table.words else table.column(i)
-                next(outputs)[:] = numbers[kept]
-                continue
-            positions = _positions(table, i, categories, kept)
-            gaps = np.flatnonzero(positions == NO_WORD)
-            for position, output in zip(range(1, len(categories)), outputs, strict=False):
-                output[:], output[gaps] = positions == position, np.nan
-        return matrix
-
-    def _outputs(self) -> list[tuple[str, str]]:
-        return [
-            (name, column)
-            for column, categories in self.features
-            for name in ([f"{column}={c}" for c in categories[1:]] if categories else [column])
-        ]
-
-    def _locate(self, table: Table) -> list[int]:
-        needed = [feature.column for feature in self.features]
-        if table.header is None:
-            width = len(table.names)
-            for order in (self.columns, [c for c in self.columns if c != self.target], needed):
-                if len(order) == width:
-                    positions = {name: i for i, name in enumerate(order)}
-                    return [positions[name] for name in needed]
-            raise InputError("tables.cannot_match", found=width, columns=needed)
-        found = [table.find(name) for name in needed]
-        if absent := [name for name, i in zip(needed, found, strict=True) if i is None]:
-            raise InputError("tables.absent", columns=absent, present=table.names)
-        return [i for i in found if i is not None]
-
-    def _with_first_row(self, table: Table) -> Table:
-        """A file of words alone seems to have a header, until its names prove to be categories."""
-        known = {fold(c) for feature in self.features for c in feature.categories or ()}
-        header = table.header or ()
-        if table.lines is None or not header or not all(fold(name) in known for name in header):
-            return table
-        if any(table.find(feature.column) is not None for feature in self.features):
-            return table
-        if table.before:
-            return replace(table, header=None)
-        words = {}
-        for i, name in enumerate(header):
-            codes, labels = as_labels(table, i)
-            words[i] = Words(np.insert(codes, 0, len(labels)), [*labels, name])
-        numbers = np.full((table.rows + 1, len(header)), np.nan)
-        lines = np.insert(table.lines, 0, table.lines[0] - 1)
-        return replace(table, header=None, numbers=numbers, words=words, lines=lines, blank=None)
+    def _outputs(self) -> Iterator[tuple[str, str]]:
+        for column, categories, _ in self.features:
+            for name in [f"{column}={c}" for c in categories[1:]] if categories else [column]:
+                yield name, column
 
 
-def _positions(table: Table, column: int, categories: list[str], kept: Mask | slice) -> Codes:
-    words = as_labels(table, column)
-    positions = positions_in(categories, words)[kept]
-    if (unknown := positions == len(categories)).any():
-        row = int(np.arange(table.rows)[kept][unknown.argmax()])
-        text = shorten(words.labels[words.codes[row]])
-        raise table.fault("tables.unknown_category", row, column, text=text, known=categories)
-    return positions
+def _known(
+    table: Table, i: int, categories: list[str], gap: str | None
+) -> tuple[Categorical, Mask | None, InputError | None]:
+    """A column in the model's categories, and the rows that have an unknown one."""
+    labels = as_labels(table, i)
+    codes = positions_in(categories, labels)
+    unknown = codes == len(categories)
+    is_gap = (codes == NO_WORD) | (unknown & labels.where(lambda w: fold(w) in table.missing))
+    codes[unknown], unknown = NO_WORD, unknown & ~is_gap
+    if gap is not None:
+        codes[is_gap if table.blank is None else is_gap & ~table.blank] = categories.index(gap)
+    if not unknown.any():
+        return Categorical(codes, categories), None, None
+    row = int(unknown.argmax())
+    text = shorten(labels.labels[labels.codes[row]])
+    fault = table.fault("tables.unknown_category", row, i, text=text, known=categories)
+    return Categorical(codes, categories), unknown, fault
 
 
-def _stored_feature(entry: Any) -> Feature:
+def _stored_feature(entry: Any, columns: list[str]) -> Feature:
     match entry:
         case {"column": str(column), "categories": None}:
             return Feature(column)
         case {"column": str(column), "categories": [_, _, *_] as names} if _are_names(names):
-            return Feature(column, list(names))
+            if column in columns and entry.get("gap") in (None, *names):
+                return Feature(column, list(names), entry.get("gap"))
     raise InputError("tables.damaged_encoding")
 
 

@@ -43,6 +43,11 @@ class Summary:
         root = triangle(root) if len(root) > len(gap) else root
         return Summary(self.origin, self.offset + theirs * gap, root, mass)
 
+    def transformed(self, matrix: Array, shift: Array) -> "Summary":
+        """The summary of the columns [X, y] @ matrix + shift."""
+        origin, offset = self.origin @ matrix + shift, self.offset @ matrix
+        return Summary(origin, offset, triangle(self.root @ matrix), self.mass)
+
     def only(self, features: list[int]) -> "Summary":
         kept = [*features, -1]
         return Summary(

@@ -21,7 +21,7 @@ PYODIDE = f"pyodide@{VERSION}"
 LOCK = "pyodide-lock.json"
 RUNTIME = ["pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip", LOCK]
 #: All that a scene may import, besides the standard library.
-LIBRARIES = ("numpy", "contourpy", "charset-normalizer", "lark")
+LIBRARIES = ("numpy", "contourpy", "chardet", "lark")
 PACKAGE = Path(__file__).parents[2]
 #: Tests, type stubs and files for compilers make up half of NumPy's wheel.
 UNUSED_IN_WHEELS = re.compile(r"/(tests|f2py|include)/|\.(pyi|pxd|a)$")

@@ -11,10 +11,10 @@ from slopewise.api import Landscape, analyze
 from slopewise.engine.arrays import Array
 from slopewise.errors import InputError
 from slopewise.lab.workbench.limits import enforce
-from slopewise.tables import Record, Table
-from slopewise.tables.cells import TRUTH, fold
-from slopewise.tables.columns import Kind, Profile, categories_of
-from slopewise.tables.survey import Survey
+from slopewise.tables import Kind, Ledger, Table
+from slopewise.tables.infer.cells import TRUTH, fold
+from slopewise.tables.infer.columns import ColumnProfile, TableProfile
+from slopewise.tables.one_hot import categories_of
 
 Options = dict[str, Any]
 
@@ -34,9 +34,9 @@ class Column:
     fault: InputError | None = None
 
     @classmethod
-    def of(cls, name: str, profile: Profile) -> "Column":
+    def of(cls, name: str, profile: ColumnProfile) -> "Column":
         if profile.kind is Kind.CATEGORY:
-            categories = categories_of(profile.labels)[0]
+            categories = categories_of(profile.labels)
             return cls(name, profile.kind, tuple(categories), len(categories) == 2)
         if profile.kind is not Kind.NUMBER:
             return cls(name, profile.kind)
@@ -73,13 +73,15 @@ class Bench:
     #: The options of `fit` to begin with. Those that the page has no control for stay as they are.
     options: Options = field(default_factory=dict)
     #: If the table is only the part of the user's data that a run used: how that was read.
-    origin: Record | None = None
+    origin: Ledger | None = None
 
     def __post_init__(self) -> None:
         enforce("features", len(self.table.names))
-        profiles = Survey.of(self.table).profiles
+        profiles = TableProfile.of(self.table)
         self.columns = [
-            Column(name, Kind.INDEX) if self.table.is_index(i) else Column.of(name, profiles[i])
+            Column.of(name, profiles.columns[i])
+            if (kind := profiles.kind(i)) == profiles.columns[i].kind
+            else Column(name, kind)
             for i, name in enumerate(self.table.names)
         ]
         self.width = sum(column.width for column in self.columns)
@@ -103,7 +105,7 @@ class Bench:
     @property
     def memory(self) -> int:
         """About the most bytes that it holds: its cells, a fit's copy of them, and its words."""
-        labels = [label for words in self.table.words.values() for label in words.labels]
+        labels = [label for each in self.table.columns if each.words for label in each.words.labels]
         fit = 8 * (self.cells + 3 * self.table.rows + 12 * self.width**2)
         return (
             fit

@@ -5,7 +5,7 @@ import gzip
 import io
 import math
 import zlib
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any, Unpack
 
 import numpy as np
@@ -20,11 +20,10 @@ from slopewise.lab.fields import Fields
 from slopewise.lab.workbench.bench import Bench, Options
 from slopewise.lab.workbench.limits import LIMITS, enforce
 from slopewise.lab.workbench.store import STORE
-from slopewise.tables import Dataset, ReadOptions, Table, read_table
-from slopewise.tables.columns import Kind
+from slopewise.tables import Kind, ReadOptions, Table, read_table
 from slopewise.tables.encoding import Feature
-from slopewise.tables.source import File
-from slopewise.tables.table import Words, distinct
+from slopewise.tables.names import Header, distinct
+from slopewise.tables.table import Categorical, Column, of_matrix
 
 #: The value of `table` for a table of the user's own, whose key is in `_key`.
 OWN = "own"
@@ -33,7 +32,8 @@ HEADERS = {"": None, "yes": True, "no": False}
 
 def open_file(path: str, **reading: Unpack[Reading]) -> dict[str, Any]:
     """Keep a file's table for as long as this process runs, and return the state that shows it."""
-    bench = Bench(read_table(path, ReadOptions(**reading)), path, dict(reading))
+    given: Options = dict(reading)
+    bench = Bench(read_table(path, ReadOptions(**given)), path, given)
     return {"table": OWN, "_key": STORE.keep(bench, lasting=True), "_fresh": True}
 
 
@@ -58,7 +58,7 @@ def open_run(run: Run) -> dict[str, Any]:
         "intercept": bool(problem.fit_intercept),
         "start": problem.start.tolist() if problem.start.any() else None,
     }
-    bench = Bench(table, run.call.file, options, source.dataset)
+    bench = Bench(table, run.call.file, options, source.dataset.ledger if source.dataset else None)
     return {"table": OWN, "_key": STORE.keep(bench), "_fresh": True}
 
 
@@ -81,9 +81,7 @@ def read_upload(upload: object) -> Bench:
     reading["header"] = HEADERS[fields.choice("header", list(HEADERS))]
     name = fields.text("name", "", 255) or "table.csv"
     # A few bytes of Parquet can stand for gigabytes, so past the limit only a piece is read.
-    file = File(content, ReadOptions(**reading))
-    with closing(file.tables(max(LIMITS["upload"], 8 * LIMITS["cells"]))) as pieces:
-        table = next(pieces)
+    table = read_table(content, ReadOptions(**reading), max(LIMITS["upload"], 8 * LIMITS["cells"]))
     bench = Bench(table, name, reading)
     enforce("cells", bench.cells if table.is_whole else math.inf)
     return bench
@@ -92,27 +90,29 @@ def read_upload(upload: object) -> Bench:
 def _rows_of(source: Source, weights: object) -> tuple[Table, Options]:
     """A run's rows as a table, with text where it had text, and the options that select them."""
     record = source.dataset
-    rows = record if isinstance(record, Dataset) else source.data.in_memory
+    rows = (record.data if record else source.data).in_memory
     encoded = dict(zip(rows.names, rows.X.T, strict=True))
     features = record.encoding.features if record else [Feature(name) for name in rows.names]
-    outputs = iter(record.names if record else rows.names)
+    outputs = iter(rows.names)
     columns: list[tuple[str, Array, list[str] | None]] = []
-    for name, categories in features:
+    for name, categories, _ in features:
         parts = [next(outputs) for _ in (categories[1:] if categories else [name])]
         if codes := [code * encoded[part] for code, part in enumerate(parts, 1) if part in encoded]:
             columns.append((name, np.sum(codes, axis=0), categories))
     if rows.weights is not None:
         columns.append((weights if isinstance(weights, str) else "weights", rows.weights, None))
-    columns.append((source.target, rows.y, source.classes and [*map(str, source.classes)]))
+    columns.append((source.target, rows.y, [*map(str, source.classes or ())] or None))
 
-    numbers = np.array([values for _, values, _ in columns], np.float64).T
-    words = {}
-    for index, (_, values, labels) in enumerate(columns):
-        if labels and labels != ["0", "1"]:
-            words[index] = Words(values.astype(np.int32), labels)
-            numbers[:, index] = np.nan
-    names = distinct([name for name, _, _ in columns])
-    table = Table(names, numbers, words, dict.fromkeys(words, Kind.CATEGORY))
+    cells = [
+        Column(
+            np.nan * values, Categorical(values.astype(np.int32), labels), declared=Kind.CATEGORY
+        )
+        if labels and labels != ["0", "1"]
+        else Column(values)
+        for _, values, labels in columns
+    ]
+    header = Header(distinct([name for name, _, _ in columns]))
+    table = of_matrix(header, cells, missing=frozenset())
     return table, {
         "target": table.names[-1],
         "weights": None if rows.weights is None else table.names[-2],

@@ -6,11 +6,22 @@ import re
 from typing import IO
 
 from slopewise.errors import InputError
-from slopewise.tables.decoding import encoding_of
 from slopewise.tables.limits import enforce
 
 BLOCK = 1 << 20
 SAMPLE = 1 << 16  # bytes that an encoding is judged by
+#: Unicode, and what Excel saves in our users' languages.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"]
+ENCODINGS += ["gb18030", "cp1251", "cp1252", "cp866"]
+
+
+def encoding_of(content: bytes) -> str:
+    from chardet import detect
+
+    found = detect(content, include_encodings=ENCODINGS, compat_names=False, no_match_encoding=None)
+    if not found["encoding"]:
+        raise UnicodeError
+    return found["encoding"]
 
 
 class Lines:
@@ -27,14 +38,24 @@ class Lines:
         if encoding:
             self._use(encoding)
         elif b"\n\0" in (head := self._peek(BLOCK)).rstrip(b"\0"):
-            self._use(encoding_of(head[: head.rfind(b"\n") & -4] if len(head) == BLOCK else head))
+            self._use(encoding_of(head[:SAMPLE]))
 
     @property
     def is_utf8(self) -> bool:
         return self._decoder is None
 
     def take(self, size: int) -> bytes:
-        """About `size` bytes, up to the end of a line; nothing at the end of the file."""
+        """About `size` bytes of whole lines, without the blank ones that end the file."""
+        chunk = self._take(size)
+        while not chunk[chunk.rfind(b"\n", 0, -1) + 1 :].strip(b" \n"):
+            if not (more := self._take(len(chunk) // 8)):
+                return chunk[: chunk.find(b"\n", len(chunk.rstrip(b" \n"))) + 1] * bool(
+                    chunk.strip()
+                )
+            chunk += more
+        return chunk
+
+    def _take(self, size: int) -> bytes:
         while not (end := self._held.find(b"\n", size) + 1):
             block = self._read(max(size - len(self._held), 0))
             self._held += self._recoded(block)
@@ -55,7 +76,8 @@ class Lines:
 
     def _recoded(self, block: bytes) -> bytes:
         if not self.encoding and not block.isascii():
-            self._use(encoding_of(_from_first_sign(block + self._peek(SAMPLE))))
+            first = max(len(re.split(rb"[\x80-\xff]", block, maxsplit=1)[0]) - 1000, 0)
+            self._use(encoding_of((block[first:] + self._peek(SAMPLE))[:SAMPLE]))
         if self._decoder:
             return self._decoder.decode(block, final=not block).encode()
         if block.endswith(b"\r") and self._peek(1) == b"\n":
@@ -75,10 +97,3 @@ class Lines:
         self.encoding, codec = encoding, codecs.lookup(encoding)
         if not codec.name.startswith("utf-8"):
             self._decoder = io.IncrementalNewlineDecoder(codec.incrementaldecoder(), translate=True)
-
-
-def _from_first_sign(text: bytes) -> bytes:
-    """Some whole cells, from just before the first byte that is not ASCII."""
-    first = len(re.split(rb"[\x80-\xff]", text, maxsplit=1)[0])
-    window = (text + b"\n")[max(first - 40, 0) : first + SAMPLE]
-    return window[: max(map(window.rfind, b"\r\n\t,;")) + 1] or window

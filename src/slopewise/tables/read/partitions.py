@@ -31,9 +31,10 @@ class Partitions:
         first = collections[0]
         # Optimised apart, columns of one frame are shuffled apart, and their rows no longer match.
         optimize = sum(map(_is_frame, collections)) < 2
-        shuffles = map(_shuffles, collections) if isinstance(first, da.Array) else ()
-        if len(set(filter(None, shuffles))) > 1:
-            raise InputError("large.shuffled_apart")
+        if any(isinstance(each, da.Array) for each in collections):
+            shuffles = set(filter(None, map(_shuffles, collections)))
+            if len(shuffles) > isinstance(first, da.Array):
+                raise InputError("large.shuffled_apart")
         parts = [None if each is None else _parts(each, first, optimize) for each in collections]
         count = len(parts[0] or ())
         for each in filter(None, parts):

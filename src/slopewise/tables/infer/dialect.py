@@ -7,8 +7,8 @@ from itertools import islice
 from operator import ne
 
 from slopewise.errors import InputError
-from slopewise.tables.cells import shape
-from slopewise.tables.layout import MOST_TITLE_ROWS, above_footer, usual_width
+from slopewise.tables.infer.cells import shape
+from slopewise.tables.infer.header import MOST_TITLE_ROWS, above_footer, usual_width
 
 CANDIDATES = "\t;|,，； "  # a tie goes to the earlier one, which is less likely inside a cell
 NO_SEPARATOR = "\x1f"  # for a single column
@@ -31,6 +31,11 @@ def find_separator(lines: list[str], given: str | None) -> str:
         return NO_SEPARATOR
     scores = {sep: _score(lines, sep) for sep in CANDIDATES if any(sep in line for line in lines)}
     return max(scores, key=scores.__getitem__) if any(scores.values()) else NO_SEPARATOR
+
+
+def spaced(lines: list[str]) -> list[str]:
+    """Where spaces part the cells, so do tabs."""
+    return [line.replace("\t", " ") for line in lines]
 
 
 def is_wrapped(lines: list[str]) -> bool:
@@ -68,11 +73,14 @@ def _is_one_column_of_numbers(lines: list[str]) -> bool:
 def _score(lines: list[str], sep: str) -> float:
     """Reward rows of equal length, and cells that come out as numbers."""
     rows: list[list[str]] = []
+    lines = spaced(lines) if sep == " " else lines
     with suppress(csv.Error):
         rows.extend(filter(None, csv.reader(lines, delimiter=sep, skipinitialspace=True)))
     if not rows or (width := usual_width(rows)) == 1:
         return 0
     cells = list(islice((cell for row in rows[::-1] for cell in row[:50] if cell), 200))
+    if sep == "\t" and all(re.match(r" *[-\d.]+ {2,}[-\d.]", row[0]) for row in rows[-3:]):
+        return 0  # Spaces align the numbers, and a tab only comes before a name.
     numbers = sum(shape(cell) == "n" for cell in cells) / max(len(cells), 1)
     even = sum(len(row) == width for row in rows) / len(rows)
     if sep == " ":  # spaces are common inside cells, so they are the last resort

@@ -1,87 +1,70 @@
-"""Where the header and the data are, and how numbers are written, judged from the first rows."""
+"""Where the header and the data are, judged from the first rows."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import islice, pairwise
+from typing import NamedTuple
 
 from slopewise.errors import InputError
-from slopewise.tables.cells import REMARK, any_number, shape
-from slopewise.tables.decimals import find_decimals
+from slopewise.tables.infer.cells import any_number, fold, shape
+from slopewise.tables.infer.non_data_rows import REMARK
+from slopewise.tables.ledger import Note
 from slopewise.tables.limits import enforce
-from slopewise.tables.table import Note, name_columns
+from slopewise.tables.names import Header
+from slopewise.tables.options import Hints, ReadOptions
 
 Row = Sequence[str]
 MOST_TITLE_ROWS = 100
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the user says about a file. Whatever is None is worked out from the file itself."""
-
-    sep: str | None = None
-    decimal: str | None = None
-    header: bool | None = None
-    encoding: str | None = None
-    sheet: str | int | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise InputError("tables.bad_decimal", decimal=str(self.decimal))
-
-
-@dataclass(frozen=True)
-class Layout:
-    header: Row | None
+class Layout(NamedTuple):
+    header: Header
     start: int  # the index of the first row of data
-    decimals: list[str]  # one mark for each column
+    numeric: list[int]  # the columns that hold numbers
     notes: list[Note]
 
-    @property
-    def width(self) -> int:
-        return len(self.decimals)
 
-
-def find_layout(rows: Sequence[Row], options: ReadOptions, sep: str = ",") -> Layout:
+def find_layout(
+    rows: Sequence[Row], lines: Sequence[int], options: ReadOptions, sep: str = ","
+) -> Layout:
     filled = {i: row for i, row in enumerate(rows) if any(map(str.strip, row))}
     if not filled:
         raise InputError("tables.empty")
     enforce("columns", max(map(len, rows)))
-    lines = [" ".join(row[:50]) for row in islice(filled.values(), 2 * MOST_TITLE_ROWS)]
-    top = _Top(dict(islice(filled.items(), above_footer(lines))))
+    texts = [" ".join(row[:50]) for row in islice(filled.values(), 2 * MOST_TITLE_ROWS)]
+    top = _FirstRows(dict(islice(filled.items(), above_footer(texts))))
     at = top.header() if options.header is not False else None
     if at is None and options.header:
         at = top.first_untitled()
+    names, span = ([], range(0)) if at is None else top.names(at, sep)
+    is_predicting = bool(options.hints.needed)
+    if is_predicting and options.header is None:
+        names, span = _for_model(filled, names, span, options.hints)
 
-    notes = []
-    first = top.first_untitled() if at is None else at
-    if titles := sum(i < first for i in filled):
-        notes.append(Note("titles", {"n": titles}))
-    if at is None:
-        header, start = None, first if titles else 0
-        if options.header is None:
-            notes.append(Note("no_header", {}))
+    if span:
+        first, start, header = span.start, span.stop, Header(names)
     else:
-        header, start = _uncomment(rows[at], top.width), at + 1
-        if top.is_units(start):
-            start += 1
-            notes.append(Note("units", {}))
-        body = [row for i, row in top.rows.items() if i >= start]
-        if sep in " \t" and _lacks_index_name(header, body):
-            header = ["", *header]
-        if at and sum(bool(cell.strip()) for cell in rows[at - 1]) > 1:
-            header = _merged_down(rows[at - 1], header, body)
+        is_full = (i for i, row in filled.items() if len(row) >= top.width)
+        first = next(is_full) if is_predicting else top.first_untitled()
+        start, header = first * (first > min(filled)), Header([""] * len(rows[first]), True)
+    notes = Note.about("titles", [lines[i] for i in filled if i < first])
+    notes += [Note("no_header")] * (not span and options.header is None)
+    if span and not is_predicting and top.is_units(start):
+        notes += Note.about("units", [lines[start]])
+        start += 1
+    return Layout(header, start, top.numeric, notes)
 
-    names = name_columns(header or [""] * len(rows[first]))
-    columns = list(islice(zip_longest(*rows[start:], fillvalue=""), len(names)))
-    columns += [()] * (len(names) - len(columns))
-    decimals = find_decimals(dict(zip(names, columns, strict=True)), options.decimal, sep)
-    if any(mark == "," and "," in "".join(c) for mark, c in zip(decimals, columns, strict=True)):
-        notes.append(Note("decimal_comma", {}))
-    if percents := [name for name, c in zip(names, columns, strict=True) if _has_percents(c)]:
-        notes.append(Note("percent", {"columns": percents}))
-    return Layout(header, start, decimals, notes)
+
+def _for_model(rows: dict[int, Row], names: Row, span: range, hints: Hints) -> tuple[Row, range]:
+    """A model knows its columns and categories, which tell a header from a row of data."""
+    others = ((row, range(i, i + 1)) for i, row in islice(rows.items(), MOST_TITLE_ROWS))
+    for cells, place in [(names, span), *others]:
+        if len(cells) >= len(hints.needed) and None not in map(Header(cells).find, hints.needed):
+            return cells, place
+    has_column = any(Header(names).find(name) is not None for name in hints.needed)
+    is_data = not has_column and not hints.categories.isdisjoint(map(fold, names))
+    return ([], range(0)) if is_data else (names, span)
 
 
 def _uncomment(header: Row, width: int) -> Row:
@@ -98,12 +81,20 @@ def _lacks_index_name(header: Row, body: list[Row]) -> bool:
     return _counts_rows(body) or len({row[0] for row in body if shape(row[0]) == "w"}) == len(body)
 
 
-def _merged_down(above: Row, header: Row, body: list[Row]) -> Row:
-    """A name in a cell that spans two rows is saved in the upper one."""
-    if len(above) != len(header):
-        return header
-    names = [name if name.strip() else upper for upper, name in zip(above, header, strict=True)]
-    return [header[0], *names[1:]] if _counts_rows(body[:50]) else names
+def _joined(upper: Row, lower: Row) -> Row:
+    """Names from two rows. A name that spans several columns is saved in the first."""
+    names, group = [], ""
+    for above, below in zip(map(str.strip, upper), map(str.strip, lower), strict=True):
+        group = (above or group) if below else ""
+        names.append(f"{group} {below}".strip() if below and below != group else above)
+    return names
+
+
+def _are_unclear(names: Row, others: Row) -> bool:
+    """Whether another row has a name for a column whose own is missing or repeated."""
+    counts = Counter(map(str.strip, names)) + Counter(["", ""])
+    pairs = zip(names[1:], others[1:], strict=False)
+    return len(names) == len(others) and any(counts[a.strip()] > 1 and b.strip() for a, b in pairs)
 
 
 def _counts_rows(body: list[Row]) -> bool:
@@ -125,7 +116,7 @@ def usual_width(rows: Sequence[Row]) -> int:
     return max(counts, key=lambda width: (counts[width], width))
 
 
-class _Top:
+class _FirstRows:
     """The first rows that are not blank, by index, set against the columns that hold numbers."""
 
     def __init__(self, rows: dict[int, Row]) -> None:
@@ -151,13 +142,33 @@ class _Top:
         first = self.first_untitled()
         return first if self._names_columns(first) else None
 
+    def names(self, at: int, sep: str) -> tuple[Row, range]:
+        """The columns' names, and the rows that they take."""
+        names, above = _uncomment(self.rows[at], self.width), self.rows.get(at - 1, [])
+        body = [row for i, row in self.rows.items() if i > at + self.is_units(at + 1)]
+        if sep in " \t" and _lacks_index_name(names, body):
+            return ["", *names], range(at, at + 1)
+        if self._has_no_numbers(at + 1) and _are_unclear(names, self.rows[at + 1]):
+            return _joined(names, self.rows[at + 1]), range(at, at + 2)
+        if len(above) != len(names) or sum(bool(cell.strip()) for cell in above) < 2:
+            return names, range(at, at + 1)
+        if len(named := [*filter(str.strip, names)]) > len(set(named)):
+            return _joined(above, names), range(at - 1, at + 1)
+        # A name in a cell that spans two rows is saved in the upper one.
+        merged = [name if name.strip() else upper for upper, name in zip(above, names, strict=True)]
+        merged[0] = names[0] if _counts_rows(body[:50]) else merged[0]
+        return merged, range(at - (merged != [*names]), at + 1)
+
     def first_untitled(self) -> int:
         return next((i for i in self.rows if not self._is_title(i)), next(iter(self.rows)))
 
     def is_units(self, i: int) -> bool:
-        if i not in self.rows or "n" in self.shapes[i] or len(self.numeric) < 2:
+        if not self._has_no_numbers(i) or len(self.numeric) < 2:
             return False
         return self._count(i, "w") > 1 or self._count(i, "w") == self.shapes[i].count("w") == 1
+
+    def _has_no_numbers(self, i: int) -> bool:
+        return i in self.rows and "n" not in self.shapes[i] and self._count(i, "w") > 0
 
     def _count(self, i: int, letter: str) -> int:
         """How many such cells a row has in the columns of numbers."""
@@ -211,11 +222,22 @@ class _Top:
             return False
         if tops == [str(n) for n in range(len(tops))]:  # as pandas names the columns of an array
             return not row[0] or (len(tops) > 2 and all("." in "".join(r) for r in below))
-        years = all(re.fullmatch(r"(19|20)\d\d", top) for top in tops)
+        if not all(top.isdecimal() and len(top) < 10 for top in tops):
+            return False
+        steps = {b - a for a, b in pairwise(map(int, tops))}
+        if all(re.fullmatch(r"(19|20)\d\d", top) for top in tops):
+            return min(steps) > 0 and int(tops[-1]) - int(tops[0]) <= 10 * len(tops)
+        # Doses or wavelengths rise, beside a name for the first column, far from their values.
+        is_named = shape(row[0]) == "w" and all(other[0] != row[0] for other in below)
+        far = sum(_is_far(row, below, column) for column in self.numeric)
+        is_even = len(steps) == 1 and len(tops) > 2
         return (
-            years and tops == sorted(set(tops)) and int(tops[-1]) - int(tops[0]) <= 10 * len(tops)
+            is_named and min(steps) > 0 and len(below) > 2 and far >= (1 if is_even else len(tops))
         )
 
 
-def _has_percents(cells: Row) -> bool:
-    return any("%" in cell and shape(cell) == "n" for cell in cells)
+def _is_far(row: Row, below: list[Row], column: int) -> bool:
+    cells = (cell for each in (row, *below) for cell in each[column : column + 1])
+    top, *values = [value for value in map(any_number, cells) if value is not None] or [0.0]
+    low, high = min(values, default=top), max(values, default=top)
+    return not 2 * low - high <= top <= 2 * high - low

@@ -1,27 +1,27 @@
-"""Opening a source, and knowing its format by its first bytes."""
+"""Opening a file or a folder, and knowing a format by its first bytes."""
 
 import io
 import os
 import re
 import sys
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
-from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 from slopewise.engine import progress
 from slopewise.errors import InputError
-from slopewise.tables import frames
-from slopewise.tables.layout import ReadOptions
+from slopewise.forking import has_polars
+from slopewise.tables.chunks import Scratch
+from slopewise.tables.ledger import Ledger, Note
 from slopewise.tables.limits import enforce
-from slopewise.tables.lines import BLOCK
-from slopewise.tables.optional import has_polars
-from slopewise.tables.stream import Scratch
-from slopewise.tables.table import Note, Table, within
-from slopewise.tables.text import read_text
+from slopewise.tables.names import Header
+from slopewise.tables.options import ReadOptions
+from slopewise.tables.read.delimited import read_text
+from slopewise.tables.read.lines import BLOCK
+from slopewise.tables.table import Table, within
 
 GZIP, PARQUET = b"\x1f\x8b", rb"PAR1[^\s -~]"  # a column may be named PAR1
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -32,32 +32,11 @@ STREAM_FROM = 32_000_000  # bytes of text, or of a Parquet file's numbers
 Tables = Generator[Table, None, None]
 
 
-def read_table(source: object, options: ReadOptions = ReadOptions()) -> Table:  # noqa: B008
-    """Read a path, "-" for standard input, a file's bytes, a data frame or a dict of columns."""
-    if isinstance(source, Table):
-        return source
-    if isinstance(source, Mapping):
-        return frames.read_columns(source, options)
-    if not isinstance(source, str | os.PathLike | bytes | bytearray):
-        return frames.read_frame(source, options)
-    [table] = File(source, options).tables(whole_up_to=sys.maxsize)
-    return table
-
-
-def open_files(source: object, options: ReadOptions) -> "File | Folder | None":
-    """The files that a source names, if it is a path."""
-    if not isinstance(source, str | os.PathLike):
-        return None
-    file = File(source, options)
-    is_folder = file.name not in ("", "-") and os.path.isdir(file.path)  # noqa: PTH112, Path's can raise
-    return Folder(file.path, options) if is_folder else file
-
-
 class File:
-    """A file that can be read more than once."""
+    """A path, "-" for standard input, or a file's bytes. It can be read more than once."""
 
-    def __init__(self, source: str | os.PathLike[Any] | bytes | bytearray, options: ReadOptions):
-        self.source, self.options = source, options
+    def __init__(self, source: str | os.PathLike[Any] | bytes | bytearray) -> None:
+        self.source = source
         self.name = "" if isinstance(source, bytes | bytearray) else os.fsdecode(source)
         self.path = Path(os.path.expanduser(self.name)).absolute()  # noqa: PTH111, Path's can raise
         self._copy: Scratch | None = None  # of a pipe, or of gzip's output
@@ -66,17 +45,21 @@ class File:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_copy": None}
 
-    def tables(self, whole_up_to: int | None = None) -> Tables:
-        """The table in pieces, or a small one as a single piece."""
+    @property
+    def is_folder(self) -> bool:
+        return self.name not in ("", "-") and os.path.isdir(self.path)  # noqa: PTH112
+
+    def tables(self, options: ReadOptions, whole_up_to: int | None = None) -> Tables:
+        """The table in chunks, or a small one as a single chunk."""
         most = STREAM_FROM if whole_up_to is None else whole_up_to
+        if self.is_folder:
+            raise InputError("tables.folder", path=self.name)
         try:
             with ExitStack() as stack:
-                yield from _read(self._open(stack), self.options, most)
+                yield from _read(self._open(stack), options, most)
         except FileNotFoundError:
             raise InputError("tables.no_file", path=self.name) from None
         except OSError as error:
-            if Path(self.name[:255]).is_dir():
-                raise InputError("tables.folder", path=self.name) from None
             raise InputError("tables.unreadable", path=self.name, reason=error.strerror) from None
 
     def forget(self) -> None:
@@ -89,6 +72,8 @@ class File:
         if isinstance(self.source, bytes | bytearray):
             file = io.BytesIO(self.source)
         elif self.source == "-":
+            if sys.stdin is None or sys.stdin.closed:
+                raise InputError("tables.no_input")
             file = self._copied(sys.stdin.buffer)
         elif "\0" in self.name or not self.name:
             raise FileNotFoundError(self.path)
@@ -113,12 +98,14 @@ class File:
             raise InputError("tables.damaged", format="gzip") from None
 
     def _copied(self, stream: io.BufferedIOBase | IO[bytes], limit: str | None = None) -> IO[bytes]:
-        copy = Scratch()
+        copy, unbroken = Scratch(), 0
         with progress.task("read") as advance:
             while block := stream.read(BLOCK):
                 with copy.writing() as file:
                     file.write(block)
                 advance()
+                unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
+                enforce("line", unbroken)
                 if limit:
                     enforce(limit, file.tell())
         self._copy = copy
@@ -129,7 +116,7 @@ class File:
 class Folder:
     """The parts of one table, in the order of their names."""
 
-    def __init__(self, path: Path, options: ReadOptions) -> None:
+    def __init__(self, path: Path) -> None:
         try:
             names = [each.name for each in path.iterdir() if re.fullmatch(PART, each.name)]
         except OSError as error:
@@ -137,17 +124,22 @@ class Folder:
         if not names:
             raise InputError("large.no_parts", path=str(path))
         names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(30), name))
-        self.files = {name: File(path / name, options) for name in names}
+        self.files = {name: File(path / name) for name in names}
 
-    def tables(self) -> Tables:
-        first, notes = None, (Note("parts", {"files": list(self.files)}),)
+    def tables(self, options: ReadOptions) -> Tables:
+        first = None
         with progress.task("read", len(self.files)) as advance:
             for name, file in self.files.items():
-                with _part(name), closing(file.tables(whole_up_to=0)) as tables:
+                with _part(name), closing(file.tables(options, whole_up_to=0)) as tables:
                     for table in tables:
-                        first = first or (name, table.names)
-                        table = replace(table, part=name, notes=notes + table.notes)
-                        yield _arranged(table, *first)
+                        notes = [
+                            replace(n, part=name) if n.lines else n for n in table.ledger.notes
+                        ]
+                        notes[:0] = (
+                            [] if first else [Note("parts", values={"files": [*self.files]})]
+                        )
+                        table = replace(table, part=name, ledger=Ledger((*notes,)), is_whole=False)
+                        yield _arranged(table, *(first := first or (name, table.header)))
                 file.forget()
                 advance()
         if not first:
@@ -165,12 +157,15 @@ def _part(name: str) -> Iterator[None]:
                 raise
 
 
-def _arranged(table: Table, first: str, names: list[str]) -> Table:
-    if table.names == names:
+def _arranged(table: Table, part: str, first: Header) -> Table:
+    if table.names == first.names:
         return table
-    if odd := [n for n in chain(names, table.names) if (n in names) != (n in table.names)]:
-        raise InputError("large.columns_differ", first=first, columns=odd)
-    return table.reordered([table.require(name) for name in names])
+    if odd := [n for n in first.names + table.names if (n in first.names) != (n in table.names)]:
+        raise InputError("large.columns_differ", first=part, columns=odd)
+    order = [table.header.require(name) for name in first.names]
+    original = None if table.original is None else table.original[:, order]
+    columns = [table.columns[i] for i in order]
+    return replace(table, header=first, columns=columns, matrix=None, original=original)
 
 
 def _read(file: IO[bytes], options: ReadOptions, whole_up_to: int) -> Tables:
@@ -180,12 +175,12 @@ def _read(file: IO[bytes], options: ReadOptions, whole_up_to: int) -> Tables:
     file.seek(0)
     if re.match(PARQUET, magic):
         with _by_polars("Parquet"):
-            from slopewise.tables.parquet import read_parquet
+            from slopewise.tables.read.parquet import read_parquet
 
             yield from read_parquet(file, options, whole_up_to)
     elif magic.startswith(WORKBOOKS):
         with _by_polars("Excel"):
-            from slopewise.tables.workbooks import read_workbook
+            from slopewise.tables.read.workbook import read_workbook
 
             yield read_workbook(file, options)
     elif magic.startswith(OTHER_BINARIES):

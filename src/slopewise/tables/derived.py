@@ -1,0 +1,45 @@
+"""Columns that an expression makes from others, such as `tv*radio` or `log(price)`."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from slopewise.errors import InputError
+from slopewise.formula import Expression, parse
+from slopewise.tables.infer.columns import Numbers
+from slopewise.tables.names import Header
+from slopewise.tables.table import Table, within
+
+
+def expressions_in(names: Iterable[str], header: Header) -> dict[str, Expression]:
+    """Those of the names that are not columns, but can be computed from columns."""
+    found = {}
+    for name in names:
+        if header.find(name) is None and re.search(r"[-+*/^(`×]", name):
+            try:
+                found[name] = parse(name, header.names)
+            except InputError:
+                if not header.nearest(name, cutoff=0.85):
+                    raise
+            # A misspelt name such as `price (USD)` is told as one.
+            for each in (name in found and found[name].names) or [name]:
+                header.require(each)
+    return found
+
+
+def derive(expression: Expression, parts: Mapping[str, Numbers], table: Table) -> Numbers:
+    """Its values, which are missing wherever an input is, and wrong where it is undefined."""
+    inputs = {name: part.values for name, part in parts.items()}
+    is_gap = np.any([np.isnan(values) for values in inputs.values()], axis=0)
+    values = expression(inputs)
+    undefined = ~np.isfinite(values) & ~is_gap
+    values, faults = np.where(undefined | is_gap, np.nan, values), [p.fault for p in parts.values()]
+    try:
+        with within(table.part):
+            lines, rows = table.lines_of(undefined), {n: v[undefined] for n, v in inputs.items()}
+            expression.check(rows, lambda row: int(lines[row]))
+    except InputError as error:
+        faults.append(error.with_traceback(None))  # which would hold on to the chunk
+    wrong = np.any([undefined, *(p.wrong for p in parts.values() if p.wrong is not None)], axis=0)
+    return Numbers(values, wrong if wrong.any() else None, next(filter(None, faults), None))

@@ -1,0 +1,287 @@
+"""Rows that are not data: totals, remarks and repeats of the header.
+
+A row is a total only if its numbers prove it. Such a row is made blank rather than removed, so
+that the rest still line up with an array of targets or weights.
+"""
+
+import re
+from collections import Counter, deque
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from math import comb, log10
+from typing import NamedTuple
+
+import numpy as np
+
+from slopewise.tables.infer.cells import NO_WORD, Floats, Mask, shape, tidy
+from slopewise.tables.ledger import Note
+from slopewise.tables.table import Table
+
+NEARBY = 50  # rows; every chunk but the last has more, and the last has the closing ones
+TOTAL = r"(?i:total|\bsum(me?|a)?\b|gesamt|итог|всего|сумма|[小合总]\s*计|总和|汇总)"
+STATISTIC = (
+    r"(?i:^\s*(?:average|mean|median|min(?:imum)?|max(?:imum)?|sd|st\.? ?dev|std|count"
+    r"|среднее(?: значение)?|медиана|минимум|максимум"
+    r"|平均值?|均值|中位数|最[大小]值|标准差)[\s.:：]*$)"
+)
+SUMMARY = f"{TOTAL}|{STATISTIC}"
+FOOTNOTE = (
+    r"(?i:\s*([*†]+ ?[^\W\d]"
+    r"|((data )?sources?|notes?|источники?|примечани[ея]|注|(数据|资料)?来源)[:：]))"
+)
+REMARK = r"\s*([*†#]|```|[(（]\d+ \w|\d+[)）]|[(（]?[^\W\d][^:：]*(: |：))|[-=+ ]{3,}$"
+PROSE = r"\S +\S+ +\S|[\u4e00-\u9fff]{6}"
+
+# Evidence is counted in decimal digits that would have to agree by chance.
+PROOF = 3.0
+LABEL = 2.5  # what a word such as Total is worth
+OUTSIZED = 2.0  # and a number five times any of its terms
+
+
+def is_remark(row: Sequence[str], may_be_cut: bool = False) -> bool:
+    """Whether cells that do not fill a row are a remark, and not a damaged row of data."""
+    if re.match(FOOTNOTE, row[0]):
+        return True
+    if any(shape(cell) == "n" for cell in row):
+        return False
+    is_prose = len(row) == 1 and not may_be_cut and re.search(PROSE, row[0])
+    return bool(is_prose or re.match(REMARK, row[0]))
+
+
+class Sums(NamedTuple):
+    """Of each column, over some rows."""
+
+    total: Floats
+    count_: Floats
+    largest: Floats  # in magnitude
+
+    @classmethod
+    def of(cls, rows: Floats) -> "Sums":
+        total, count = rows.sum(axis=0), np.full(rows.shape[1], float(len(rows)))
+        for i in np.flatnonzero(~np.isfinite(total)):
+            finite = rows[:, i][np.isfinite(rows[:, i])]
+            total[i], count[i] = finite.sum(), len(finite)
+        extremes = np.fmax.reduce(rows, initial=0), -np.fmin.reduce(rows, initial=0)
+        return cls(total, count, np.maximum(*extremes))
+
+    def plus(self, other: "Sums") -> "Sums":
+        largest = np.maximum(self.largest, other.largest)
+        return Sums(self.total + other.total, self.count_ + other.count_, largest)
+
+    def since(self, earlier: "Sums", largest: Floats) -> "Sums":
+        return Sums(self.total - earlier.total, self.count_ - earlier.count_, largest)
+
+    def are_in(self, row: Floats, is_labelled: bool) -> bool:
+        """Whether a row holds these sums. It may hold means or ratios in its other columns."""
+        error, ratio = abs(row - self.total) / abs(row), abs(row) / self.largest
+        agree = error <= (0.02 if is_labelled else 0.001)  # The terms may have been rounded.
+        if is_labelled and (ratio[self.largest > 0] >= 5).any() and self.count_.max() >= 5:
+            return True
+        if not is_labelled:  # Each term of a doubling series is the sum of those before.
+            agree &= (ratio > 1.05) & (abs(ratio - 2) > 0.01) & (self.count_ > 1)
+        digits: dict[float, float] = {}  # Proportional columns agree together, and count once.
+        for i in np.flatnonzero(agree):
+            written = log10(int(f"{abs(row[i]):.14e}".split("e")[0].replace(".", "").rstrip("0")))
+            key = float(round(ratio[i], 3) if ratio[i] > 1 else -i)
+            digits[key] = min(digits.get(key, 15), written, -np.log10(error[i]))
+        if not digits:
+            return False
+        tries = comb(int(np.count_nonzero(abs(row) > 0)), int(agree.sum()))
+        evidence = sum(digits.values()) - log10(tries) + OUTSIZED * (ratio[agree] >= 5).any()
+        fewness = max(5 - self.count_[agree].max(), 0)
+        return bool(evidence + (LABEL if is_labelled else -fewness) >= PROOF)
+
+
+class NonDataRows:
+    """Blanks such rows in the chunks of one table, which must come in order."""
+
+    def __init__(self, width: int, numeric: Collection[int], is_off: bool) -> None:
+        self.is_off = is_off or width == 1  # When predicting, any row could be data.
+        self.numeric = {*numeric}  # the columns that hold numbers, by the first rows
+        self.none = self.all = self.group = Sums.of(np.empty((0, width)))
+        self.starts = deque[Sums](maxlen=NEARBY)  # `all`, as it was when each earlier group began
+        self.follows_total = False
+        self.record = Counter[str]()  # for each label of a total: times proven, less times not
+        self.seen = Counter[str]()
+
+    @np.errstate(all="ignore")
+    def cleared(self, table: Table, following: Table | None) -> Table:
+        if self.is_off:
+            return table
+        table = _blanked(table, "repeated_header", _headers(table))
+        table = _blanked(table, "remarks", self._remarks(table))
+        summaries = _labels(table, SUMMARY)
+        self.seen.update(summaries.values())
+        if following is None:
+            table = _blanked(table, "totals", self._statistics(table, summaries))
+        totals, doubtful = self._totals(table, following)
+        assert table.lines is not None
+        return _blanked(table, "totals", totals).noting(
+            *Note.about("unproven_total", table.lines[doubtful])
+        )
+
+    def _remarks(self, table: Table) -> Sequence[int]:
+        """Remarks in the first column, which a spreadsheet has padded to the table's width."""
+        assert table.matrix is not None
+        first = next((i for i, column in enumerate(table.columns) if column.words), None)
+        if first is None or not all(map(table.header.is_unnamed, range(first))):
+            return []
+        words, is_numeric = table.columns[first].words, first in self.numeric
+        assert words
+        is_footnote = words.where(re.compile(FOOTNOTE).match)
+        # Among words, anything but a named footnote may be a category.
+        rows = np.flatnonzero(words.where(lambda w: is_remark([w])) if is_numeric else is_footnote)
+        is_bare = np.isnan(table.matrix[rows]).all(axis=1)
+        # The year in `Source: Agency, 2024` may have landed in the second column.
+        return [*rows[is_bare | (is_footnote[rows] & (is_numeric and first == 0))]]
+
+    def _statistics(self, table: Table, labels: dict[int, str]) -> list[int]:
+        """Closing rows such as Min and Max. A lone Max or Average may be a name or a grade."""
+        assert table.matrix is not None
+        closing = []
+        for row in range(table.rows)[: -NEARBY - 1 : -1]:
+            if row in labels and self.seen[labels[row]] == 1:
+                closing.append(row)
+            elif not np.isnan(table.matrix[row]).all():
+                break
+        rows = [row for row in closing if re.search(STATISTIC, labels[row])]
+        if len(closing) == len(rows) == 1 and not self._is_misplaced(table, rows[0]):
+            total, count, _ = self.all.plus(Sums.of(table.matrix[: rows[0]]))
+            differs = abs(table.matrix[rows[0]] - total / count) > 0.01 * abs(total / count)
+            return [] if differs.any() else rows
+        return rows
+
+    def _is_misplaced(self, table: Table, row: int, pattern: str = SUMMARY) -> bool:
+        """Whether a row has its label in a column of numbers, as no row of data can."""
+        columns = (column.words for i, column in enumerate(table.columns) if i in self.numeric)
+        labels = (w.labels[w.codes[row]] for w in columns if w and w.codes[row] != NO_WORD)
+        return any(shape(label) == "w" and re.search(pattern, label) for label in labels)
+
+    def _totals(self, table: Table, following: Table | None) -> tuple[list[int], list[int]]:
+        """The rows that are totals, and those that are only labelled so."""
+        numbers, labels = table.matrix, _labels(table, TOTAL)
+        assert numbers is not None
+        last = None if following else _last_with_numbers(numbers)
+        totals, doubtful, start = list[int](), [], 0
+        if table.is_whole and 0 not in labels and last and np.isnan(numbers[0]).any():
+            totals = [0] * Sums.of(numbers[1:]).are_in(numbers[0], False)
+            start = len(totals)
+        for row in sorted({*labels, *filter(None, [last])}):
+            label = labels.get(row)
+            if label and self.record[label] < -2 and row != last:  # It is a category.
+                continue
+            totals += self._unlabelled(numbers, start, row)
+            is_labelled = bool(label and self.record[label] >= 0)
+            has_label = is_labelled or self._is_misplaced(table, row, "")
+            is_total = self._closes_group(numbers[row], has_label) or (
+                is_labelled
+                and (self._is_misplaced(table, row) or _heads_group(table, row, following, labels))
+            )
+            self._pass(numbers[row], is_total, ends_group=True)
+            totals += [row] * is_total
+            doubtful += [row] * (is_labelled and not is_total)
+            self.record[label or ""] += 1 if is_total else -1
+            start = row + 1
+        return totals + self._unlabelled(numbers, start, len(numbers)), doubtful
+
+    def _unlabelled(self, numbers: Floats, start: int, stop: int) -> list[int]:
+        """Search ever longer windows for a row that equals the running sum of its group."""
+        totals, size = [], 64
+        while start < stop:
+            window = numbers[start : min(start + size, stop)]
+            sums = Sums.of(window)
+            row = 0 if self.follows_total else self._candidate(window, sums)
+            if row is None:
+                self._add(sums)
+                start, size = start + len(window), 4 * size
+                continue
+            self._add(Sums.of(window[:row]))
+            # Inside a table, a total has a label or an empty cell to set it apart.
+            is_total = np.isnan(window[row]).any() and self._closes_group(window[row], False)
+            self._pass(window[row], bool(is_total), ends_group=bool(is_total))
+            totals += [start + row] * bool(is_total)
+            start, size = start + row + 1, 64
+        return totals
+
+    def _candidate(self, window: Floats, sums: Sums) -> int | None:
+        columns = sums.largest > 1.05 * self.group.largest  # A total outgrows its terms.
+        if not columns.any() or sums.count_.min() == len(window):
+            return None
+        values = np.nan_to_num(window[:, columns], posinf=0, neginf=0)
+        above = self.group.total[columns] + values.cumsum(axis=0) - values
+        largest = np.maximum.accumulate(np.vstack([self.group.largest[columns], abs(values[:-1])]))
+        hits = (abs(values - above) <= 0.001 * abs(values)) & (abs(values) > 1.05 * largest)
+        return next(iter(np.flatnonzero(hits.any(axis=1)).tolist()), None)
+
+    def _closes_group(self, row: Floats, is_labelled: bool) -> bool:
+        """Whether a row sums its own group, several groups, or all of them."""
+        if self.group.are_in(row, is_labelled):
+            return True
+        starts = [*self.starts, self.none] if self.starts else []
+        sums = self.all.total - np.array([start.total for start in starts]).reshape(-1, len(row))
+        near = np.flatnonzero((abs(sums - row) < 0.02 * abs(row)).any(axis=1))
+        spans = (self.all.since(starts[i], self.all.largest) for i in near)
+        return any(span.are_in(row, is_labelled) for span in spans)
+
+    def _add(self, sums: Sums) -> None:
+        self.all, self.group = self.all.plus(sums), self.group.plus(sums)
+
+    def _pass(self, row: Floats, is_total: bool, ends_group: bool) -> None:
+        self.follows_total = is_total or (self.follows_total and bool(np.isnan(row).all()))
+        if not is_total:
+            self._add(Sums.of(row[None]))
+        if ends_group:
+            self.starts.appendleft(self.all.since(self.group, self.none.largest))
+            self.group = self.none
+
+
+def _heads_group(table: Table, row: int, following: Table | None, labels: Collection[int]) -> bool:
+    """Whether a row sums those below it, up to the next such label, or outweighs many of them."""
+    assert table.matrix is not None
+    below = table.matrix[row + 1 : row + 1 + NEARBY]
+    ends = [n for n in range(len(below)) if row + 1 + n in labels]
+    if following and len(below) < NEARBY and not ends:
+        assert following.matrix is not None
+        ends = [len(below) + n for n in _labels(following, TOTAL)]
+        below = np.vstack([below, following.matrix[:NEARBY]])
+    return Sums.of(below[: min([NEARBY, *ends])]).are_in(table.matrix[row], True)
+
+
+def _last_with_numbers(numbers: Floats) -> int | None:
+    rows = range(len(numbers))[: -NEARBY - 1 : -1]
+    return next((row for row in rows if not np.isnan(numbers[row]).all()), None)
+
+
+def _labels(table: Table, pattern: str) -> dict[int, str]:
+    """The rows that have such a label."""
+    found: dict[int, str] = {}
+    for words in filter(None, (column.words for column in table.columns)):
+        rows = np.flatnonzero(words.where(re.compile(pattern).search))
+        found |= {row: words.labels[words.codes[row]] for row in rows.tolist()}
+    return found
+
+
+def _headers(table: Table) -> Sequence[int]:
+    """Joining files, or printing pages, repeats the header."""
+    same: Mask | None = None
+    for name, column in zip(map(tidy, table.header.cells), table.columns, strict=True):
+        if name and not column.words:
+            return []
+        if name and column.words:
+            has_name = column.words.where(name.__eq__)
+            same = has_name if same is None else same & has_name
+    return [] if same is None else [*np.flatnonzero(same)]
+
+
+def _blanked(table: Table, code: str, rows: Sequence[int]) -> Table:
+    if not rows:
+        return table
+    assert table.matrix is not None
+    assert table.blank is not None
+    table.matrix[rows], is_skipped = np.nan, np.zeros(table.rows, bool)
+    is_skipped[rows] = True
+    for column in table.columns:
+        for words in filter(None, (column.words, column.text)):
+            words.codes[is_skipped] = NO_WORD
+    table = table.noting(*Note.about(code, table.lines_of(is_skipped)))
+    return replace(table, blank=table.blank | is_skipped)

@@ -1,0 +1,161 @@
+"""The fast path for text: Polars splits regular chunks, and parses columns of many cells."""
+
+import numpy as np
+import polars as pl
+
+from slopewise.tables.infer import cells
+from slopewise.tables.infer.cells import NO_WORD, Floats
+from slopewise.tables.infer.non_data_rows import SUMMARY
+from slopewise.tables.infer.parser import ColumnParser, Vocabulary, spread
+from slopewise.tables.limits import MOST_LABELS, enforce
+from slopewise.tables.table import Categorical, Column
+
+REPEATS_FROM = 2_000  # cells, from which a column that repeats itself has each text read once
+
+
+def parse_series(text: pl.Series, parser: ColumnParser) -> Column:
+    """What `parser.parse` gives, with no loop over cells."""
+    if len(text) < REPEATS_FROM or 4 * (head := text.head(400)).n_unique() > len(head):
+        return _parse_each(text, parser)
+    different = text.unique(maintain_order=True).drop_nulls()
+    at = text.cast(pl.Enum(different)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    is_few = len(different) < REPEATS_FROM
+    return spread(
+        parser.parse(different.to_list()) if is_few else _parse_each(different, parser), at
+    )
+
+
+def _parse_each(text: pl.Series, parser: ColumnParser) -> Column:
+    if parser.notation.mark is None:
+        parser.judge(text.filter(text.str.contains(r"^\PL*[.,]")).head(200).to_list())
+    labels = _coded(text, text.unique(maintain_order=True), parser.text) if parser.text else None
+    numbers = _plain_numbers(text, parser.mark)
+    if numbers.null_count() == text.null_count():
+        return parser.column(numbers.to_numpy(), None, labels)
+    rest = text.filter(numbers.is_null()).drop_nulls().unique(maintain_order=True)
+    enforce("cell", int(rest.str.len_chars().to_numpy().max()))
+    values = _formatted_numbers(rest, parser)
+    if values.null_count() < len(values):
+        numbers = numbers.fill_null(text.replace_strict(rest, values, default=None))
+    words = _coded(
+        text.set(numbers.is_not_null(), None), rest.filter(values.is_null()), parser.words
+    )
+    return parser.column(numbers.to_numpy(), words, labels)
+
+
+def _plain_numbers(text: pl.Series, mark: str) -> pl.Series:
+    plain = text.str.strip_chars(cells.SPACES)
+    plain = plain.str.replace_many([",", "."], [".", ","]) if mark == "," else plain
+    return plain.cast(pl.Float64, strict=False).fill_nan(None)
+
+
+def _formatted_numbers(text: pl.Series, parser: ColumnParser) -> pl.Series:
+    form = cells.number_form(parser.mark)
+    text = text.str.normalize("NFKC").str.strip_chars(cells.SPACES).str.replace_all(cells.DASH, "-")
+    matches = text.str.contains(form.whole)
+    if not matches.any():
+        return pl.Series(dtype=pl.Float64).extend_constant(None, len(text))
+    text = text.set(~matches, None)
+    parser.add_units(text.str.extract(cells.UNIT, 0).drop_nulls().unique())
+    digits = text.str.extract(form.digits, 0).str.replace_all(form.grouping, "")
+    size = digits.str.replace(",", ".", literal=True).cast(pl.Float64)
+    sign = 1.0 - 2.0 * text.str.contains(cells.NEGATIVE).cast(pl.Float64)
+    return (size * sign).set(matches & digits.is_null(), 0.0)
+
+
+def _coded(text: pl.Series, words: pl.Series, known: Vocabulary) -> Categorical | None:
+    words = words.drop_nulls()
+    for word in () if known.is_full else words.head(MOST_LABELS):
+        known.code(word)
+    for word in words.filter(words.str.contains(SUMMARY)).head(MOST_LABELS):
+        known.code(word)
+    other = NO_WORD if words.is_in([*known.spellings]).all() else known.overflow()
+    codes = text.fill_null("").replace_strict(known.spellings, default=other, return_dtype=pl.Int32)
+    return known.categorical(codes.to_numpy(writable=True))
+
+
+class RegularReader:
+    """Reads chunks in which every line is one full row."""
+
+    def __init__(self, sep: str, parsers: list[ColumnParser], keep_original: bool) -> None:
+        self.sep, self.parsers = sep, parsers
+        self.as_text = {i for i, p in enumerate(parsers) if keep_original or p.text or p.has_words}
+
+    def read(self, chunk: bytes) -> tuple[list[Column], Floats, pl.DataFrame] | None:
+        """The columns, their numbers and their cells; None leaves it to the `csv` module."""
+        inside, width = _quoted_separators(chunk, self.sep), len(self.parsers)
+        if inside is None or chunk.startswith("\ufeff".encode()):
+            return None
+        frame = self._split(chunk, self.as_text)
+        if frame is None:
+            frame = self._split(chunk, set(range(width)))
+        if frame is None or frame.height != _count(chunk, "\n") + (not chunk.endswith(b"\n")):
+            return None
+        # Polars pads a short row with nulls, and passes over a last separator at the very end.
+        padded = frame[:, -1].has_nulls() or chunk.endswith(self.sep.encode())
+        if padded and _count(chunk, self.sep) - inside != frame.height * (width - 1):
+            return None
+        matrix, columns = np.empty(frame.shape, order="F"), []
+        for i, (series, parser) in enumerate(zip(frame, self.parsers, strict=True)):
+            if series.dtype == pl.String:
+                column = parse_series(series, parser)
+                if i not in self.as_text and _has_text(series, parser):
+                    self.as_text.add(i)
+            else:
+                column = parser.column(series.to_numpy(), None, None)
+            matrix[:, i] = column.numbers
+            columns.append(column._replace(numbers=matrix[:, i]))
+        return columns, matrix, frame
+
+    def _split(self, chunk: bytes, as_text: set[int]) -> pl.DataFrame | None:
+        marks = [parser.notation.mark for parser in self.parsers]
+        # With a decimal comma, Polars would still take the point in 1.234 for a decimal mark.
+        commas = "," in marks and self.sep != "," and b"." not in chunk
+        # A column that has had no mark is read as whole numbers, so that its first is noticed.
+        types = {None: pl.Int64, "," if commas else ".": pl.Float64}
+        schema = {
+            str(i): pl.String if i in as_text else types.get(mark, pl.String)
+            for i, mark in enumerate(marks)
+        }
+        try:
+            frame = pl.read_csv(
+                chunk,
+                has_header=False,
+                separator=self.sep,
+                schema=schema,
+                decimal_comma=commas,
+                quote_char='"' if b'"' in chunk else None,  # looking for them takes time
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        # NaN is a word like any other for a gap, which the ledger will name.
+        has_nan = any(each.dtype == pl.Float64 and each.is_nan().any() for each in frame)
+        return None if has_nan else frame
+
+
+def _count(chunk: bytes, character: str) -> int:
+    """Like `bytes.count`, and several times as fast."""
+    data, step = np.frombuffer(chunk, np.uint8), 1 << 17  # so that the comparisons stay in cache
+    return sum(
+        int(np.count_nonzero(data[i : i + step] == ord(character)))
+        for i in range(0, len(data), step)
+    )
+
+
+def _has_text(series: pl.Series, parser: ColumnParser) -> bool:
+    numbers = series.cast(pl.Float64 if parser.notation.mark else pl.Int64, strict=False)
+    return numbers.cast(pl.Float64).fill_nan(None).null_count() > series.null_count()
+
+
+def _quoted_separators(chunk: bytes, sep: str) -> int | None:
+    """How many separators are inside quotation marks; None unless these enclose whole cells."""
+    if b'"' not in chunk:
+        return 0
+    data = np.frombuffer(b"\n" + chunk + b"\n", np.uint8)
+    quotes = np.flatnonzero(data == ord('"'))
+    opening, closing = quotes[::2], quotes[1::2]
+    neighbours = data[np.concatenate([opening - 1, closing + 1])]
+    if len(quotes) % 2 or not np.isin(neighbours, list(f'{sep}\n"'.encode())).all():
+        return None
+    separators = np.flatnonzero(data == ord(sep))
+    return int((separators.searchsorted(closing) - separators.searchsorted(opening)).sum())
