@@ -10,6 +10,7 @@ from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
 from slopewise import cli
+from slopewise.engine.fast import compiling
 
 Result = namedtuple("Result", "status out err")
 
@@ -72,8 +73,9 @@ def on_both_drivers(monkeypatch):
 
 
 def use_driver(monkeypatch, name):
-    monkeypatch.setattr("slopewise.engine.fast.threads.LARGE", 2 if name == "numba" else math.inf)
-    monkeypatch.setattr("slopewise.engine.fast.threads.IN_BROWSER", name == "numpy")
+    for constant in "NEGLIGIBLE", "FIRST_LOOP", "FURTHER_LOOP":
+        monkeypatch.setattr(compiling, constant, -1 if name == "numba" else math.inf)
+    monkeypatch.setattr("slopewise.engine.models.risk.FEW", 0)
 
 
 @pytest.fixture

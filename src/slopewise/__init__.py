@@ -17,7 +17,15 @@ from slopewise.api import (
 from slopewise.engine.diagnosis.finding import Finding
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.losses import Huber, Loss, half_mse, huber, logistic, mae, mse
-from slopewise.engine.optimizers import AdaGrad, Adam, GradientDescent, Momentum, Nesterov, RMSProp
+from slopewise.engine.optimizers import (
+    AdaGrad,
+    Adam,
+    GradientDescent,
+    Momentum,
+    Nesterov,
+    Optimizer,
+    RMSProp,
+)
 from slopewise.engine.schedules import Cosine, StepDecay
 from slopewise.errors import InputError
 from slopewise.watch import watch
@@ -38,6 +46,7 @@ __all__ = [
     "Model",
     "Momentum",
     "Nesterov",
+    "Optimizer",
     "Outcome",
     "RMSProp",
     "Run",
@@ -63,3 +72,12 @@ def lesson(name: str, lang: str = "en", **state: object) -> object:
     from slopewise.lab import notebook  # Late, so that `import slopewise` stays light.
 
     return notebook.lesson(name, lang, state)
+
+
+def _explore(run: Run, lang: str) -> object:
+    from slopewise.lab import notebook
+
+    return notebook.explore(run, lang)
+
+
+Run.explorer = _explore

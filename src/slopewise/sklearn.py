@@ -7,11 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from slopewise.api.call import Call
 from slopewise.api.fitting import run_on
 from slopewise.api.inputs import Source
-from slopewise.api.method import Method
-from slopewise.api.options import loss_from
+from slopewise.api.options import Call, Method, loss_from
 from slopewise.api.run import Run
 from slopewise.engine.arrays import Array, Indices, positive
 from slopewise.engine.data import Data

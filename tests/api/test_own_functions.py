@@ -144,7 +144,12 @@ def test_no_false_alarm_on_badly_scaled_functions(name, dtype):
     for _ in range(25):
         at = (random.normal(size=3) * 10.0 ** random.integers(-6, 7, 3)).astype(dtype)
         check = sw.check_gradient(*AWKWARD[name], at)
-        assert check.ok, (at, check)
+        if check.mistake == "inconclusive":  # Only where rounding would hide a slip of a fifth.
+            f, grad = AWKWARD[name]
+            assert (dtype, "offset" in name) == (np.float32, True)
+            assert sw.check_gradient(f, lambda x: 1.2 * grad(x), at).mistake == "inconclusive"  # noqa: B023
+        else:
+            assert check.ok, (at, check)
 
 
 @pytest.mark.parametrize("size", [1e-8, 1, 1e8])

@@ -88,7 +88,7 @@ def test_a_sum_is_taken_as_each_predictions_cost(spec):
         ({"slope": "2.0 * (p[i] - t[i])"}, "3 times"),
         ({"slope": "2.0 * (p[i] - t[i]) / 3.0"}, "0.333333 times"),
         ({"slope": "2.0 * (t[i] - p[i]) / n"}, "wrong sign"),
-        ({"slope": "2.0 * @min(p[i] - t[i], 2.0) / n"}, "component 1,"),
+        ({"slope": "2.0 * @min(p[i] - t[i], 2.0) / n"}, "wrong for “x1”"),
         ({"slope": "(p[i] - t[i]) / n / forward(p, t)", "result": "@sqrt(total / n)"}, "mean or"),
         ({"slope": "p[i + 1]"}, "mine.t27:10"),
     ],

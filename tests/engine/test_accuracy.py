@@ -9,7 +9,7 @@ from scipy.linalg import lstsq, svdvals
 
 import slopewise as sw
 from slopewise.engine.data import Data
-from slopewise.engine.least_squares.refinement import total_pull
+from slopewise.engine.least_squares.refinement import exact_gradient
 from slopewise.engine.least_squares.summary import summarize
 
 exact = np.vectorize(Fraction)
@@ -22,7 +22,7 @@ def test_the_exact_gradient_keeps_the_digits_that_cancel(shape, table):
     params, A = sw.fit(X, y).path[-1], np.column_stack([X, np.ones(len(X))])
     expected = ((exact(A) @ exact(params) - exact(y)) @ exact(A)).astype(float)
     sizes = (np.abs(A) @ np.abs(params) + np.abs(y)) @ np.abs(A)
-    errors = np.abs(total_pull(Data.of(X, y).chunks, params) - expected)
+    errors = np.abs(exact_gradient(Data.of(X, y).chunks, params) - expected)
     assert (errors <= 1e-25 * sizes + 1e-15 * np.abs(expected)).all()
 
 

@@ -108,12 +108,9 @@ def test_the_drivers_agree_whatever_is_left_of_the_last_tile(shape, table, on_bo
     assert fast.excess == approx(slow.excess, rel=1e-9)
 
 
-@pytest.mark.parametrize("shape", [(33, 12), (95, 16), (1025, 17), (600, 303)])
+@pytest.mark.parametrize("shape", [(33, 12), (95, 16), (1025, 17), (600, 303), (70_001, 9)])
 @pytest.mark.parametrize("intercept", [True, False])
-def test_the_drivers_agree_on_rows_left_in_place(
-    shape, intercept, table, on_both_drivers, monkeypatch
-):
-    monkeypatch.setattr("slopewise.engine.design.BORROWED", 0)
+def test_the_drivers_agree_with_weights(shape, intercept, table, on_both_drivers):
     X, y = table(0, *shape)
     options = {"lr": 0.01, "steps": 5, "weights": np.abs(y), "intercept": intercept}
     slow, fast = on_both_drivers(lambda: sw.fit(X, y, "huber", **options))

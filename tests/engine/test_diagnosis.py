@@ -37,7 +37,7 @@ CASES = {
     "crawling.correlated": (columns(A, C, A + B / 15) | {"lr": 0.1, "steps": 50}, ["x0", "x2"]),
     "noise_floor.noise": (PLAIN | {"lr": 0.1, "batch_size": 4, "epochs": 50}, []),
     "collinear.exact": (columns(A, C, B, A + B / 1000), ["x0", "x2", "x3"]),
-    "collinear.near": (columns(A, C, A + B / 1000), ["x0", "x2"]),
+    "collinear.near": (columns(A, B, A + C / 1000), ["x0", "x2"]),
     "collinear.wide": ({"X": [[1, 2, 4], [2, 1, 3]], "y": [1, 2]}, ["x0", "x1", "x2"]),
     "constant_column.constant": (columns(A, 0 * A + 7), ["x1"]),
 }

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -195,19 +196,46 @@ def test_bad_input_names_its_cause(call, cause, driver):
         call()
 
 
-def test_only_large_work_loads_numba():
+def run_python(program, cwd=None, **variables):
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    command = [sys.executable, "-c", "import sys, numpy as np, slopewise as sw\n" + program]
+    return subprocess.check_output(command, cwd=cwd, env=environment, text=True)
+
+
+def test_numba_is_loaded_only_once_the_work_repays_it():
     program = """
-import sys, numpy as np, slopewise as sw
-from slopewise.engine.fast.threads import one_off
-sw.mse(np.ones(1000), np.ones(1000))
-sw.fit(np.random.rand(20_000, 8), np.random.rand(20_000), lr=0.1)
-with one_off():
-    sw.mse(np.ones(10**6), np.ones(10**6))
-assert "numba" not in sys.modules
-sw.mse(np.ones(10**5), np.ones(10**5))
-assert "numba" in sys.modules
+for _ in range(1000):
+    sw.mse(np.ones(1000), np.ones(1000))
+sw.mse(np.ones(10**6), np.ones(10**6))
+sw.fit(np.random.rand(24_000, 8), np.random.rand(24_000) > 0.5, "logistic")
+print("numba" in sys.modules)
+for _ in range(30):
+    sw.mse(np.ones(10**7, "f4"), np.ones(10**7, "f4"))
+print("numba" in sys.modules)
 """
-    subprocess.run([sys.executable, "-c", program], check=True)
+    assert run_python(program).split() == ["False", "True"]
+
+
+AT_ONCE = """
+from slopewise.engine.fast import compiling
+compiling.FIRST_LOOP = compiling.FURTHER_LOOP = 0
+print(sw.logistic(np.zeros(60_000), np.zeros(60_000)), compiling._numba_works)
+"""
+
+
+def test_numpy_does_the_work_where_numba_cannot(tmp_path):
+    def works(program=AT_ONCE, **variables):
+        value, used = run_python(program, **{"NUMBA_CACHE_DIR": tmp_path} | variables).split()
+        assert float(value) == pytest.approx(np.log(2))
+        return used == "True"
+
+    assert not works("sys.modules['numba'] = None" + AT_ONCE)
+    assert not works(NUMBA_DISABLE_JIT=1)
+    assert not works(NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator")  # Nowhere to keep it.
+    assert works()
+    for cached in tmp_path.rglob("*.nb?"):
+        cached.write_bytes(cached.read_bytes()[:40])
+    assert not works()
 
 
 def test_an_upgrade_leaves_no_stale_kernel_in_the_cache(tmp_path):
@@ -215,10 +243,9 @@ def test_an_upgrade_leaves_no_stale_kernel_in_the_cache(tmp_path):
     shutil.copytree(Path(sw.__file__).parent, package, ignore=shutil.ignore_patterns("lab"))
 
     def loss():
-        program = "import slopewise as sw; print(sw.logistic([0] * 60_000, [0] * 60_000))"
-        return float(subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path))
+        return float(run_python(AT_ONCE, tmp_path).split()[0])
 
     assert loss() == pytest.approx(np.log(2))
-    series = package / "engine/compiled/series.py"
+    series = package / "engine/fast/series.py"
     series.write_text(series.read_text().replace("float64(ratio *", "float64(3 * ratio *"))
     assert loss() == pytest.approx(3 * np.log(2))

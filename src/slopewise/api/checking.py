@@ -3,32 +3,35 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from slopewise.api.parameters import Layout, flatten, joined, precision_of, scalar
 from slopewise.api.result import Result
-from slopewise.engine import differences
-from slopewise.engine.arrays import EPS, Array, real_array
-from slopewise.engine.differences import Mistake
+from slopewise.engine.arrays import Array
+from slopewise.engine.diagnosis import differences
+from slopewise.engine.diagnosis.differences import Mistake
 from slopewise.errors import InputError
-from slopewise.explain import accounts
+from slopewise.explain import functions
 from slopewise.explain.explanation import Explanation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GradientCheck(Result):
-    """True if the gradient is right."""
+    """True if the gradient is shown to be right."""
 
-    #: None, "wrong_sign", "constant_factor", "wrong_shape" or "wrong_components".
+    #: None, "wrong_sign", "constant_factor", "wrong_shape", "wrong_components" or "inconclusive".
     mistake: Mistake | None
-    claimed: Array
-    measured: Array
+    #: Both gradients, laid out like the parameters.
+    claimed: Any
+    measured: Any
     #: The claimed gradient over the true one, if that is the same in every component.
-    factor: float | None = None
+    factor: float | None
     #: The flat indices of the components that are off.
-    components: tuple[int, ...] = ()
+    components: tuple[int, ...]
+    _explain: Callable[[str], Explanation]
 
     @property
     def ok(self) -> bool:
@@ -38,45 +41,43 @@ class GradientCheck(Result):
         return self.ok
 
     def _explanation(self, lang: str) -> Explanation:
-        return accounts.of_check(
-            self.mistake, self.claimed, self.measured, self.factor, self.components, lang
-        )
+        return self._explain(lang)
 
 
-def check_gradient(
-    f: Callable[[Array], Any], grad: Callable[[Array], ArrayLike], at: ArrayLike
-) -> GradientCheck:
+def check_gradient(f: Callable[[Any], Any], grad: Callable[[Any], Any], at: Any) -> GradientCheck:
     """Compare `grad(at)` with the slopes of `f` around `at`, and name the mistake if they differ.
 
     >>> check_gradient(lambda x: x @ x, lambda x: x, [1.0, 2.0]).factor
     0.5
     """
-    point = real_array(at, "at")
-    point = point.astype(np.float32 if point.dtype == np.float32 else np.float64)
-    if not point.size:
-        raise InputError("api.empty_point", name="at")
-    value, claimed = real_array(f(point.copy()), "f"), real_array(grad(point.copy()), "grad")
-    if value.size != 1:
-        raise InputError("api.value_shape", shape=value.shape)
+    layout, point = flatten(at, "at")
+    value, answer = scalar(f(layout.restore(point)), "f"), grad(layout.restore(point))
     if not (np.isfinite(value) and np.isfinite(point).all()):
         raise InputError("api.value_not_finite")
 
-    def probe(nudged: Array) -> float:
+    def value_at(moved: Array) -> float:
         try:
-            return float(real_array(f(nudged), "f").item())
-        except (ArithmeticError, ValueError):  # A large nudge may leave the function's domain.
+            return float(scalar(f(layout.restore(moved)), "f").item())
+        except (ArithmeticError, ValueError):  # A long step may leave the function's domain.
             return math.nan
 
-    dtypes = [array.dtype for array in (point, value, claimed) if array.dtype.kind == "f"]
-    precision = max(EPS, *(float(np.finfo(dtype).eps) for dtype in dtypes))
-    fits = claimed.shape == point.shape or claimed.size == point.size == 1
-    flat = claimed.ravel() if fits else np.full(point.size, np.nan)
-    slopes = differences.measure(probe, point, precision, flat)
-    measured = slopes.values.reshape(point.shape)
-    if not fits:
-        return GradientCheck(Mistake.WRONG_SHAPE, claimed, measured)
-    if not np.isfinite(slopes.errors).all():
+    def gradient_at(moved: Array) -> Array:
+        try:
+            found = leaves if moved is point else layout.leaves(grad(layout.restore(moved)), "grad")
+        except (ArithmeticError, ValueError):
+            found = None
+        return joined(found) if found else np.full(point.size, np.nan)
+
+    leaves = layout.leaves(answer, "grad")
+    precision = precision_of([point, value, *(leaves or [])])
+    found = differences.compare(value_at, gradient_at, point, precision)
+    measured = layout.restore(found.measured)
+    if not leaves:
+        shapes = Layout.of(answer, "grad").shapes(), layout.shapes()
+        explain = partial(functions.of_wrong_shape, *shapes)
+        return GradientCheck(Mistake.WRONG_SHAPE, answer, measured, None, (), explain)
+    if found.mistake is not Mistake.INCONCLUSIVE and not np.isfinite(found.measured).all():
         raise InputError("api.value_not_finite")
-    mistake, factor = differences.blame(slopes, flat)
-    components = tuple(np.flatnonzero(slopes.disagree(flat)).tolist())
-    return GradientCheck(mistake, claimed, measured, factor, components)
+    explain = partial(functions.of_check, found, layout.names())
+    claimed = layout.restore(found.claimed)
+    return GradientCheck(found.mistake, claimed, measured, found.factor, found.components, explain)

@@ -1,30 +1,29 @@
 """`fit` and `analyze`."""
 
+import math
 import warnings
 from dataclasses import replace
 from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
 
-from slopewise.api.call import Call
 from slopewise.api.inputs import Names, Reading, Source, gather, starting_point
 from slopewise.api.landscape import Landscape
-from slopewise.api.method import Method
-from slopewise.api.options import loss_from, optimizer_from, scale_from
+from slopewise.api.options import Call, Method, loss_from, optimizer_from, scale_from
+from slopewise.api.result import ConvergenceWarning
 from slopewise.api.run import Run
 from slopewise.engine.arrays import positive
+from slopewise.engine.data import Data, check_sizes
+from slopewise.engine.descent import Scale
 from slopewise.engine.diagnosis.rates import RateAnalysis
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.fast.threads import limit_blas
-from slopewise.engine.least_squares.scaling import Scale
 from slopewise.engine.losses import Loss
 from slopewise.engine.models.linear import LinearProblem
 from slopewise.engine.optimizers import GradientDescent, Optimizer
+from slopewise.engine.reduction import check_classes
 from slopewise.engine.schedules import Schedule
-
-
-class ConvergenceWarning(UserWarning):
-    """An automatic fit did not reach the optimum."""
+from slopewise.errors import InputError
 
 
 def fit(
@@ -111,4 +110,22 @@ def analyze(
 
 def _problem(source: Source, loss: Loss, intercept: bool, l2: float, start: Any) -> LinearProblem:
     params = starting_point(start, len(source.data.names), bool(intercept))
-    return LinearProblem(source.data, loss, bool(intercept), l2, params)
+    problem = LinearProblem(source.data, loss, bool(intercept), l2, params)
+    _validate(problem)
+    return problem
+
+
+def _validate(problem: LinearProblem) -> None:
+    data, loss = problem.data, problem.loss
+    # A brief run on a small table needs no summary.
+    sizes = data.sizes() if isinstance(data, Data) and problem.is_small else problem.summary.sizes
+    if loss.classifies:
+        if isinstance(data, Data):  # Chunks come with their classes as 0 and 1.
+            check_classes(loss.name, data.y)
+        if not 0 < (mean := float(problem.summary.mean[-1])) < 1:
+            raise InputError("engine.one_class", value=mean)
+    # Without a bound on the curvature, a typical residual sets the penalty's weight.
+    penalty = math.sqrt(problem.l2) * (1 if loss.curvature else math.sqrt(sizes[-1] or 1))
+    check_sizes([*data.names, "y"], sizes, {"l2": penalty, "intercept": problem.fit_intercept})
+    if not (problem.fit_intercept or sizes[:-1].any()):
+        raise InputError("engine.nothing_to_fit")

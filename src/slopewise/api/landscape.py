@@ -1,6 +1,5 @@
 """The result of `analyze`."""
 
-from dataclasses import asdict
 from typing import Any
 
 from slopewise.api.inputs import Source
@@ -10,17 +9,17 @@ from slopewise.engine.arrays import positive
 from slopewise.engine.diagnosis.columns import of_columns
 from slopewise.engine.diagnosis.finding import Finding
 from slopewise.engine.diagnosis.rates import RateAnalysis
-from slopewise.explain import accounts
+from slopewise.explain import linear
 from slopewise.explain.explanation import Explanation
 
 
 class Landscape(Result):
     """The shape of a loss on some data. A figure that theory cannot give is None."""
 
-    def __init__(self, source: Source, terrain: RateAnalysis) -> None:
-        self.source, self.rates = source, terrain
+    def __init__(self, source: Source, rates: RateAnalysis) -> None:
+        self.source, self.rates = source, rates
         #: The best model, with `coef`, `intercept` and `loss`.
-        self.optimum = terrain.problem.optimum
+        self.optimum = rates.problem.optimum
 
     @property
     def lr_limit(self) -> float | None:
@@ -39,12 +38,12 @@ class Landscape(Result):
 
     @property
     def lr_overshoot(self) -> float | None:
-        """The rate above which a plain step can pass the bottom of the steepest direction."""
+        """The rate above which a plain step can pass the minimum along the steepest direction."""
         return self.rates.overshoot
 
     @property
     def condition(self) -> float:
-        """The steepest curvature over the flattest, ignoring directions that change nothing."""
+        """The Hessian's largest eigenvalue over its smallest that is not zero."""
         return self.rates.condition
 
     def steps_needed(self, lr: float) -> float | None:
@@ -73,10 +72,10 @@ class Landscape(Result):
                 "scale": self.rates.scale.value,
                 "optimum": optimum,
                 **self.source.to_dict(),
-                "findings": [asdict(finding) for finding in self.findings],
+                "findings": [finding.to_dict() for finding in self.findings],
             }
         )
 
     def _explanation(self, lang: str) -> Explanation:
         notes, target = self.source.describe(lang), self.source.target
-        return accounts.of_terrain(self.rates, self.findings, target, notes, lang)
+        return linear.of_rates(self.rates, self.findings, target, notes, lang)

@@ -1,101 +1,154 @@
 """`minimize`: any optimiser on the user's own function."""
 
+import math
+import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from slopewise.api.files import save_figure
-from slopewise.api.options import optimizer_from, schedule_from
-from slopewise.api.result import Result, known_language
-from slopewise.engine import local
-from slopewise.engine.arrays import EPS, Array, count, positive, real_array
-from slopewise.engine.descent import Plan, Trace
-from slopewise.engine.following import descend
-from slopewise.engine.least_squares.scaling import Scale
-from slopewise.engine.optimizers import GradientDescent, Optimizer
+from slopewise.api.options import Call, Method
+from slopewise.api.parameters import Layout, flatten, joined, precision_of, scalar
+from slopewise.api.result import ConvergenceWarning, Result, known_language
+from slopewise.caching import cached
+from slopewise.engine.arrays import Array
+from slopewise.engine.descent import Trace, descend
+from slopewise.engine.diagnosis import local
+from slopewise.engine.diagnosis.convergence import diagnose
+from slopewise.engine.diagnosis.finding import Finding
+from slopewise.engine.diagnosis.verdict import Outcome, judge
+from slopewise.engine.objective import Objective
+from slopewise.engine.optimizers import Optimizer
 from slopewise.engine.schedules import Schedule
+from slopewise.engine.solvers.lbfgs import LBFGS
 from slopewise.errors import InputError
-from slopewise.explain import accounts
+from slopewise.explain import functions
 from slopewise.explain.explanation import Explanation
+from slopewise.explain.methods import headline
+from slopewise.words import say
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from slopewise.explain.plots import Picture
 
 
-class _Flattened:
+class UserFunction(Objective):
     """The user's function, taking and giving flat float64 arrays, with its answers checked."""
 
-    def __init__(self, function: Callable[[Array], Any], shape: tuple[int, ...]) -> None:
-        self.function, self.shape, self.precision = function, shape, EPS
+    def __init__(self, function: Callable[[Any], Any], layout: Layout, start: Array) -> None:
+        self.function, self.layout, self.names = function, layout, tuple(layout.names())
+        # At the start, any error of the function's is the user's to see.
+        value, leaves = self._checked(function(layout.restore(start.astype(np.float64))))
+        self.precision = precision_of([value, *leaves])
 
-    def __call__(self, point: Array) -> tuple[float, Array]:
+    def value_and_grad(self, point: Array) -> tuple[float, Array]:
         try:
-            answer = self.function(point.reshape(self.shape).copy())
-        except OverflowError:  # Python's floats raise where NumPy's become infinite.
-            return np.inf, np.full_like(point, np.nan)
+            with np.errstate(all="ignore"):
+                answer = self.function(self.layout.restore(point.astype(np.float64, copy=False)))
+        except (ArithmeticError, ValueError):  # Python's `math` raises where NumPy gives NaN.
+            return np.nan, np.full(len(point), np.nan)
+        value, leaves = self._checked(answer)
+        return float(value.item()), joined(leaves)
+
+    def _checked(self, answer: Any) -> tuple[Array, list[Array]]:
         if not (isinstance(answer, tuple | list) and len(answer) == 2):
             raise InputError("api.not_a_pair")
-        value, gradient = real_array(answer[0], "value"), real_array(answer[1], "gradient")
-        if value.size != 1:
-            raise InputError("api.value_shape", shape=value.shape)
-        if gradient.shape != self.shape and not gradient.size == point.size == 1:
-            raise InputError("api.gradient_shape", gradient=gradient.shape, point=self.shape)
-        if gradient.dtype.kind == "f":
-            self.precision = max(self.precision, float(np.finfo(gradient.dtype).eps))
-        return float(value.item()), gradient.astype(np.float64).ravel()
+        value = scalar(answer[0], "value")
+        if not (leaves := self.layout.leaves(answer[1], "gradient")):
+            shapes = Layout.of(answer[1], "gradient").shapes()
+            raise InputError(
+                "api.gradient_shape", gradient=str(shapes), point=str(self.layout.shapes())
+            )
+        return value, leaves
 
 
 class Descent(Result):
     """A run of `minimize`. Its outcome speaks only of the surroundings of its last point."""
 
-    def __init__(self, function: _Flattened, trace: Trace) -> None:
-        self._function, self.trace = function, trace
-        self.losses, self.path = trace.losses, trace.path.reshape(-1, *function.shape)
-        self.point, self.loss, self.steps = self.path[-1], float(trace.losses[-1]), trace.steps
-        self._around = local.survey(function, trace.path[-1], function.precision)
-        self.outcome = local.judge(trace, self._around, function.precision)
+    def __init__(self, function: UserFunction, trace: Trace, call: Call) -> None:
+        self.trace, self._call = trace, call
+        self.evidence = local.LocalEvidence(function, trace, chosen=call.options["lr"] is None)
+        #: Both are laid out like the start, and the path's arrays have one more axis in front.
+        self.path, self.point = map(function.layout.restore, (trace.path, trace.path[-1]))
+        self.losses, self.loss, self.steps = trace.losses, float(trace.losses[-1]), trace.steps
+        self.lr, self.optimizer = trace.plan.lr, trace.plan.optimizer
 
-    def plot(self, path: str | PathLike[str] | None = None, lang: str = "en") -> "Figure":
+    @cached
+    @np.errstate(all="ignore")
+    def outcome(self) -> Outcome:
+        return judge(self.evidence)
+
+    @cached
+    @np.errstate(all="ignore")
+    def findings(self) -> list[Finding]:
+        if self._has_changed:
+            raise InputError("engine.function_changed")
+        finding = diagnose(self.evidence, self.outcome)
+        return [self._call.amending(finding)] if finding else []
+
+    @cached
+    def _has_changed(self) -> bool:
+        """Whether the function, which may read any variable, is no longer the one that was run."""
+        function, point = self.evidence.objective, self.trace.path[-1]
+        first, is_random = function.value_and_grad(point)[0], self.evidence.last.is_random
+        return not (math.isclose(first, self.loss, rel_tol=1e-5) or is_random)
+
+    def plot(self, path: str | PathLike[str] | None = None, lang: str = "en") -> "Picture":
         """Draw the loss curve and the path on the contours, and save it if given a path."""
         from slopewise.explain import plots
 
-        figure = plots.of_descent(self._function, self.trace, self.outcome, known_language(lang))
+        function = self.evidence.objective.value_and_grad
+        figure = plots.of_descent(function, self.trace, self.outcome, known_language(lang))
         return save_figure(figure, path)
 
     def _explanation(self, lang: str) -> Explanation:
-        return accounts.of_descent(self.trace, self.outcome, self._around, lang)
+        if self._has_changed:
+            return Explanation(
+                headline(self.trace, self.outcome, lang), [say("engine.function_changed", lang)]
+            )
+        return functions.of_descent(self.evidence, self.outcome, self.findings, lang)
 
 
 def minimize(
-    value_and_grad: Callable[[Array], tuple[Any, ArrayLike]],
-    start: ArrayLike,
-    lr: float,
-    steps: int = 1000,
+    value_and_grad: Callable[[Any], tuple[Any, Any]],
+    start: Any,
+    lr: float | None = None,
+    steps: int | None = None,
     optimizer: str | Optimizer | None = None,
     *,
     schedule: str | Schedule | None = None,
 ) -> Descent:
-    """Take `steps` updates on a function that returns its value and its gradient.
+    """Descend on a function that returns its value and its gradient.
+
+    With `lr`, it takes exactly `steps` updates. Without, it goes on to a local minimum.
 
     >>> minimize(lambda x: (x @ x, 2 * x), [3.0, 4.0], lr=0.25, steps=2).losses
     array([25.    ,  6.25  ,  1.5625])
     """
-    point = real_array(start, "start").astype(np.float64)
-    if not point.size:
-        raise InputError("api.empty_point", name="start")
-    plan = Plan(
-        Scale.NONE,
-        optimizer_from(optimizer) or GradientDescent(),
-        positive(lr, "lr"),
-        count(steps, "steps", least=0),
-        schedule_from(schedule),
-    )
-    plan.check_size(point.size)
-    function = _Flattened(value_and_grad, point.shape)
+    call = Call(None, {"lr": lr, "steps": steps, "optimizer": optimizer, "schedule": schedule})
+    method = Method(lr, steps, optimizer, "none", schedule, solver=LBFGS())
+    layout, point = flatten(start, "start")
     with np.errstate(all="ignore"):
-        return Descent(
-            function, Trace.until_overflow(plan, *descend(function, point.ravel(), plan))
+        function, point = UserFunction(value_and_grad, layout, point), point.astype(np.float64)
+        run = Descent(function, _descend(function, point, method), call)
+    # The function may read variables that the caller changes next, so the verdict cannot wait.
+    if run.outcome is not Outcome.CONVERGED and lr is None:
+        warnings.warn(run.explanation().brief(), ConvergenceWarning, stacklevel=2)
+    return run
+
+
+def _descend(objective: Objective, start: Array, method: Method) -> Trace:
+    plan = method.plan(rows=1)
+    if method.lr:
+        return descend(objective, start, plan)
+    if method.rule in (None, LBFGS()) and not method.schedule:
+        return local.solve(
+            objective, start, local.MOST_STEPS if method.steps is None else method.steps
         )
+    chosen = local.choose_plan(objective, start, plan.optimizer)
+    steps = chosen.steps if method.steps is None else method.steps
+    return descend(
+        objective, start, replace(chosen, steps=steps, schedule=plan.schedule or chosen.schedule)
+    )

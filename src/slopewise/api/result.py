@@ -8,6 +8,10 @@ from slopewise.explain.explanation import Explanation
 from slopewise.words import languages
 
 
+class ConvergenceWarning(UserWarning):
+    """An automatic fit did not reach the optimum."""
+
+
 class Result:
     def explanation(self, lang: str = "en") -> Explanation:
         """The parts of the explanation, for those who lay it out themselves."""

@@ -10,13 +10,12 @@ from slopewise.api.checking import GradientCheck, check_gradient
 from slopewise.caching import cached
 from slopewise.engine.arrays import Array
 from slopewise.engine.losses import Loss
-from slopewise.engine.rounded import Rounded
 from slopewise.errors import InputError
 
 if TYPE_CHECKING:
     from slopewise.t27 import Spec
 
-#: Predictions and targets to try a spec on: misses small and large, of both signs.
+#: Predictions and targets to try a spec on: residuals small and large, of both signs.
 TRIALS = (
     ([0.3, 0.85, 0.6], [0.9, 0.25, 0.1]),
     ([0.7], [0.2]),
@@ -37,8 +36,6 @@ class GradientError(InputError):
 class SpecLoss(Loss):
     """A spec's `forward` gives each prediction's cost, and its `backward` the slopes."""
 
-    _has_corner = False
-
     def __init__(self, text: str, path: str, root: str | PathLike[str] | None) -> None:
         from slopewise import t27
 
@@ -54,10 +51,7 @@ class SpecLoss(Loss):
         self._verify(path)
         vars(self).update(self._traits())
 
-    def rounded(self, width: float) -> tuple[Loss, float]:
-        return Rounded(self, width) if self._has_corner else self, 1.0
-
-    def formula(self, prediction: Array, target: Array) -> tuple[Array, Array]:  # type: ignore[override]
+    def formula(self, prediction: Array, target: Array) -> tuple[Array, Array]:
         p, t = (np.ravel(values).tolist() for values in np.broadcast_arrays(prediction, target))
         costs = np.array([self.spec.call("forward", [a], [b]) for a, b in zip(p, t, strict=True)])
         slopes = self._backward(p, t) * (len(p) if self._is_mean else 1)
@@ -78,11 +72,9 @@ class SpecLoss(Loss):
 
     def _traits(self) -> dict[str, bool]:
         """What a built-in loss declares about itself, found by asking for slopes."""
-        traits = {"measures_misses": False}
+        traits = {"residual_based": False}
         if (shifted := self._answers([0.5, 0.25, 2.5, 2.25], [0.125, 1, 2.125, 3])) is not None:
-            traits["measures_misses"] = np.allclose(shifted[:2], shifted[2:], rtol=1e-4, atol=0)
-        if (near := self._answers([1e-6, -1e-6, 1e-3, -1e-3], [0, 0, 0, 0])) is not None:
-            traits["_has_corner"] = bool(near[0] - near[1] > (near[2] - near[3]) / 2 > 0)
+            traits["residual_based"] = np.allclose(shifted[:2], shifted[2:], rtol=1e-4, atol=0)
         # A loss on logits pushes towards a target of 1, however high the prediction already is.
         if (far := self._answers([1, 0, 20, -20], [1, 0, 1, 0])) is not None:
             traits["classifies"] = bool(far[0] < 0 < far[1] and far[2] <= 0 <= far[3])

@@ -15,7 +15,6 @@ from slopewise.cli.language import asked_for, chosen, with_help
 from slopewise.cli.refusals import in_terms_of_options
 from slopewise.cli.terminal import printable_lines
 from slopewise.engine import progress
-from slopewise.engine.fast import threads as drivers
 from slopewise.errors import InputError
 from slopewise.explain.repeat import flag
 from slopewise.words import options_as, say
@@ -78,7 +77,7 @@ def main() -> None:
     try:
         if sys.stdout is None:
             raise InputError("large.no_output")
-        with drivers.one_off(), progress.watching(delayed_bar):
+        with progress.watching(delayed_bar):
             # Only `spec` takes many files. Elsewhere a * is part of a name.
             with_help(app, lang)(windows_expand_args="spec" in sys.argv[1:4])
     except InputError as error:

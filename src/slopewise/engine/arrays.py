@@ -12,7 +12,6 @@ from slopewise.errors import InputError
 
 Array = NDArray[np.float64]
 Indices = NDArray[Any]  # Positions, or a mask.
-Totaller = Callable[[Array, float], float]
 T = TypeVar("T")
 
 EPS = float(np.finfo(np.float64).eps)
@@ -20,8 +19,6 @@ EPS = float(np.finfo(np.float64).eps)
 
 def real_array(values: ArrayLike, name: str) -> Array:
     """View `values` as an array of real numbers, keeping their dtype."""
-    if type(values) is np.ndarray and values.dtype.kind == "f":
-        return values
     try:
         array = np.asarray(values)
         if array.dtype.kind == "O":
@@ -35,27 +32,6 @@ def real_array(values: ArrayLike, name: str) -> Array:
     return array
 
 
-def until_line(array: Any) -> int:
-    """The number of elements before the first that begins a cache line."""
-    return int(-array.ctypes.data // array.itemsize % (64 // array.itemsize))
-
-
-def aligned_empty(size: int) -> Array:
-    """A new array that begins on a cache line, since a vector that lies across two is slow."""
-    spare = np.empty(size + 8)
-    return spare[until_line(spare) :][:size]
-
-
-def total_of(floats: Array) -> float:
-    """Add up an array. Short runs are added in its own type, which for float32 is far faster."""
-    if floats.size <= 16:  # Merely starting NumPy's sum takes longer.
-        return float(sum(floats.ravel().tolist()))
-    if floats.size <= 4096:
-        return float(np.add.reduce(floats, None))
-    runs = np.add.reduceat(floats.ravel("K"), np.arange(0, floats.size, 4096))
-    return float(runs.sum(dtype=np.float64))
-
-
 def total_within(values: Array, most: float) -> float:
     """The total of values that all lie between 0 and `most`; otherwise NaN."""
     if values.size and not 0 <= values.min() <= values.max() <= most:
@@ -64,7 +40,9 @@ def total_within(values: Array, most: float) -> float:
 
 
 def checked_weights(
-    weights: ArrayLike, shape: tuple[int, ...], add_up: Totaller = total_within
+    weights: ArrayLike,
+    shape: tuple[int, ...],
+    add_up: Callable[[Array, float], float] = total_within,
 ) -> tuple[Array, float]:
     """Return valid weights of this shape, and their total."""
     array = real_array(weights, "weights")

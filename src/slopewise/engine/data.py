@@ -1,7 +1,7 @@
 """The rows of a fit, checked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +9,10 @@ from numpy.typing import ArrayLike
 from slopewise.engine.arrays import Array, Indices, checked_weights, real_array
 from slopewise.engine.chunks import Chunks, InMemory
 from slopewise.errors import InputError
+
+SMALLEST = 1e-145  # The squares of smaller numbers lose digits to underflow.
+WIDEST_RATIO = 1e120  # Curvatures go as the squares of ratios between sizes.
+COPIED = 250_000  # Up to this many numbers, a copy of the caller's features costs next to nothing.
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +27,13 @@ class Data:
     kept: Indices | None = None
     #: The total of the caller's weights.
     total_weight: float | None = None
-    #: The number of rows before these, if they are a piece of a larger table.
+    #: The number of rows before these, if they are a chunk of a larger table.
     start: int = 0
+    #: Diagnosis may read the rows long after the fit. This shows if the caller has changed them.
+    _fingerprint: bytes = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_fingerprint", _sample(self.X))
 
     @classmethod
     def of(
@@ -41,7 +50,7 @@ class Data:
         if not len(y):
             raise InputError("engine.no_rows")
         labels = default_names(X.shape[1]) if names is None else tuple(names)
-        y = np.array(y, np.float64)
+        X, y = X.copy("K") if X.size <= COPIED else X, np.array(y, np.float64)
         if weights is None:
             return cls(X, y, None, labels)
         w, total = checked_weights(weights, y.shape)
@@ -72,6 +81,8 @@ class Data:
 
     @property
     def chunks(self) -> "Chunks[Data]":
+        if _sample(self.X) != self._fingerprint:
+            raise InputError("engine.rows_changed")
         return InMemory(self)
 
     @property
@@ -83,6 +94,13 @@ class Data:
 
     def only(self, columns: list[int]) -> "Data":
         return replace(self, X=self.X[:, columns], names=tuple(self.names[i] for i in columns))
+
+    def sizes(self) -> Array:
+        """The largest magnitude in each column of [X, y]."""
+        sizes = np.abs(np.column_stack([self.X, self.y])).max(axis=0)
+        if not sizes.max() < 1 / SMALLEST:
+            raise self.fault()
+        return np.asarray(sizes)
 
     def fault(self) -> InputError:
         """Say why sums over the rows were not finite. Searching is slow, so it waits till now."""
@@ -96,6 +114,21 @@ class Data:
                 )
         sizes = np.append(np.abs(self.X).max(axis=0), np.abs(self.y).max())
         return InputError("engine.out_of_range", column=(*self.names, "y")[int(sizes.argmax())])
+
+
+def check_sizes(names: list[str], sizes: Array, others: dict[str, float]) -> None:
+    """Refuse columns, and other terms of the loss, that float64 cannot hold together."""
+    for column in np.flatnonzero((sizes > 0) & (sizes < SMALLEST)):
+        raise InputError("engine.out_of_range", column=names[column])
+    names, sizes = [*names, *others], np.append(sizes, [*others.values()])
+    large, small = sizes.argmax(), np.where(sizes > 0, sizes, np.inf).argmin()
+    if sizes[large] / WIDEST_RATIO > sizes[small]:
+        where = {"large": names[large], "small": names[small], "ratio": WIDEST_RATIO}
+        raise InputError("engine.sizes_apart", **where)
+
+
+def _sample(X: Array) -> bytes:
+    return X[:: 1 + len(X) // 32, :1000].tobytes()
 
 
 def as_columns(features: ArrayLike) -> Array:

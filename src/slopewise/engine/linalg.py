@@ -1,4 +1,4 @@
-"""Linear algebra, by the quickest route that is harmless."""
+"""Linear algebra that shares large products between threads."""
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def product(left: Array, right: Array) -> Array:
     """`left @ right`, shared between our threads."""
     result = np.empty((len(left), columns := right.shape[1]))
     size = max(-(-columns // 2), LONG // max(left.size, 1), 1)
-    map_blocks(lambda part: np.matmul(left, right[:, part], out=result[:, part]), columns, size, 1)
+    map_blocks(lambda part: np.matmul(left, right[:, part], out=result[:, part]), columns, size, 2)
     return result
 
 
@@ -66,13 +66,13 @@ def thin_svd(matrix: Array) -> tuple[Array, Array, Array]:
     wide = matrix.T if is_tall else matrix
     if not (found := _axes_by_gram(wide.T)):
         return np.linalg.svd(matrix, full_matrices=False)
-    lengths, short = found
-    long = product(short / lengths[:, None], wide)
-    return (long.T, lengths, short) if is_tall else (short.T, lengths, long)
+    values, short = found
+    long = product(short / values[:, None], wide)
+    return (long.T, values, short) if is_tall else (short.T, values, long)
 
 
-def axes_of(matrix: Array) -> tuple[Array, Array]:
-    """The last two parts of `thin_svd`: the lengths, and the directions as rows."""
+def principal_axes(matrix: Array) -> tuple[Array, Array]:
+    """The last two parts of `thin_svd`: the singular values, and the right vectors as rows."""
     if len(matrix) < len(matrix.T):
         return thin_svd(matrix)[1:]
     return _axes_by_gram(matrix) or np.linalg.svd(matrix, full_matrices=False)[1:]
@@ -81,7 +81,7 @@ def axes_of(matrix: Array) -> tuple[Array, Array]:
 def _axes_by_gram(tall: Array) -> tuple[Array, Array] | None:
     if tall.size <= 10_000:
         return None
-    grams = map_blocks(lambda part: gram_of(tall[part].T), len(tall), gram_rows(*tall.shape), 1)
+    grams = map_blocks(lambda part: gram_of(tall[part].T), len(tall), gram_rows(*tall.shape), 2)
     squares, axes = np.linalg.eigh(np.sum(grams, axis=0))
     if not squares[0] > 1e-4 * squares[-1]:
         return None

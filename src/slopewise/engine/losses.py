@@ -1,54 +1,43 @@
-"""What every loss can do, given the formula that it declares."""
+"""The losses: each cost beside its derivative."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass, fields
-from functools import cache
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slopewise.caching import cached
-from slopewise.engine.arrays import (
-    EPS,
-    Array,
-    Totaller,
-    checked_weights,
-    positive,
-    real_array,
-    total_of,
-    total_within,
-)
-from slopewise.engine.elementary import exp_negative, log1p_unit
-from slopewise.engine.fast import threads as drivers
-from slopewise.errors import InputError
+from slopewise.engine.arrays import EPS, Array, positive
+from slopewise.engine.fast.elementary import exp_negative, log1p_unit
+from slopewise.engine.reduction import evaluate
 
-REDUCTIONS = ("mean", "sum", "none")
-SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
-
-_Driver = Callable[..., tuple[float, Array, Array]]
-_Drivers = tuple[_Driver, _Driver, Totaller]  # For float32, for float64, and to check a range.
+HALF, ONE = np.float32(0.5), np.float32(1)  # In float64 they would widen float32 loops.
 
 
 @dataclass(frozen=True)
 class Loss:
     """A cost for each prediction, reduced to one number.
 
-    A subclass declares `formula` and the facts below. Its fields are the formula's settings.
+    A subclass defines `formula`, and any of the facts below that hold. Its fields are settings.
     """
 
     name: ClassVar[str]
     #: The largest second derivative in the prediction; None if there is no such bound.
     curvature: ClassVar[float | None] = None
-    #: Whether the second derivative always equals `curvature`, so that the bowl is exact.
+    #: Whether the cost is `curvature / 2` times the squared residual.
     quadratic: ClassVar[bool] = False
     #: Whether predictions are logits and targets lie between 0 and 1.
     classifies: ClassVar[bool] = False
-    #: Whether the cost depends on the miss alone, so that predictions are in the target's units.
-    measures_misses: ClassVar[bool] = True
+    #: Whether the cost depends on the residual alone, so that predictions have the target's units.
+    residual_based: ClassVar[bool] = True
     #: The relative rounding error of `formula`.
     precision: ClassVar[float] = EPS
+
+    def __init_subclass__(cls) -> None:
+        cls.name = vars(cls).get("name", cls.__name__.lower())
+
+    def formula(self, prediction: Array, target: Array) -> tuple[Array, Array]:
+        """Return each element's cost, and its slope: the derivative in the prediction."""
+        raise NotImplementedError
 
     def __call__(
         self,
@@ -58,7 +47,7 @@ class Loss:
         weights: ArrayLike | None = None,
     ) -> Any:
         """The loss: a float, or with `reduction="none"` an array with each element's cost."""
-        return self._evaluate(predictions, targets, reduction, weights, None, False)[0]
+        return evaluate(self, predictions, targets, reduction, weights, None, False)[0]
 
     def grad(
         self,
@@ -69,7 +58,7 @@ class Loss:
         out: Array | None = None,
     ) -> Array:
         """The gradient with respect to the predictions."""
-        return self._evaluate(predictions, targets, reduction, weights, out, True)[1]
+        return evaluate(self, predictions, targets, reduction, weights, out, True)[1]
 
     def value_and_grad(
         self,
@@ -80,128 +69,32 @@ class Loss:
         out: Array | None = None,
     ) -> tuple[Any, Array]:
         """The loss and its gradient in one pass. The gradient goes into `out` if that is given."""
-        return self._evaluate(predictions, targets, reduction, weights, out, True)
+        return evaluate(self, predictions, targets, reduction, weights, out, True)
 
-    @staticmethod
-    def formula(prediction: Array, target: Array, /, *settings: Any) -> tuple[Array, Array]:
-        """Return each element's cost and its slope. Must work on arrays and on single numbers."""
-        raise NotImplementedError
+    def smoothed(self, width: float) -> "tuple[Loss, float]":
+        """A loss and a factor whose product is this loss, with no corner sharper than `width`.
 
-    @cached
-    def settings(self) -> tuple[float, ...]:
-        return tuple(float(getattr(self, field.name)) for field in fields(self))
-
-    @cached
-    def compiles(self) -> bool:
-        return drivers.can_compile(self.formula)
-
-    def rounded(self, width: float) -> "tuple[Loss, float]":
-        """A loss and a factor whose product is this loss with any corner rounded to `width`."""
-        return self, 1.0
-
-    def check_targets(self, targets: Array, add_up: Totaller = total_within) -> None:
-        if self.classifies and math.isnan(add_up(targets, 1.0)):
-            outside = targets[(targets < 0) | (targets > 1)]
-            if outside.size:
-                raise InputError("engine.not_a_class", loss=self.name, value=float(outside[0]))
-
-    def _evaluate(
-        self,
-        predictions: ArrayLike,
-        targets: ArrayLike,
-        reduction: str,
-        weights: ArrayLike | None,
-        out: Array | None,
-        wants_slopes: bool,
-    ) -> tuple[Any, Array]:
-        # A call can take as little as ten microseconds, so nothing here is looked up twice.
-        p, t = real_array(predictions, "predictions"), real_array(targets, "targets")
-        shape, size = p.shape, p.size
-        if shape != t.shape:
-            raise InputError("engine.shapes_differ", predictions=shape, targets=t.shape)
-        if reduction not in REDUCTIONS:
-            known = list(REDUCTIONS)
-            raise InputError("engine.unknown_name", name="reduction", value=reduction, known=known)
-        if out is not None and not _can_hold(out, shape):
-            raise InputError("engine.bad_out", shape=shape)
-        is_large = size >= drivers.LARGE and self.compiles and drivers.worth_compiling(size)
-        in_single, in_double, add_up = _compiled_drivers() if is_large else _NUMPY_DRIVERS
-        if self.classifies:
-            self.check_targets(t, add_up)
-        w, mass = (None, size) if weights is None else checked_weights(weights, shape, add_up)
-        divisor = mass if reduction == "mean" and mass else 1
-        each, scale = reduction == "none", 1 / divisor
-
-        total = 0.0
-        if p.dtype is SINGLE is t.dtype:
-            total, costs, slopes = in_single(SINGLE, self, p, t, w, scale, each, wants_slopes, out)
-        if not 1e-25 < total < math.inf:  # Not tried in float32, or the squares left its range.
-            total, costs, slopes = in_double(DOUBLE, self, p, t, w, scale, each, wants_slopes, out)
-            if p.dtype.char in "ef":  # Like PyTorch, we answer float32 with float32 arrays.
-                costs = costs.astype(SINGLE) if each else costs
-                slopes = slopes.astype(SINGLE) if wants_slopes and out is None else slopes
-
-        if out is not None and slopes is not out:
-            out[...], slopes = slopes, out
-        return costs if each else total / divisor, slopes
-
-
-def _numpy_driver(
-    dtype: np.dtype[Any],
-    loss: Loss,
-    p: Array,
-    t: Array,
-    w: Array | None,
-    scale: float,
-    each: bool,
-    wants_slopes: bool,
-    out: Array | None,
-) -> tuple[float, Array, Array]:
-    """Return the total cost, each cost, and the slopes times `scale`, computed in `dtype`."""
-    if p.dtype is not dtype or t.dtype is not dtype:
-        p, t = p.astype(dtype), t.astype(dtype)
-    if w is None:
-        costs, slopes = loss.formula(p, t, *loss.settings)
-    else:  # Without weight, even a NaN must count for nothing.
-        costs, slopes = loss.formula(np.where(w, p, 0), np.where(w, t, 0), *loss.settings)
-        costs *= w
-        slopes *= w
-    if wants_slopes:
-        slopes *= scale
-    return total_of(costs), costs, slopes
-
-
-# Overflow in float32 is no news to the user, since the work is then done again in float64.
-_NUMPY_DRIVERS: _Drivers = np.errstate(all="ignore")(_numpy_driver), _numpy_driver, total_within
-
-
-@cache
-def _compiled_drivers() -> _Drivers:
-    from slopewise.engine.compiled import elements
-
-    return elements.evaluate, elements.evaluate, elements.total_within
-
-
-def _can_hold(out: object, shape: tuple[int, ...]) -> bool:
-    is_floats = isinstance(out, np.ndarray) and out.dtype.kind == "f"
-    return is_floats and out.shape == shape and out.flags.writeable  # type: ignore[attr-defined]
-
-
-HALF, ONE = np.float32(0.5), np.float32(1)  # In float64 they would widen float32 loops.
+        Newton's method needs that. At a corner, the slope turns long before the residual has
+        grown to `width`.
+        """
+        if not self.residual_based:
+            return self, 1.0
+        with np.errstate(all="ignore"):
+            slopes = self.formula(width * np.array([-1, -0.1, 0.1, 1]), np.zeros(4))[1]
+        has_corner = slopes[2] - slopes[1] > (slopes[3] - slopes[0]) / 2 > 0
+        return Smoothed(self, width) if has_corner else self, 1.0
 
 
 @dataclass(frozen=True)
 class MSE(Loss):
     """Squared error, (p - t)², whose slope is 2 (p - t)."""
 
-    name = "mse"
     curvature = 2.0
     quadratic = True
 
-    @staticmethod
-    def formula(prediction: Array, target: Array) -> tuple[Array, Array]:
-        miss = prediction - target
-        return miss * miss, miss + miss
+    def formula(self, prediction: Array, target: Array) -> tuple[Array, Array]:
+        residual = prediction - target
+        return residual * residual, residual + residual
 
 
 @dataclass(frozen=True)
@@ -212,31 +105,28 @@ class HalfMSE(Loss):
     curvature = 1.0
     quadratic = True
 
-    @staticmethod
-    def formula(prediction: Array, target: Array) -> tuple[Array, Array]:
-        miss = prediction - target
-        return miss * miss * HALF, miss
+    def formula(self, prediction: Array, target: Array) -> tuple[Array, Array]:
+        residual = prediction - target
+        return residual * residual * HALF, residual
 
 
 @dataclass(frozen=True)
 class Huber(Loss):
-    """Half the squared error up to a miss of `delta`, and a straight line beyond."""
+    """Half the squared error up to a residual of `delta`, and a straight line beyond."""
 
     delta: float = 1.0
 
-    name = "huber"
     curvature = 1.0
 
     def __post_init__(self) -> None:
-        positive(self.delta, "delta")
+        object.__setattr__(self, "delta", positive(self.delta, "delta"))
 
-    @staticmethod
-    def formula(prediction: Array, target: Array, delta: float) -> tuple[Array, Array]:
-        miss = prediction - target
-        slope = np.minimum(np.maximum(miss, -delta), delta)
-        return slope * (miss - slope * HALF), slope
+    def formula(self, prediction: Array, target: Array) -> tuple[Array, Array]:
+        residual = prediction - target
+        slope = np.minimum(np.maximum(residual, -self.delta), self.delta)
+        return slope * (residual - slope * HALF), slope
 
-    def rounded(self, width: float) -> tuple[Loss, float]:
+    def smoothed(self, width: float) -> tuple[Loss, float]:
         return (Huber(width), self.delta / width) if width > self.delta else (self, 1.0)
 
 
@@ -244,14 +134,11 @@ class Huber(Loss):
 class MAE(Loss):
     """Absolute error, |p - t|. Its slope at the corner is taken as 0."""
 
-    name = "mae"
+    def formula(self, prediction: Array, target: Array) -> tuple[Array, Array]:
+        residual = prediction - target
+        return np.abs(residual), np.sign(residual)
 
-    @staticmethod
-    def formula(prediction: Array, target: Array) -> tuple[Array, Array]:
-        miss = prediction - target
-        return np.abs(miss), np.sign(miss)
-
-    def rounded(self, width: float) -> tuple[Loss, float]:
+    def smoothed(self, width: float) -> tuple[Loss, float]:
         return Huber(width), 1 / width
 
 
@@ -259,22 +146,37 @@ class MAE(Loss):
 class Logistic(Loss):
     """Cross-entropy on logits, log(1 + exp(p)) - p t, arranged so that nothing overflows."""
 
-    name = "logistic"
     curvature = 0.25
     classifies = True
-    measures_misses = False
+    residual_based = False
 
-    @staticmethod
-    def formula(prediction: Array, target: Array) -> tuple[Array, Array]:
+    def formula(self, prediction: Array, target: Array) -> tuple[Array, Array]:
         odds = exp_negative(-np.abs(prediction))  # Of the less likely class.
-        guess = (prediction >= 0) * ONE
-        wrong, side = guess - target, ONE - guess - guess
-        return prediction * wrong + log1p_unit(odds), wrong + side * odds / (ONE + odds)
+        likelier = (prediction >= 0) * ONE
+        error, sign = likelier - target, ONE - likelier - likelier
+        return prediction * error + log1p_unit(odds), error + sign * odds / (ONE + odds)
+
+
+@dataclass(frozen=True)
+class Smoothed(Loss):
+    """`loss`, with a parabola in its place for residuals smaller than `width`."""
+
+    loss: Loss
+    width: float
+
+    def formula(self, prediction: Array, target: Array) -> tuple[Array, Array]:
+        costs, slopes = self.loss.formula(prediction, target)
+        (cost, _), (low, high) = self.loss.formula(np.array([-self.width, self.width]), np.zeros(2))
+        along = prediction - target + self.width
+        inner = low + (high - low) * along / (2 * self.width)
+        is_near = (along > 0) & (along < 2 * self.width)
+        costs = np.where(is_near, cost + (low + inner) / 2 * along, costs)
+        return costs, np.where(is_near, inner, slopes)
 
 
 def probability(logits: Array) -> Array:
     """The chance of class 1, which is also the logistic loss's slope when the class is 0."""
-    return Logistic.formula(logits, np.zeros(1))[1]
+    return logistic.formula(logits, np.zeros(1))[1]
 
 
 mse, half_mse, huber, mae, logistic = MSE(), HalfMSE(), Huber(), MAE(), Logistic()

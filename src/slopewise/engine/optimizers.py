@@ -1,61 +1,69 @@
-"""The optimisers, with PyTorch's formulas and defaults.
-
-A formula takes the gradient, the optimiser's memory (`velocity` and `square`) and the number of
-the step, counted from 1. It returns the direction to step against, and the next memory.
-"""
+"""The update rules, with PyTorch's formulas and defaults."""
 
 import cmath
-from dataclasses import dataclass, fields
+from collections import defaultdict
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from slopewise.caching import cached
 from slopewise.engine.arrays import Array, fraction, positive
 
-Step = tuple[Array, Array, Array]
+#: What an optimiser remembers between steps, under names of its own. Each entry starts at zero.
+State = dict[str, Array]
+
+
+def initial_state() -> State:
+    return defaultdict(np.float64)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
 class Optimizer:
-    """A rule from gradients to steps. A subclass's fields are its formula's settings."""
+    """A rule from gradients to steps. A subclass defines `direction`; its fields are settings."""
 
     name: ClassVar[str]
 
-    def __post_init__(self) -> None:
-        for field in fields(self):
-            check = positive if field.name == "eps" else fraction
-            check(getattr(self, field.name), field.name)
+    def __init_subclass__(cls) -> None:
+        cls.name = vars(cls).get("name", cls.__name__.lower())
 
-    @staticmethod
-    def formula(
-        gradient: Array, velocity: Array, square: Array, /, *step_and_settings: Any
-    ) -> Step:
+    def direction(self, gradient: Array, state: State) -> Array:
+        """Update `state`, and return what the rate multiplies and the step subtracts."""
         raise NotImplementedError
 
-    @cached
-    def settings(self) -> tuple[float, ...]:
-        return tuple(float(getattr(self, field.name)) for field in fields(self))
+
+@dataclass(frozen=True)
+class Solver(Optimizer):
+    """A method that finds the length of each step itself, and so takes no rate."""
 
 
 @dataclass(frozen=True)
 class LinearOptimizer(Optimizer):
-    """An optimiser whose step is linear in the gradients, so that its fate on a bowl is known."""
+    """A rule that is linear in the gradients, so that its fate on a quadratic is known exactly.
 
-    def limit(self, steepest: float) -> float:
-        """The rate above which it diverges on a bowl with this largest curvature."""
+    Its only state is a velocity: the sum of the past gradients, fading by `momentum` a step.
+    """
+
+    @property
+    def momentum(self) -> float:
+        return float(getattr(self, "decay", 0.0))
+
+    def __post_init__(self) -> None:
+        fraction(getattr(self, "decay", 0.0), "decay")
+
+    def limit(self, lambda_max: float) -> float:
+        """The rate above which it diverges on a quadratic with this largest curvature."""
         raise NotImplementedError
 
-    def safe_limit(self, steepest: float) -> float:
+    def safe_limit(self, lambda_max: float) -> float:
         """The rate below which it converges on any convex loss that curves no more than this."""
         raise NotImplementedError
 
     def change(self, lr: float, curvature: Any) -> tuple[Any, Any, Any, Any]:
         """The 2 × 2 matrix, row by row, of what a step adds to (error, velocity) on a parabola."""
         zero = curvature * 0.0
-        from_error = self.formula(curvature, zero, zero, 1, *self.settings)
-        from_velocity = self.formula(zero, zero + 1, zero, 1, *self.settings)
-        return -lr * from_error[0], -lr * from_velocity[0], from_error[1], from_velocity[1] - 1
+        from_error = self.direction(curvature, {"velocity": zero})
+        from_velocity = self.direction(zero, {"velocity": zero + 1})
+        return -lr * from_error, -lr * from_velocity, curvature, zero + self.momentum - 1
 
     def factor(self, lr: float, curvature: float) -> float:
         """What each step multiplies the error by, in the long run, on a parabola."""
@@ -65,12 +73,12 @@ class LinearOptimizer(Optimizer):
         spread = size * cmath.sqrt(half_gap * half_gap + (b / size) * (c / size))
         return float(max(abs(middle + spread), abs(middle - spread)))
 
-    def fastest(self, flattest: float, steepest: float) -> float:
+    def fastest(self, lambda_min: float, lambda_max: float) -> float:
         """The rate at which the flattest and the steepest direction shrink equally fast."""
-        low, high = 1 / steepest, self.limit(steepest)
+        low, high = 1 / lambda_max, self.limit(lambda_max)
         for _ in range(45):
             lr = (low + high) / 2
-            too_low = self.factor(lr, flattest) > self.factor(lr, steepest) + 1e-12
+            too_low = self.factor(lr, lambda_min) > self.factor(lr, lambda_max) + 1e-12
             low, high = (lr, high) if too_low else (low, lr)
         return low
 
@@ -81,17 +89,16 @@ class GradientDescent(LinearOptimizer):
 
     name = "gd"
 
-    @staticmethod
-    def formula(gradient: Array, velocity: Array, square: Array, step: int) -> Step:
-        return gradient, gradient, square
+    def direction(self, gradient: Array, state: State) -> Array:
+        return gradient
 
-    def limit(self, steepest: float) -> float:
-        return 2 / steepest
+    def limit(self, lambda_max: float) -> float:
+        return 2 / lambda_max
 
     safe_limit = limit
 
-    def fastest(self, flattest: float, steepest: float) -> float:
-        return 2 / (flattest + steepest)
+    def fastest(self, lambda_min: float, lambda_max: float) -> float:
+        return 2 / (lambda_min + lambda_max)
 
 
 @dataclass(frozen=True)
@@ -100,19 +107,16 @@ class Momentum(LinearOptimizer):
 
     decay: float = 0.9
 
-    name = "momentum"
+    def direction(self, gradient: Array, state: State) -> Array:
+        state["velocity"] = self.decay * state["velocity"] + gradient
+        return state["velocity"]
 
-    @staticmethod
-    def formula(gradient: Array, velocity: Array, square: Array, step: int, decay: float) -> Step:
-        velocity = decay * velocity + gradient
-        return velocity, velocity, square
+    def limit(self, lambda_max: float) -> float:
+        return 2 * (1 + self.decay) / lambda_max
 
-    def limit(self, steepest: float) -> float:
-        return 2 * (1 + self.decay) / steepest
-
-    def safe_limit(self, steepest: float) -> float:
-        # Beyond this the loss plus the ball's energy can rise, and off a bowl it may cycle.
-        return 2 * (1 - self.decay) / steepest
+    def safe_limit(self, lambda_max: float) -> float:
+        # Beyond this the loss plus the kinetic energy can rise, and off a quadratic it may cycle.
+        return 2 * (1 - self.decay) / lambda_max
 
 
 @dataclass(frozen=True)
@@ -121,18 +125,15 @@ class Nesterov(LinearOptimizer):
 
     decay: float = 0.9
 
-    name = "nesterov"
+    def direction(self, gradient: Array, state: State) -> Array:
+        state["velocity"] = self.decay * state["velocity"] + gradient
+        return gradient + self.decay * state["velocity"]
 
-    @staticmethod
-    def formula(gradient: Array, velocity: Array, square: Array, step: int, decay: float) -> Step:
-        velocity = decay * velocity + gradient
-        return gradient + decay * velocity, velocity, square
+    def limit(self, lambda_max: float) -> float:
+        return 2 * (1 + self.decay) / ((1 + 2 * self.decay) * lambda_max)
 
-    def limit(self, steepest: float) -> float:
-        return 2 * (1 + self.decay) / ((1 + 2 * self.decay) * steepest)
-
-    def safe_limit(self, steepest: float) -> float:
-        return 1 / steepest
+    def safe_limit(self, lambda_max: float) -> float:
+        return 1 / lambda_max
 
 
 @dataclass(frozen=True)
@@ -141,12 +142,12 @@ class AdaGrad(Optimizer):
 
     eps: float = 1e-10
 
-    name = "adagrad"
+    def __post_init__(self) -> None:
+        positive(self.eps, "eps")
 
-    @staticmethod
-    def formula(gradient: Array, velocity: Array, square: Array, step: int, eps: float) -> Step:
-        square = square + gradient * gradient
-        return gradient / (np.sqrt(square) + eps), velocity, square
+    def direction(self, gradient: Array, state: State) -> Array:
+        state["square"] += gradient * gradient
+        return gradient / (np.sqrt(state["square"]) + self.eps)
 
 
 @dataclass(frozen=True)
@@ -156,14 +157,13 @@ class RMSProp(Optimizer):
     decay: float = 0.99
     eps: float = 1e-8
 
-    name = "rmsprop"
+    def __post_init__(self) -> None:
+        fraction(self.decay, "decay")
+        positive(self.eps, "eps")
 
-    @staticmethod
-    def formula(
-        gradient: Array, velocity: Array, square: Array, step: int, decay: float, eps: float
-    ) -> Step:
-        square = decay * square + (1 - decay) * gradient * gradient
-        return gradient / (np.sqrt(square) + eps), velocity, square
+    def direction(self, gradient: Array, state: State) -> Array:
+        state["square"] = self.decay * state["square"] + (1 - self.decay) * gradient * gradient
+        return gradient / (np.sqrt(state["square"]) + self.eps)
 
 
 @dataclass(frozen=True)
@@ -174,22 +174,19 @@ class Adam(Optimizer):
     beta2: float = 0.999
     eps: float = 1e-8
 
-    name = "adam"
+    def __post_init__(self) -> None:
+        fraction(self.beta1, "beta1")
+        fraction(self.beta2, "beta2")
+        positive(self.eps, "eps")
 
-    @staticmethod
-    def formula(
-        gradient: Array,
-        velocity: Array,
-        square: Array,
-        step: int,
-        beta1: float,
-        beta2: float,
-        eps: float,
-    ) -> Step:
-        velocity = beta1 * velocity + (1 - beta1) * gradient
-        square = beta2 * square + (1 - beta2) * gradient * gradient
-        size = np.sqrt(square / (1 - beta2 ** float(step)))
-        return velocity / (1 - beta1 ** float(step)) / (size + eps), velocity, square
+    def direction(self, gradient: Array, state: State) -> Array:
+        state["mean"] = self.beta1 * state["mean"] + (1 - self.beta1) * gradient
+        state["square"] = self.beta2 * state["square"] + (1 - self.beta2) * gradient * gradient
+        # After t steps these are 1 - βᵗ: the same running means, taken of the constant 1.
+        state["bias1"] = self.beta1 * state["bias1"] + (1 - self.beta1)
+        state["bias2"] = self.beta2 * state["bias2"] + (1 - self.beta2)
+        mean, square = state["mean"] / state["bias1"], state["square"] / state["bias2"]
+        return mean / (np.sqrt(square) + self.eps)
 
 
 OPTIMIZERS: dict[str, Optimizer] = {

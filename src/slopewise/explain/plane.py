@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.engine.arrays import Array
+from slopewise.engine.descent import Scale
 from slopewise.engine.diagnosis.rates import RateAnalysis
-from slopewise.engine.least_squares.scaling import Scale
 from slopewise.words import say
 
 
@@ -54,29 +54,29 @@ class Plane:
         return a, b, np.array([self.values(across + height * self.axes[1]) for height in b])
 
 
-def of_run(terrain: RateAnalysis, path: Array, lang: str) -> Plane | None:
+def of_run(rates: RateAnalysis, path: Array, lang: str) -> Plane | None:
     """The plane of the two parameters, or else of the steepest and the flattest direction."""
-    problem = terrain.problem
-    scaling = problem.geometry.scaling(terrain.scale)
+    problem = rates.problem
+    scaling = problem.geometry.scaling(rates.scale)
     points, optimum = scaling.point(path), scaling.point(problem.optimum.params)
-    size = len(optimum) - 1 + int(scaling.unit)
+    size = len(optimum) - 1 + scaling.fit_intercept
     if size < 2:
         return None
-    if size == 2 and terrain.scale is not Scale.WHITEN:
+    if size == 2 and rates.scale is not Scale.WHITEN:
         axes = np.eye(len(optimum))[:2]
         names = [*problem.data.names, say("plots.intercept", lang)]
-        if terrain.scale is Scale.STANDARD:
+        if rates.scale is Scale.STANDARD:
             names = [say("plots.scaled", lang, name=name) for name in names]
         labels = names[0], names[1]
-    elif terrain.scale is Scale.WHITEN or len(terrain.outer.directions) < 2:
+    elif rates.scale is Scale.WHITEN or len(rates.bound.directions) < 2:
         axes, labels = _widest(points - optimum), _numbered(lang)
     else:
-        axes = terrain.outer.directions[[-1, 0]]
+        axes = rates.bound.directions[[-1, 0]]
         labels = say("plots.flattest", lang), say("plots.steepest", lang)
-    if size > 2 or terrain.scale is Scale.WHITEN:  # Each LAPACK picks its own sign for a direction.
+    if size > 2 or rates.scale is Scale.WHITEN:  # Each LAPACK picks its own sign for a direction.
         axes = axes * np.copysign(1, axes @ (optimum - points[0]))[:, None]
     at = optimum @ axes.T
-    values = problem.objective(terrain.scale, passes=2000).values
+    values = problem.objective(rates.scale, passes=2000).values
     shown = at if problem.optimum.exists else None
     return Plane(optimum - at @ axes, axes, labels, points @ axes.T, shown, values)
 

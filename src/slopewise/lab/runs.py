@@ -9,10 +9,9 @@ from slopewise.api import Landscape, analyze
 from slopewise.api.models.linear import LinearModel
 from slopewise.caching import cached
 from slopewise.engine.arrays import Array
-from slopewise.engine.descent import Plan, Trace
+from slopewise.engine.descent import Plan, Scale, Trace
+from slopewise.engine.diagnosis.linear import LinearEvidence
 from slopewise.engine.diagnosis.verdict import Outcome, judge
-from slopewise.engine.following import follow
-from slopewise.engine.least_squares.scaling import Scale
 
 Numbers = tuple[float, ...]
 
@@ -44,7 +43,7 @@ def squared_errors(land: Landscape, params: Array) -> Array:
 
 def scaled(land: Landscape, params: Array) -> Array:
     """Parameters in the coordinates that descent moves in."""
-    return land.rates.problem.geometry.scaling(land.rates.scale).point(params)
+    return land.rates.problem.scaling(land.rates.scale).point(params)
 
 
 def last_tame(losses: Array) -> int:
@@ -62,9 +61,9 @@ class Walk:
 
     @classmethod
     def on(cls, land: Landscape, lr: float, steps: int, batch_size: int | None = None) -> "Walk":
-        terrain = land.rates
-        plan = Plan(terrain.scale, terrain.optimizer, lr, steps, batch_size=batch_size)
-        return cls(land, lr, follow(terrain.problem, plan))
+        rates = land.rates
+        plan = Plan(rates.scale, rates.optimizer, lr, steps, batch_size=batch_size)
+        return cls(land, lr, rates.problem.run(plan))
 
     def until(self, step: int) -> "Walk":
         trace, part = self.trace, slice(step + 1)
@@ -88,4 +87,4 @@ class Walk:
 
     @cached
     def outcome(self) -> Outcome:
-        return judge(self.land.rates, self.trace)
+        return judge(LinearEvidence(self.land.rates.problem, self.trace))

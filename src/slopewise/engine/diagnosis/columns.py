@@ -1,27 +1,34 @@
 """Findings about the columns, which hold for any run on them."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from slopewise.engine.arrays import Array, Indices
-from slopewise.engine.automatic import tidy
+from slopewise.engine.diagnosis.automatic import tidy
 from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.models.linear import LinearProblem
 
 #: Standardised columns are collinear if some unit combination of them has less variance than this.
 COLLINEAR = 1e-3
+HARMLESS = 0.01  # Columns may be dropped if the lowest loss then rises by less than this share.
 
 
 def of_columns(problem: LinearProblem) -> Iterator[Finding]:
     geometry = problem.geometry
-    if problem.escape is not None:
-        share = np.abs(problem.escape[:-1]) * geometry.spread
-        l2 = tidy(0.5 / len(problem.data.y))  # What scikit-learn applies by default.
-        columns = names(problem, share > 0.05 * share.max())
-        yield Finding(Code.SEPARABLE, "separable", columns, {}, {"l2": l2})
+    if separation := problem.separation:
+        columns = names(problem, separation.columns)
+        remedy = {"l2": tidy(0.5 / problem.data.rows)}  # What scikit-learn applies by default.
+        if separation.is_rare_category:
+            cause = "reference" if separation.includes_reference else "rare"
+            yield Finding(Code.RARE_CATEGORY, cause, columns, {"rows": separation.rows}, {})
+        else:
+            yield Finding(Code.SEPARABLE, "separable", columns, {}, remedy)
     # A penalty makes the optimum unique and steady, unless it is lost in rounding.
-    if not problem.l2 or (geometry.evened.has_idle_axes and not geometry.partial):
+    if not problem.l2 or (geometry.whitener.has_null_space and not geometry.is_projected):
         yield from _collinear(problem)
     constant = geometry.spread == 0
     if constant.any():
@@ -37,35 +44,74 @@ def names(problem: LinearProblem, which: Indices | list[int]) -> list[str]:
 
 def _collinear(problem: LinearProblem) -> Iterator[Finding]:
     geometry = problem.geometry
-    lengths, directions = geometry.axes
-    varies, is_weak = geometry.spread > 0, lengths**2 < COLLINEAR
-    if len(lengths) == varies.sum() and not is_weak.any():
+    singular_values, axes = geometry.axes
+    varies, is_weak = geometry.spread > 0, singular_values**2 < COLLINEAR
+    if len(axes) == varies.sum() and not is_weak.any():
         return
-    exact = varies & (np.einsum("ij,ij->j", directions, directions) < 1 - 1e-9)
-    weak = (directions[is_weak] ** 2).sum(axis=0)
-    columns = names(problem, exact | (weak > 0.02 * weak.max()))
-    rows, parameters = len(problem.data.y), int(varies.sum() + geometry.unit)
+    exact = varies & (np.einsum("ij,ij->j", axes, axes) < 1 - 1e-9)
+    weak = (axes[is_weak] ** 2).sum(axis=0)
+    involved = np.flatnonzero(exact | (weak > 0.02 * weak.max()))
+    columns = names(problem, involved)
+    rows, parameters = problem.data.rows, int(varies.sum() + geometry.fit_intercept)
     if parameters > rows:
         l2 = tidy(0.01 * float(np.median(geometry.spread[varies])) ** 2)
-        yield Finding(
-            Code.COLLINEAR, "wide", columns, {"rows": rows, "size": parameters}, {"l2": l2}
-        )
+        numbers: dict[str, Any] = {"rows": rows, "size": parameters}
+        yield Finding(Code.COLLINEAR, "wide", columns, numbers, {"l2": l2})
         return
-    drop = names(problem, _redundant(directions * lengths[:, None], np.flatnonzero(varies)))
+
+    standardised = axes * singular_values[:, None]
+    drop = _redundant(standardised, np.flatnonzero(varies), COLLINEAR)
+    best, without = problem.optimum.loss, _lowest_loss_without(problem, drop)
+    is_harmless = without <= best * (1 + HARMLESS) + problem.tolerance
     if exact.any():
-        yield Finding(Code.COLLINEAR, "exact", columns, {}, {"drop": drop})
+        drop = drop if is_harmless else _dependent(axes, np.flatnonzero(varies))
+        yield Finding(Code.COLLINEAR, "exact", columns, {}, {"drop": names(problem, drop)})
+        return
+    numbers = {"inflation": float(np.linalg.norm(axes.T / singular_values, axis=1).max())}
+    if power := _power(problem, involved):
+        yield Finding(Code.COLLINEAR, "powers", columns, numbers | power, {})
+    elif is_harmless:
+        yield Finding(Code.COLLINEAR, "near", columns, numbers, {"drop": names(problem, drop)})
     else:
-        numbers = {"inflation": float(np.linalg.norm(directions.T / lengths, axis=1).max())}
-        yield Finding(Code.COLLINEAR, "near", columns, numbers, {"drop": drop})
+        numbers |= {"needed_columns": names(problem, drop), "loss": best, "loss_without": without}
+        yield Finding(Code.COLLINEAR, "needed", columns, numbers, {})
 
 
-def _redundant(standardised: Array, columns: Indices) -> list[int]:
-    """Columns without which no others are collinear. Later ones are given up first."""
+def _redundant(standardised: Array, columns: Indices, variance: float) -> list[int]:
+    """Columns without which no combination has less variance. Later ones are given up first."""
     variances, axes = np.linalg.eigh(standardised[:, columns].T @ standardised[:, columns])
-    weak, dropped = axes[:, variances < COLLINEAR], []
+    weak, dropped = axes[:, variances < variance], []
     for _ in range(weak.shape[1]):
         share = (weak**2).sum(axis=1)
         dropped.append(last := np.flatnonzero(share >= share.max() / 4)[-1])
         weak = weak - np.outer(weak @ weak[last], weak[last]) / share[last]
-    rest = _redundant(standardised, np.delete(columns, dropped)) if dropped else []
+    rest = _redundant(standardised, np.delete(columns, dropped), variance) if dropped else []
     return sorted([*columns[dropped].tolist(), *rest])
+
+
+def _dependent(axes: Array, columns: Indices) -> list[int]:
+    """Columns that the others determine exactly. With all axes of length 1, only those count."""
+    return _redundant(axes, columns, 1e-9)
+
+
+def _lowest_loss_without(problem: LinearProblem, drop: list[int]) -> float:
+    kept = np.delete(np.arange(len(problem.data.names)), drop).tolist()
+    data, start = problem.data.only(kept), np.zeros(len(kept) + 1)
+    return replace(problem, data=data, start=start).optimum.loss
+
+
+@np.errstate(all="ignore")
+def _power(problem: LinearProblem, involved: Indices) -> dict[str, Any] | None:
+    """A column far from zero whose square is another, if centring it would change no prediction."""
+    data, geometry = problem.data, problem.geometry
+    if not problem.fit_intercept or problem.l2 or len(involved) > 50:
+        return None
+    X = data.take(np.arange(0, data.rows, 1 + data.rows // 100))[0][:, involved].astype(float)
+    for base, column in zip(involved, X.T, strict=True):
+        centre, spread = float(geometry.centre[base]), float(geometry.spread[base])
+        if abs(centre) > spread and np.isclose(X.T, column**2, 1e-6, 0).all(axis=1).any():
+            return {
+                "base": data.names[base],
+                "centre": round(centre, -math.floor(math.log10(spread))),
+            }
+    return None

@@ -14,6 +14,8 @@ class Code(StrEnum):
     WRONG_GRADIENT = "wrong_gradient"
     NOT_FINITE = "not_finite"
     PLATEAU = "plateau"
+    DIVERGING = "diverging"
+    WRONG_SIGN = "wrong_sign"
     # About the data.
     COLLINEAR = "collinear"
     CONSTANT_COLUMN = "constant_column"

@@ -1,4 +1,4 @@
-"""The curvatures of a function that can only be probed by Hessian-vector products."""
+"""The eigenvalues of a Hessian that can only be probed by Hessian-vector products."""
 
 from collections.abc import Callable
 
@@ -9,25 +9,25 @@ from slopewise.engine.arrays import Array
 
 def curvatures(
     times_hessian: Callable[[Array], Array], start: Array, most: int, tolerance: float = 0.0
-) -> tuple[Array, Array]:
-    """Return curvatures in rising order, and the share of `start²` that lies along each.
+) -> tuple[Array, Array, list[Array]]:
+    """Return Ritz values in rising order, and their vectors as combinations (rows) of a basis.
 
-    This is Lanczos's method, which finds the extreme curvatures first. It stops after `most`
+    This is Lanczos's method, which finds the extreme eigenvalues first. It stops after `most`
     products, or once the largest is known to within `tolerance`, relatively.
     """
     basis = [start / np.linalg.norm(start)]
     diagonal: list[float] = []
-    beside: list[float] = []
+    subdiagonal: list[float] = []
     while True:
         image = times_hessian(basis[-1])
         diagonal.append(float(image @ basis[-1]))
         for vector in basis * 2:  # Once is not enough to keep the basis orthogonal.
             image = image - (image @ vector) * vector
         length = float(np.linalg.norm(image))
-        values, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(beside, -1))
+        values, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(subdiagonal, -1))
         size = np.abs(values).max()
         is_known = length * abs(vectors[-1, -1]) <= tolerance * abs(values[-1])
         if is_known or length <= 1e-12 * size or len(basis) >= min(most, len(start)):
-            return values, vectors[0] ** 2
-        beside.append(length)
+            return values, vectors.T, basis
+        subdiagonal.append(length)
         basis.append(image / length)

@@ -1,40 +1,27 @@
-"""What a problem looks like to one optimiser in one scale: which rates work, and how fast."""
+"""Which rates work on a linear model, for one optimiser in one scale, and how fast."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import wraps
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from slopewise.caching import cached
 from slopewise.engine.arrays import Array
-from slopewise.engine.least_squares.scaling import Scale
+from slopewise.engine.descent import Scale
+from slopewise.engine.diagnosis.spectrum import Spectrum
 from slopewise.engine.models.linear import LinearProblem
-from slopewise.engine.modes import Modes
 from slopewise.engine.optimizers import LinearOptimizer, Optimizer
+
+#: A spectrum does not depend on the optimiser, so the analyses of one problem share theirs.
+_SPECTRA: WeakKeyDictionary[LinearProblem, dict[tuple[Scale, bool], Spectrum]] = WeakKeyDictionary()
 
 
 class Certainty(StrEnum):
     EXACT = "exact"  # Rates below the limit converge and rates above it diverge.
     BOUND = "bound"  # Rates below the limit converge; higher ones may.
     UNKNOWN = "unknown"
-
-
-def _once_a_scale(
-    decompose: "Callable[[RateAnalysis], Modes]",
-) -> "Callable[[RateAnalysis], Modes]":
-    """A bowl's modes do not depend on the optimiser, so the problem keeps them for all."""
-
-    @wraps(decompose)
-    def kept(terrain: "RateAnalysis") -> Modes:
-        known, key = terrain.problem.modes, (decompose.__name__, terrain.scale)
-        if key not in known:
-            known[key] = decompose(terrain)
-        return known[key]
-
-    return kept
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,93 +32,90 @@ class RateAnalysis:
 
     @property
     def certainty(self) -> Certainty:
-        loss, geometry = self.problem.loss, self.problem.geometry
+        loss = self.problem.loss
         if not (loss.curvature and isinstance(self.optimizer, LinearOptimizer)):
             return Certainty.UNKNOWN
-        blurred = geometry.partial and self.scale is Scale.STANDARD
-        return Certainty.EXACT if loss.quadratic and not blurred else Certainty.BOUND
+        return Certainty.EXACT if loss.quadratic and not self._is_partial else Certainty.BOUND
 
     @property
-    @_once_a_scale
-    def outer(self) -> Modes:
-        """The bowl in which every row curves as much as the loss can."""
-        forward, backward = self._to_whitened
-        root = math.sqrt(self.problem.curvature)
-        error = self._error if self.problem.loss.quadratic else np.zeros(len(forward))
-        if self.scale is Scale.WHITEN:  # It is round.
-            return Modes(
-                np.full(len(error), self.problem.curvature), forward, (root * error) ** 2 / 2
-            )
-        return Modes.of(root * forward, backward / root, root * error)
+    def bound(self) -> Spectrum:
+        """That of the Hessian if every row curved as much as the loss can."""
+        return self._spectrum(at_optimum=False)
 
     @property
-    @_once_a_scale
-    def local(self) -> Modes:
-        """The bowl that matches the loss at its optimum."""
-        if self.problem.loss.quadratic or not self.problem.loss.curvature:
-            return self.outer
-        forward, backward = self._to_whitened
-        curvatures, axes = np.linalg.eigh(
-            self.problem.search.hessian[: len(forward), : len(forward)]
-        )
-        roots = np.sqrt(np.maximum(curvatures, 1e-16 * self.problem.curvature))
-        turn = (axes * roots).T
-        return Modes.of(turn @ forward, backward @ (axes / roots), turn @ self._error)
+    def local(self) -> Spectrum:
+        """That of the Hessian at the optimum."""
+        loss = self.problem.loss
+        return self._spectrum(at_optimum=bool(loss.curvature) and not loss.quadratic)
 
     @property
-    def steepest(self) -> float:
+    def lambda_max(self) -> float:
         """A curvature that the loss nowhere exceeds."""
-        geometry = self.problem.geometry
-        if geometry.partial and self.scale is Scale.STANDARD:
-            ridge = geometry.scaling(self.scale).ridge(self.problem.l2)
-            return self.outer.steepest + 2 * float(ridge.max())
-        return self.outer.steepest
+        if not self._is_partial:
+            return self.bound.lambda_max
+        ridge = self.problem.scaling(self.scale).ridge(self.problem.l2)
+        return self.bound.lambda_max + 2 * float(ridge.max())
 
     @property
     def condition(self) -> float:
-        return self.local.steepest / self.local.flattest
+        return self.local.lambda_max / self.local.lambda_min
 
     @property
     def limit(self) -> float | None:
         if self.certainty is Certainty.UNKNOWN:
             return None
         exact = self.problem.loss.quadratic
-        return (self._linear.limit if exact else self._linear.safe_limit)(self.steepest)
+        return (self.linear.limit if exact else self.linear.safe_limit)(self.lambda_max)
 
     @property
     def overshoot(self) -> float | None:
-        return 1 / self.steepest if self.limit else None
+        return 1 / self.lambda_max if self.limit else None
 
     @cached
     def best(self) -> float | None:
-        """The fastest rate within the limit."""
+        """The rate within the limit that shrinks the error fastest in the long run."""
         if self.limit is None:
             return None
-        fastest = self._linear.fastest(self.local.flattest, self.local.steepest)
+        fastest = self.linear.fastest(self.local.lambda_min, self.local.lambda_max)
         return fastest if self.certainty is Certainty.EXACT else min(fastest, 0.95 * self.limit)
 
     def steps_needed(self, lr: float, tolerance: float | None = None) -> float | None:
-        """Exact where the limit is, and otherwise an estimate from the bowl at the optimum."""
+        """Exact where the limit is, and otherwise an estimate from the Hessian at the optimum."""
         if self.certainty is Certainty.UNKNOWN:
             return None
-        if self.problem.escape is not None:
+        if not self.problem.optimum.exists:
             return math.inf
         # The margin keeps rounding from leaving a run of just this length a hair short.
-        goal = tolerance or 0.999 * self.problem.tolerance
-        return self.local.steps_needed(self._linear, lr, goal)
+        return self.local.steps_needed(self.linear, lr, tolerance or 0.999 * self.problem.tolerance)
 
     @property
-    def _linear(self) -> LinearOptimizer:
+    def linear(self) -> LinearOptimizer:
         assert isinstance(self.optimizer, LinearOptimizer)
         return self.optimizer
 
-    @cached
-    def _to_whitened(self) -> tuple[Array, Array]:
-        return self.problem.geometry.to_whitened(self.scale)
-
     @property
-    def _error(self) -> Array:
-        """The way from the optimum to the start, whitened."""
+    def _is_partial(self) -> bool:
+        """Whether the spectra miss directions that only the penalty curves, and unequally."""
+        return self.scale is Scale.STANDARD and self.problem.geometry.is_projected
+
+    def _spectrum(self, at_optimum: bool) -> Spectrum:
+        known, key = _SPECTRA.setdefault(self.problem, {}), (self.scale, at_optimum)
+        if key not in known:
+            known[key] = self._decompose(at_optimum)
+        return known[key]
+
+    def _decompose(self, at_optimum: bool) -> Spectrum:
         problem = self.problem
-        error = problem.geometry.whitening.point(problem.start - problem.target)
-        return error[: len(self._to_whitened[0])]
+        forward, backward = problem.geometry.to_whitened(self.scale)
+        size, root = len(forward), math.sqrt(problem.curvature)
+        error: Array = np.zeros(size)
+        if at_optimum or problem.loss.quadratic:
+            error = problem.geometry.whitening.point(problem.start - problem.optimum.params)[:size]
+        if at_optimum:
+            curvatures, axes = np.linalg.eigh(problem.solution.hessian[:size, :size])
+            roots = np.sqrt(np.maximum(curvatures, 1e-16 * problem.curvature))
+            factor = (axes * roots).T
+            return Spectrum.of(factor @ forward, backward @ (axes / roots), factor @ error)
+        if self.scale is Scale.WHITEN:  # There the Hessian is a multiple of the identity.
+            return Spectrum(np.full(size, problem.curvature), forward, (root * error) ** 2 / 2)
+        return Spectrum.of(root * forward, backward / root, root * error)

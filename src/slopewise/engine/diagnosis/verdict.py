@@ -2,9 +2,7 @@
 
 from enum import StrEnum
 
-from slopewise.engine.descent import Trace
-from slopewise.engine.diagnosis.rates import Certainty, RateAnalysis
-from slopewise.engine.models.linear import LinearProblem
+from slopewise.engine.diagnosis.evidence import Evidence
 
 
 class Outcome(StrEnum):  # The values are also keys of `words`.
@@ -16,24 +14,15 @@ class Outcome(StrEnum):  # The values are also keys of `words`.
         return repr(self.value)
 
 
-def judge(terrain: RateAnalysis, trace: Trace) -> Outcome:
-    if trace.overflowed or _diverges(terrain, trace):
+def judge(evidence: Evidence) -> Outcome:
+    trace, plan = evidence.trace, evidence.plan
+    if trace.overflowed:
+        return Outcome.UNFINISHED if evidence.left_domain else Outcome.DIVERGED
+    limit = evidence.safe_limit if plan.is_steady else None
+    # The limit itself is only known to rounding.
+    is_safe = bool(limit and plan.lr and plan.lr <= limit * (1 + 1e-12))
+    if not is_safe and evidence.exact:  # That is a proof, even if the loss has not risen yet.
         return Outcome.DIVERGED
-    return Outcome.CONVERGED if has_arrived(terrain.problem, trace) else Outcome.UNFINISHED
-
-
-def has_arrived(problem: LinearProblem, trace: Trace) -> bool:
-    if not problem.loss.quadratic and (not problem.search.settled or problem.escape is not None):
-        return False
-    return bool(problem.excess(trace.path[-1:], trace.losses[-1:])[0] <= problem.tolerance)
-
-
-def _diverges(terrain: RateAnalysis, trace: Trace) -> bool:
-    lr = trace.plan.lr
-    if lr and trace.plan.is_steady and terrain.limit:
-        if lr <= terrain.limit * (1 + 1e-12):  # The limit itself is only known to rounding.
-            return False
-        if terrain.certainty is Certainty.EXACT:
-            return True
-    # With no proof either way, it must end far worse than both its start and a featureless model.
-    return bool(trace.losses[-1] > 2 * max(trace.losses[0], terrain.problem.typical.loss))
+    if trace.losses[-1] <= trace.losses[0] + evidence.rounding and evidence.is_at_minimum:
+        return Outcome.CONVERGED
+    return Outcome.DIVERGED if not is_safe and evidence.has_blown_up else Outcome.UNFINISHED

@@ -1,147 +1,102 @@
-"""Where work runs: on NumPy or on compiled loops, on one thread or on several."""
+"""One pool of threads, over blocks of rows that are the same however many threads there are."""
 
 import os
 import sys
 import threading
-import time
-from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from contextvars import ContextVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import cache
-from queue import SimpleQueue
 from typing import Any, TypeVar
+
+import numpy as np
 
 T = TypeVar("T")
 
-LARGE = 50_000  # From this many numbers, a compiled loop is several times faster than NumPy.
-LOAD_SECONDS = 1.0  # What loading Numba and one cached kernel costs.
 IN_BROWSER = sys.platform == "emscripten"
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+LARGE = 50_000  # On fewer numbers, BLAS starts no threads of its own.
 
-alone_until = 0.0
-_one_off = ContextVar("one_off", default=False)
+
+def thread_count() -> int:
+    """One for each core, unless the user, or a library such as joblib, has set a limit."""
+    limit = os.environ.get("SLOPEWISE_THREADS") or os.environ.get("OMP_NUM_THREADS", "")
+    return 1 if IN_BROWSER else max(int(limit), 1) if limit.isdecimal() else CORES
+
+
+def map_blocks(work: Callable[[slice], T], rows: int, size: int, fewest: int = 16) -> list[T]:
+    """Apply `work` to each block of `size` rows: on threads, if there are at least `fewest`."""
+    blocks = [slice(first, min(first + size, rows)) for first in range(0, rows, size)]
+    work = np.errstate(all="ignore")(work)  # Callers look for what is not finite themselves.
+    if len(blocks) < max(fewest, 2) or (threads := thread_count()) < 2:
+        return [work(block) for block in blocks]
+    # The pool works from the last block and the caller from the first. The caller takes back any
+    # block that has not been begun, so it finishes alone if the other cores are busy.
+    futures: list[Future[T] | None] = [None] * len(blocks)
+    try:
+        with suppress(RuntimeError):  # The pool takes no work once the main thread has ended.
+            for index in range(len(blocks) - 1, 0, -1):
+                futures[index] = _pool(threads - 1).submit(work, blocks[index])
+        pairs = zip(blocks, futures, strict=True)
+        return [work(block) if not job or job.cancel() else job.result() for block, job in pairs]
+    finally:
+        for job in filter(None, futures):
+            job.cancel()
+
+
+@cache
+def _pool(workers: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(workers, "slopewise")
 
 
 @contextmanager
-def one_off() -> Iterator[None]:
-    """Mark work after which the process ends, so that loading Numba must pay for itself."""
-    token = _one_off.set(True)
+def limit_blas(numbers: int) -> Iterator[None]:
+    """Keep BLAS to one thread during work on this many numbers.
+
+    Its own threads spin while they wait for each other, which on a busy machine, or under our
+    pool, makes a product many times slower.
+    """
+    if numbers < LARGE or IN_BROWSER:
+        yield
+        return
+    limit, holder = _blas_limit(), object()
     try:
+        limit.hold(holder)
         yield
     finally:
-        _one_off.reset(token)
+        try:
+            limit.release(holder)
+        finally:  # In case Ctrl-C interrupted that.
+            limit.release(holder)
 
 
-def worth_compiling(numbers: int, calls: int = 1, overhead: float = 0.0) -> bool:
-    """Whether to compile `calls` passes over this many numbers, each saving `overhead` seconds."""
-    if numbers >= LARGE and not _one_off.get():
-        return not IN_BROWSER
-    return calls * (numbers * 1e-9 + overhead) > 1.5 * LOAD_SECONDS and not IN_BROWSER
-
-
-def can_compile(formula: Callable[..., object]) -> bool:
-    """Only our own formulas are compiled. Another might raise, or read a global that changes."""
-    return formula.__module__ in ("slopewise.engine.losses", "slopewise.engine.optimizers")
-
-
-class _OneBlasThread:
-    """While any large fit runs, BLAS keeps to one thread and our pool shares out the blocks.
-
-    BLAS's own threads spin while they wait for each other, which on a busy machine, or under our
-    threads, makes a product many times slower.
-    """
+class _BlasLimit:
+    """The limit is the whole process's, so it lasts until the last of its holders is done."""
 
     def __init__(self) -> None:
-        self.lock, self.users = threading.Lock(), 0
+        from threadpoolctl import ThreadpoolController
 
-    def __enter__(self) -> None:
+        self.blas = ThreadpoolController().select(user_api="blas")
+        self.lock, self.holders = threading.Lock(), set[object]()
+        self.original: Any = None
+
+    def hold(self, holder: object) -> None:
         with self.lock:
-            if not self.users:
-                self.limit = _blas().limit(limits=1)
-            self.users += 1
+            self.holders.add(holder)
+            if self.original is None:
+                self.original = self.blas.limit()  # It only records the present limits.
+                self.blas.limit(limits=1)
 
-    def __exit__(self, *_: object) -> None:
+    def release(self, holder: object) -> None:
         with self.lock:
-            self.users -= 1
-            if not self.users:
-                self.limit.restore_original_limits()
+            self.holders.discard(holder)
+            if self.original is not None and not self.holders:
+                self.original.restore_original_limits()
+                self.original = None
 
 
-_one_blas_thread = _OneBlasThread()
+_blas_limit = cache(_BlasLimit)
 
-
-def limit_blas(numbers: int) -> AbstractContextManager[None]:
-    """The context in which to work on this many numbers."""
-    return _one_blas_thread if numbers >= LARGE and not IN_BROWSER else nullcontext()
-
-
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-@cache
-def errands() -> "SimpleQueue[Callable[[], object]]":
-    """The queue of our own threads. A ThreadPoolExecutor's locks do not survive Ctrl-C, and it
-    refuses work once the main thread has ended."""
-    queue: SimpleQueue[Callable[[], object]] = SimpleQueue()
-
-    def serve() -> None:
-        while True:
-            queue.get()()
-
-    with suppress(RuntimeError):  # Where no thread can be started, callers work alone.
-        for _ in range(CORES - 1):
-            threading.Thread(target=serve, name="slopewise", daemon=True).start()
-    return queue
-
-
-if hasattr(os, "register_at_fork"):  # A forked child inherits the queue but not its threads.
-    os.register_at_fork(after_in_child=errands.cache_clear)
-
-
-def held_up(waited: float, took: float) -> None:
-    """A thread that loses its core in mid-chunk holds the caller up, who then works alone."""
-    global alone_until
-    if waited > took / 2:
-        alone_until = time.monotonic() + min(10 * waited, 0.1)
-
-
-def map_blocks(work: Callable[[slice], T], rows: int, size: int, share: int = 8) -> list[T]:
-    """Apply `work` to fixed blocks of rows, so that results do not depend on the threads.
-
-    A thread is woken for every `share` blocks. The caller works too, and never waits for a thread
-    that has not started.
-    """
-    blocks = [slice(first, min(first + size, rows)) for first in range(0, rows, size)]
-    threads = 1 if IN_BROWSER else min(len(blocks) // share, CORES)
-    if threads < 2 or (began := time.monotonic()) < alone_until:
-        return [work(block) for block in blocks]
-    pending = deque(enumerate(blocks))
-    done: SimpleQueue[tuple[int, Any, Exception | None]] = SimpleQueue()
-
-    def take_blocks() -> None:
-        with suppress(IndexError):  # None is left.
-            while True:
-                index, block = pending.popleft()
-                try:
-                    done.put((index, work(block), None))
-                except Exception as error:
-                    done.put((index, None, error))
-
-    try:
-        for _ in range(threads - 1):
-            errands().put(take_blocks)
-        take_blocks()
-    finally:
-        pending.clear()  # After Ctrl-C the others stop too.
-    finished = time.monotonic()
-    _, results, errors = zip(*sorted(done.get() for _ in blocks), strict=True)
-    if (waited := time.monotonic() - finished) > 1e-3:
-        held_up(waited, finished + waited - began)
-    for error in filter(None, errors):
-        raise error
-    return list(results)
+if hasattr(os, "register_at_fork"):  # A forked child has none of the threads, but their locks.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_blas_limit.cache_clear)

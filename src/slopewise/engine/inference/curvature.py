@@ -49,8 +49,8 @@ def find_curve(data: Data, estimator: Estimator, is_positive: Array) -> Curve | 
         )
 
     geometry = Geometry(summarize(Data.of(X, response, weights)), estimator.intercept, 0.0)
-    basis = geometry.whitening.stretched(X - geometry.centre)
-    basis = np.column_stack([basis, np.full(data.rows, geometry.unit)])
+    basis = geometry.whitening.transform(X - geometry.centre)
+    basis = np.column_stack([basis, np.full(data.rows, geometry.fit_intercept)])
     basis *= np.sqrt(weights / weights.sum())[:, None]
     columns = np.column_stack([squares, np.log(X[:, is_positive]), response])
     columns *= np.sqrt(weights)[:, None]

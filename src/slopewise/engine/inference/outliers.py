@@ -41,7 +41,7 @@ class LeastSquares:
         geometry = Geometry(summary, intercept, 0.0)
         params, dof = geometry.least_squares, data.rows - geometry.rank - intercept
         noise = math.sqrt(summary.squared_error(params) * data.rows / max(dof, 1))
-        noise = max(noise, EXACT * float(np.linalg.norm(geometry.aim)))
+        noise = max(noise, EXACT * float(np.linalg.norm(geometry.target_root)))
         scale = reciprocal(np.where(geometry.spread > 0, geometry.spread, sizes))
         root = triangle(np.vstack([geometry.root * scale, UNSEEN * np.eye(len(scale))]))
         return cls(params, noise, dof, data.rows, geometry, scale[:, None] * np.linalg.inv(root))
@@ -54,7 +54,7 @@ class LeastSquares:
     def leverages(self, data: Data) -> Array:
         whitened = (data.X - self.geometry.centre) @ self.whitener
         squares: Array = np.einsum("ij,ij->i", whitened, whitened)
-        return (self.geometry.unit + squares) / self.rows
+        return (self.geometry.fit_intercept + squares) / self.rows
 
     def surprise(self, data: Data, among: int) -> Array:
         """Each row's studentised residual over the largest that chance allows `among` so many."""

@@ -25,7 +25,7 @@ class Tally:
     @np.errstate(all="ignore")
     def of(cls, loss: Loss, predictions: Array, y: Array, weights: Array | None = None) -> "Tally":
         errors = (predictions > 0) != y if loss.classifies else (predictions - y) ** 2
-        costs = loss.formula(predictions, y, *loss.settings)[0]
+        costs = loss.formula(predictions, y)[0]
         if weights is None:
             return cls(len(y), float(costs.sum()), float(errors.sum()))
         return cls(float(weights.sum()), float(costs @ weights), float(errors @ weights))

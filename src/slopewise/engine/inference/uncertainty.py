@@ -80,7 +80,7 @@ def uncertainty_of(
     # Everything is worked out on whitened columns, where the mean of x xᵀ is the identity.
     whitening = geometry.whitening
     unwhiten = np.zeros((len(data.names) + 1, size))
-    unwhiten[:-1, : len(data.names)], unwhiten[-1, len(data.names) :] = whitening.stretch, 1.0
+    unwhiten[:-1, : len(data.names)], unwhiten[-1, len(data.names) :] = whitening.forward, 1.0
     found = Uncertainty(geometry.centre, unwhiten, dof)
     if loss.quadratic:
         variance = summary.squared_error(optimum) / dof
@@ -119,7 +119,7 @@ class _Moments:
 def _moments(loss: Loss, whitening: Scaling, params: Array, chunk: Data) -> _Moments:
     def block(rows: slice) -> _Moments:
         X, weights = chunk.X[rows], 1.0 if chunk.weights is None else chunk.weights[rows]
-        columns = np.vstack([whitening.stretched(X - whitening.centre).T, np.ones(len(X))])
+        columns = np.vstack([whitening.transform(X - whitening.centre).T, np.ones(len(X))])
         predictions, scatter = X @ params[:-1] + params[-1], np.zeros(())
         if isinstance(loss, Huber):
             residuals = predictions - chunk.y[rows]

@@ -1,13 +1,14 @@
-"""The shape of the features: their spreads, the directions in which they vary, their scalings."""
+"""What the summary says of the features: their spreads, principal axes and scalings."""
 
 import numpy as np
 
 from slopewise.caching import cached
 from slopewise.engine.arrays import EPS, Array
-from slopewise.engine.least_squares.scaling import Scale, Scaling
+from slopewise.engine.descent import Scale
+from slopewise.engine.least_squares.scaling import Scaling
 from slopewise.engine.least_squares.summary import Summary
 from slopewise.engine.least_squares.whitening import RESOLUTION, Whitening
-from slopewise.engine.linalg import axes_of, product, reciprocal, thin_svd, widened
+from slopewise.engine.linalg import principal_axes, product, reciprocal, thin_svd, widened
 
 WIDE = 500  # With more columns than this and fewer rows, no square matrix of columns is formed.
 
@@ -15,51 +16,50 @@ WIDE = 500  # With more columns than this and fewer rows, no square matrix of co
 class Geometry:
     """The geometry of `|X coef + intercept - y|² / n + penalty |coef|²`."""
 
-    def __init__(self, summary: Summary, intercept: bool, penalty: float) -> None:
-        self.unit, self.penalty = float(intercept), penalty
-        root = summary.root if intercept else np.vstack([summary.root, summary.mean])
-        centre = summary.mean * self.unit
+    def __init__(self, summary: Summary, fit_intercept: bool, penalty: float) -> None:
+        self.fit_intercept, self.penalty = fit_intercept, penalty
+        root = summary.root if fit_intercept else np.vstack([summary.root, summary.mean])
+        centre = summary.mean * fit_intercept
         spread = np.sqrt(np.einsum("ij,ij->j", root, root))
-        # Storing a number rounds it, which tilts a column that lies far from zero the most.
+        # Storing a number rounds it, which matters most in a column that lies far from zero.
         noise = 2 * EPS * np.abs(centre)
         spread[spread <= noise] = 0.0
         root = root if spread.all() else root * (spread > 0)
-        self.root, self.aim = root[:, :-1], root[:, -1]
+        self.root, self.target_root = root[:, :-1], root[:, -1]
         self.centre, self.target_centre = centre[:-1], centre[-1]
         self.spread, self._noise = spread[:-1], noise[:-1]
-        #: Whether the whitening leaves out directions that only the penalty curves.
-        self.partial = penalty > 0 and len(self.spread) > max(len(root) + 1, WIDE)
+        #: Whether the whitening keeps to the span of the rows. Only the penalty curves the rest.
+        self.is_projected = penalty > 0 and len(self.spread) > max(len(root) + 1, WIDE)
 
     def scaling(self, scale: Scale) -> Scaling:
         if scale is Scale.WHITEN:
             return self.whitening
         if scale is Scale.NONE:
-            ones = np.ones_like(self.spread)
-            return Scaling(0 * ones, ones, ones, self.unit)
+            return Scaling.identity(len(self.spread), self.fit_intercept)
         size = np.where(self.spread > 0, self.spread, np.sqrt(self.penalty))
-        return Scaling(self.centre, reciprocal(size), size, self.unit)
+        return Scaling(self.centre, reciprocal(size), size, self.fit_intercept)
 
     def scaled_root(self, scale: Scale) -> Array:
         if scale is Scale.WHITEN:
             return self._whitened_root
-        return self.scaling(scale).stretched(self.root)
+        return self.scaling(scale).transform(self.root)
 
     @cached
     def axes(self) -> tuple[Array, Array]:
-        """The lengths and directions (as rows) of the axes of the standardised features."""
-        lengths, directions = axes_of(self.root * reciprocal(self.spread))
-        tilts = np.abs(directions) @ (self._noise * reciprocal(self.spread))
-        keep = lengths > tilts + RESOLUTION * lengths.max(initial=0)
-        return lengths[keep], directions[keep]
+        """The singular values of the standardised features, and their principal axes as rows."""
+        values, axes = principal_axes(self.root * reciprocal(self.spread))
+        errors = np.abs(axes) @ (self._noise * reciprocal(self.spread))
+        keep = values > errors + RESOLUTION * values.max(initial=0)
+        return values[keep], axes[keep]
 
     @cached
     def whitening(self) -> Scaling:
-        """The scaling in which the bowl is round. It drops the directions that change nothing."""
-        stretch, shrink, *_ = self.evened
-        return Scaling(self.centre, stretch, shrink, self.unit, self._span[0])
+        """The scaling that makes the Hessian the identity, without the axes that change nothing."""
+        forward, inverse, *_ = self.whitener
+        return Scaling(self.centre, forward, inverse, self.fit_intercept, self._span[0])
 
     @cached
-    def evened(self) -> Whitening:
+    def whitener(self) -> Whitening:
         if not self.penalty:
             return Whitening.of_axes(*self.axes, self.spread)
         basis, root = self._span
@@ -69,20 +69,32 @@ class Geometry:
     @cached
     def least_squares(self) -> Array:
         """The minimum; of several, the one with the smallest standardised coefficients."""
-        return self.whitening.params(np.append(self.aim @ self._whitened_root, self.target_centre))
+        point = np.append(self.target_root @ self._whitened_root, self.target_centre)
+        return self.whitening.params(point)
 
     @property
     def rank(self) -> int:
-        return len(self.whitening.stretch.T)
+        return len(self.whitening.forward.T)
+
+    def squares(self, params: Array, *, of_target: bool = True) -> Array:
+        """The penalised mean squared residual at each row of parameters: the variance of the
+        residuals plus their squared mean. Without `of_target`, the targets are taken as zero."""
+        coef = params[:, :-1]
+        deviations = coef @ self.root.T - of_target * self.target_root
+        mean = coef @ self.centre + params[:, -1] - of_target * self.target_centre
+        squares: Array = np.einsum("ij,ij->i", deviations, deviations) + mean * mean
+        return (
+            squares + self.penalty * np.einsum("ij,ij->i", coef, coef) if self.penalty else squares
+        )
 
     def to_whitened(self, scale: Scale) -> tuple[Array, Array]:
         """The matrix that turns a move in this scale into a whitened one, and a right inverse."""
-        size, identity = self.rank + int(self.unit), np.eye(self.rank + 1)
+        size, identity = self.rank + self.fit_intercept, np.eye(self.rank + 1)
         if scale is Scale.WHITEN:
             return identity[:size], identity[:, :size]
         scaling, whitening = self.scaling(scale), self.whitening
-        rows = np.vstack([whitening.unprojected(whitening.shrink.T), self.centre])
-        return scaling.pull(rows, identity[-1])[:size], self.from_whitened(scale)[:, :size]
+        rows = np.vstack([whitening.unprojected(whitening.inverse.T), self.centre])
+        return scaling.pullback(rows, identity[-1])[:size], self.from_whitened(scale)[:, :size]
 
     def from_whitened(self, scale: Scale) -> Array:
         """The matrix that turns a whitened point into the same point in this scale."""
@@ -90,7 +102,7 @@ class Geometry:
 
     @cached
     def _whitened_root(self) -> Array:
-        return product(self._span[1], self.whitening.stretch)
+        return product(self._span[1], self.whitening.forward)
 
     @cached
     def _span(self) -> tuple[Array | None, Array]:
@@ -98,18 +110,19 @@ class Geometry:
 
         A penalised optimum is a combination of the rows, so a wide problem shrinks to their span.
         """
-        if not self.partial:
+        if not self.is_projected:
             return None, self.root
         varies = self.spread > 0
         root = self.root if varies.all() else self.root[:, varies]
-        mean = _unit(self.centre[varies]) * self.spread.max()
-        left, lengths, basis = thin_svd(np.vstack([root, mean]) if mean.any() else root)
-        root = left[: len(root)] * lengths
+        mean = _normalised(self.centre[varies]) * self.spread.max()
+        left, values, basis = thin_svd(np.vstack([root, mean]) if mean.any() else root)
+        root = left[: len(root)] * values
         basis = basis if varies.all() else widened(basis, varies, len(varies))
         if not (constants := np.where(varies, 0, self.centre)).any():
             return basis, root
-        return np.vstack([basis, _unit(constants)]), np.column_stack([root, np.zeros(len(root))])
+        basis = np.vstack([basis, _normalised(constants)])
+        return basis, np.column_stack([root, np.zeros(len(root))])
 
 
-def _unit(vector: Array) -> Array:
+def _normalised(vector: Array) -> Array:
     return vector / (np.linalg.norm(vector) or 1)

@@ -1,60 +1,59 @@
 """Changes of coordinates: descent moves a *point*, which stands for the model's *parameters*."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 
 import numpy as np
 
 from slopewise.engine.arrays import Array
 
 
-class Scale(StrEnum):  # From the mildest to the strongest.
-    NONE = "none"
-    STANDARD = "standard"
-    WHITEN = "whiten"
-
-
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """The features become `(X - centre) stretch`, where `stretch` is a diagonal or a matrix.
+    """The features become `(X - centre) forward`, where `forward` is a diagonal or a matrix.
 
-    A point's last entry is its bias. Without an intercept the bias multiplies `unit = 0`, so it
-    has no gradient and stays where it starts.
+    A point's last entry is its bias. Without an intercept it has no gradient, and stays at zero.
     """
 
     centre: Array
-    stretch: Array
-    shrink: Array  # Undoes `stretch`.
-    unit: float
+    forward: Array
+    inverse: Array  # The transposed inverse of `forward`.
+    fit_intercept: bool
     #: Orthonormal rows onto which the features are first projected, in a very wide table.
     basis: Array | None = None
 
+    @classmethod
+    def identity(cls, features: int, fit_intercept: bool) -> "Scaling":
+        return cls(np.zeros(features), np.ones(features), np.ones(features), fit_intercept)
+
+    @property
+    def is_identity(self) -> bool:
+        return self.forward.ndim == 1 and not self.centre.any() and bool((self.forward == 1).all())
+
     def params(self, points: Array) -> Array:
-        coef = self.unprojected(_times(points[..., :-1], self.stretch.T))
+        coef = self.unprojected(_times(points[..., :-1], self.forward.T))
         return _beside(coef, points[..., -1] - coef @ self.centre)
 
     def point(self, params: Array) -> Array:
         coef = params[..., :-1]
-        scaled = _times(self._projected(coef), self.shrink)
+        scaled = _times(self._projected(coef), self.inverse)
         return _beside(scaled, params[..., -1] + coef @ self.centre)
 
-    def stretched(self, rows: Array) -> Array:
-        return _times(self._projected(rows), self.stretch)
+    def transform(self, centred: Array) -> Array:
+        """Centred rows of features, scaled."""
+        return _times(self._projected(centred), self.forward)
 
-    def pull(self, rows: Array, bias: Array) -> Array:
-        """Rows that act on (*coef, intercept), made to act on a point. `bias` ends each row."""
-        return _beside(self.stretched(rows - bias[..., None] * self.centre), bias * self.unit)
+    def pullback(self, rows: Array, bias: Array) -> Array:
+        """Rows that act on (*coef, intercept), as a gradient does, made to act on a point.
+
+        `bias` holds the last entry of each row.
+        """
+        centred = rows - bias[..., None] * self.centre
+        return _beside(self.transform(centred), bias * self.fit_intercept)
 
     def ridge(self, l2: float) -> Array:
         """The weights that make `ridge @ point²` equal to `l2 |coef|²`."""
-        rows = np.atleast_2d(self.stretch)
+        rows = np.atleast_2d(self.forward)
         return np.append(l2 * np.einsum("ij,ij->j", rows, rows), 0.0)
-
-    @property
-    def is_identity(self) -> bool:
-        """Whether a point is the same as its parameters, the intercept included."""
-        is_plain = self.stretch.ndim == 1 and self.unit == 1 and not self.centre.any()
-        return is_plain and bool((self.stretch == 1).all())
 
     def unprojected(self, rows: Array) -> Array:
         return rows if self.basis is None else rows @ self.basis

@@ -1,14 +1,13 @@
 """All that squared error needs to know about the rows, in a size that does not grow with them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from slopewise.caching import cached
 from slopewise.engine.arrays import Array
-from slopewise.engine.data import Data
-from slopewise.engine.factoring import SMALLEST, reduce_rows
+from slopewise.engine.data import SMALLEST, Data
+from slopewise.engine.least_squares.factorization import reduce_rows
 from slopewise.engine.linalg import triangle
 from slopewise.errors import InputError
 
@@ -19,7 +18,7 @@ LARGEST_SIDE = 10_000  # The work grows with the cube of the table's shorter sid
 class Summary:
     """The means of the columns [X, y], and a `root` for which rootᵀ root is their covariance."""
 
-    #: The means are held as a nearby row and the way from it, so that two sets of means can be
+    #: The means are held as a nearby row and the offset from it, so that two sets of means can be
     #: subtracted without losing the digits of a column that lies far from zero.
     origin: Array
     offset: Array
@@ -60,16 +59,11 @@ class Summary:
         extremes = self.root.max(axis=0, initial=0), self.root.min(axis=0, initial=0), self.mean
         return np.asarray(np.abs(extremes).max(axis=0))
 
-    def check_not_tiny(self, names: Sequence[str]) -> None:
-        sizes = self.sizes
-        for column in np.flatnonzero((sizes > 0) & (sizes < SMALLEST)):
-            raise InputError("engine.out_of_range", column=(*names, "y")[column])
-
     def squared_error(self, params: Array) -> float:
         """The mean squared error of the model (*coef, intercept)."""
-        miss = np.append(params[:-1], -1.0)
-        spread, bias = self.root @ miss, self.mean @ miss + params[-1]
-        return float(spread @ spread + bias * bias)
+        combination = np.append(params[:-1], -1.0)
+        deviations, mean = self.root @ combination, self.mean @ combination + params[-1]
+        return float(deviations @ deviations + mean * mean)
 
 
 def summarize(data: Data) -> Summary:

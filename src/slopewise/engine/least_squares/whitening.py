@@ -1,32 +1,33 @@
-"""The change of coordinates that makes a bowl round, with or without a penalty."""
+"""The change of coordinates that makes the Hessian of least squares the identity."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from slopewise.engine.arrays import Array
-from slopewise.engine.linalg import axes_of, product, reciprocal, widened
+from slopewise.engine.linalg import principal_axes, product, reciprocal, widened
 
-RESOLUTION = 1e-12  # A direction this much flatter than the steepest is rounding noise.
-FAINT = 1e-7  # Along an axis this short, the loss changes only in its last digits.
+RESOLUTION = 1e-12  # A singular value this much smaller than the largest is rounding noise.
+NEGLIGIBLE = 1e-7  # Along an axis with so small a one, the loss changes only in its last digits.
 ALIKE = 10  # Columns whose sizes differ by less than this can share one, at the cost of a digit.
 
 
 class Whitening(NamedTuple):
-    """`stretch` and `shrink` are as in `Scaling`."""
+    """`forward` and `inverse` are as in `Scaling`."""
 
-    stretch: Array
-    shrink: Array
-    strain: float  # The longest axis over the shortest, before they were evened out.
-    #: Whether it leaves out axes along which the penalty is lost in rounding.
-    has_idle_axes: bool = False
+    forward: Array
+    inverse: Array
+    #: The largest singular value over the smallest, before whitening.
+    condition: float
+    #: Whether it leaves out axes along which only the penalty curves, and is lost in rounding.
+    has_null_space: bool = False
 
     @classmethod
-    def of_axes(cls, lengths: Array, directions: Array, size: Array) -> "Whitening":
-        """From the axes of the columns divided by `size`."""
-        stretch = directions.T * reciprocal(size)[:, None] / lengths
-        strain = float(lengths[0] / lengths[-1]) if len(lengths) else 1.0
-        return cls(stretch, directions.T * size[:, None] * lengths, strain)
+    def of_axes(cls, singular_values: Array, axes: Array, size: Array) -> "Whitening":
+        """From the principal axes of the columns divided by `size`."""
+        forward = axes.T * reciprocal(size)[:, None] / singular_values
+        condition = float(singular_values[0] / singular_values[-1]) if len(axes) else 1.0
+        return cls(forward, axes.T * size[:, None] * singular_values, condition)
 
     @classmethod
     def of_penalised(cls, root: Array, noise: Array, penalty: float) -> "Whitening":
@@ -34,41 +35,41 @@ class Whitening(NamedTuple):
 
         The penalty stays a plain sum of squares.
         """
-        varies, steep = np.count_nonzero(root, axis=0) > 0, penalty**0.5
-        plain = cls._of_varying(root[:, varies], noise[varies], steep)
+        varies, damping = np.count_nonzero(root, axis=0) > 0, penalty**0.5
+        varying = cls._of_varying(root[:, varies], noise[varies], damping)
         # A constant column keeps an axis to itself. Rounding must not move its coefficient off
         # zero, since the column may be huge.
-        apart = widened(np.eye((~varies).sum()), ~varies, len(varies))
-        stretch, shrink = (
-            np.vstack([widened(matrix.T, varies, len(varies)), apart * factor]).T
-            for matrix, factor in ((plain.stretch, 1 / steep), (plain.shrink, steep))
+        constant = widened(np.eye((~varies).sum()), ~varies, len(varies))
+        forward, inverse = (
+            np.vstack([widened(matrix.T, varies, len(varies)), constant * factor]).T
+            for matrix, factor in ((varying.forward, 1 / damping), (varying.inverse, damping))
         )
-        return plain._replace(stretch=stretch, shrink=shrink)
+        return varying._replace(forward=forward, inverse=inverse)
 
     @classmethod
-    def _of_varying(cls, root: Array, noise: Array, steep: float) -> "Whitening":
-        size = np.sqrt(np.einsum("ij,ij->j", root, root) + steep**2)
+    def _of_varying(cls, root: Array, noise: Array, damping: float) -> "Whitening":
+        size = np.sqrt(np.einsum("ij,ij->j", root, root) + damping**2)
         if is_alike := size.max(initial=0) < ALIKE * size.min(initial=np.inf):
             size[:] = size.max(initial=0)
-        lengths, directions = axes_of(np.vstack([root, steep * np.eye(len(size))]) / size)
-        # Along a faint axis that only the penalty curves, rounding would outweigh the penalty.
-        tilts = np.abs(directions) @ (noise / size)
-        keep = lengths > FAINT + tilts
-        unpenalised = np.linalg.norm(root @ (directions[~keep] / size).T, axis=0)
-        keep[~keep] = unpenalised > RESOLUTION + tilts[~keep]
-        stretch, shrink, strain, _ = cls.of_axes(lengths[keep], directions[keep], size)
-        if len(idle := directions[~keep]):
-            stretch = _clear_of(idle, stretch, root, size)
-        if not is_alike:  # Any rotation of a round bowl is round. This one untangles the penalty.
-            turn = axes_of(stretch)[1].T
-            stretch, shrink = product(stretch, turn), product(shrink, turn)
-        return cls(stretch, shrink, strain, bool(len(idle)))
+        values, axes = principal_axes(np.vstack([root, damping * np.eye(len(size))]) / size)
+        # Where only a negligible penalty curves an axis, rounding would outweigh that penalty.
+        errors = np.abs(axes) @ (noise / size)
+        keep = values > NEGLIGIBLE + errors
+        unpenalised = np.linalg.norm(root @ (axes[~keep] / size).T, axis=0)
+        keep[~keep] = unpenalised > RESOLUTION + errors[~keep]
+        forward, inverse, condition, _ = cls.of_axes(values[keep], axes[keep], size)
+        if len(null_space := axes[~keep]):
+            forward = _orthogonal_to(null_space, forward, root, size)
+        if not is_alike:  # Any rotation keeps the Hessian. This one makes the penalty diagonal.
+            rotation = principal_axes(forward)[1].T
+            forward, inverse = product(forward, rotation), product(inverse, rotation)
+        return cls(forward, inverse, condition, bool(len(null_space)))
 
 
-def _clear_of(idle: Array, stretch: Array, root: Array, size: Array) -> Array:
-    """The optimum has no part along idle axes in the data's own units, so take that part out of
-    each move. Where the axes are known too roughly, that would change predictions instead."""
-    is_involved = np.linalg.norm(idle, axis=0) > FAINT
-    axes = np.linalg.qr((idle * is_involved / size).T)[0]
-    part = axes @ (axes.T @ stretch)
-    return stretch - part if np.linalg.norm(root @ part) < FAINT else stretch
+def _orthogonal_to(null_space: Array, forward: Array, root: Array, size: Array) -> Array:
+    """In the data's own units the optimum is orthogonal to the null space, so project that out of
+    each move. Where the null space is known too roughly, that would change predictions instead."""
+    is_involved = np.linalg.norm(null_space, axis=0) > NEGLIGIBLE
+    basis = np.linalg.qr((null_space * is_involved / size).T)[0]
+    projection = basis @ (basis.T @ forward)
+    return forward - projection if np.linalg.norm(root @ projection) < NEGLIGIBLE else forward

@@ -1,32 +1,33 @@
-"""A loss on some data, and its optimum, against which every run is judged."""
+"""A linear model under a loss: its objective in each scale, and its optimum."""
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from slopewise.caching import cached
-from slopewise.engine import adaptive
 from slopewise.engine.arrays import EPS, Array
-from slopewise.engine.bowl import Bowl
 from slopewise.engine.chunked_data import ChunkedData
 from slopewise.engine.data import Data
-from slopewise.engine.fast import threads as drivers
+from slopewise.engine.descent import Plan, Scale, Trace, descend
+from slopewise.engine.fast import powers
 from slopewise.engine.least_squares.geometry import Geometry
-from slopewise.engine.least_squares.refinement import total_pull
-from slopewise.engine.least_squares.scaling import Scale
-from slopewise.engine.least_squares.summary import summarize
+from slopewise.engine.least_squares.quadratic import QuadraticObjective
+from slopewise.engine.least_squares.refinement import refine
+from slopewise.engine.least_squares.scaling import Scaling
+from slopewise.engine.least_squares.summary import Summary, summarize
 from slopewise.engine.losses import Loss
-from slopewise.engine.modes import Modes
-from slopewise.engine.rows import Rows
-from slopewise.errors import InputError
+from slopewise.engine.models.risk import DesignMatrix, EmpiricalRisk
+from slopewise.engine.models.separation import Separation
+from slopewise.engine.solvers import newton
 
-#: A run has converged when its loss exceeds the minimum by less than this share of the baseline.
-#: For squared error, its predictions then differ from the best by 1e-5 of the target's spread.
+#: A run has converged when `loss - minimum <= TOLERANCE × typical loss`. For squared error, its
+#: predictions then differ from the best by 1e-5 of the target's standard deviation.
 TOLERANCE = 1e-10
 #: At a corner the excess grows with the distance, not with its square.
 CORNER_TOLERANCE = 1e-7
-WIDEST_RATIO = 1e120
+SMALL = 5000  # On so few numbers, a pass over the rows costs no more than the call that makes it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,174 +50,173 @@ class Optimum:
         return f"Optimum(coef={self.coef}, intercept={self.intercept}, loss={self.loss})"
 
 
+@dataclass(frozen=True, eq=False)
 class LinearProblem:
     """Minimise the mean loss of `X coef + intercept`, plus `l2 |coef|²`, beginning at `start`."""
 
-    def __init__(
-        self, data: Data | ChunkedData, loss: Loss, intercept: bool, l2: float, start: Array
-    ) -> None:
-        self.data, self.loss, self.l2, self.start = data, loss, l2, start
-        self.fit_intercept = intercept
-        self.summary = data.summary if isinstance(data, ChunkedData) else summarize(data)
-        self.summary.check_not_tiny(data.names)
-        if isinstance(data, Data):  # Chunks come with their classes as 0 and 1.
-            loss.check_targets(data.y)
-        mean, spread = float(self.summary.mean[-1]), float(np.linalg.norm(self.summary.root[:, -1]))
-        self.target_spread = spread if spread > 2 * EPS * abs(mean) else 0.0
-        if loss.classifies and not 0 < mean < 1:
-            raise InputError("engine.one_class", value=mean)
-        self.typical = self._yardstick(mean)
-        self.curvature = loss.curvature or 2 * self.typical.loss / self.typical.miss**2
-        self.geometry = Geometry(self.summary, intercept, 2 * l2 / self.curvature)
-        self._check_sizes()
-        if not (intercept or self.geometry.spread.any()):
-            raise InputError("engine.nothing_to_fit")
-        self._objectives: dict[Scale, Bowl | Rows] = {}
-        #: Decompositions that every terrain in one scale shares, by name and scale.
-        self.modes: dict[tuple[str, Scale], Modes] = {}
+    data: Data | ChunkedData
+    loss: Loss
+    fit_intercept: bool
+    l2: float
+    start: Array
 
-    def objective(self, scale: Scale, passes: int = 100) -> Bowl | Rows:
+    @np.errstate(all="ignore")
+    def run(self, plan: Plan) -> Trace:
+        """Follow a plan. The path is in the data's own units."""
+        plan.check_size(len(self.start))
+        scaling = self.scaling(plan.scale)
+        start = scaling.point(self.start)
+        # The summary makes a step of squared error cheap, which a few steps on few rows are anyway.
+        is_brief = self.is_small and plan.steps < powers.FEWEST_STEPS and plan.scale is Scale.NONE
+        objective = (self.risk if is_brief else self.objective)(
+            plan.scale, plan.steps // plan.every
+        )
+        path = None
+        if plan.batch_size:
+            risk = objective if isinstance(objective, EmpiricalRisk) else self.risk(plan.scale, 1)
+            path = risk.descend_in_batches(start, plan)
+        elif isinstance(objective, QuadraticObjective) and powers.applies(plan, len(start)):
+            path = powers.path(objective.affine_gradient(), start, plan)
+        if path is not None:
+            return Trace.of(plan, scaling.params(path), objective.values(path))
+        trace = descend(objective, start, plan)
+        return Trace.of(plan, scaling.params(trace.path), trace.losses, trace.failure)
+
+    def scaling(self, scale: Scale) -> Scaling:
+        if scale is Scale.NONE:  # It needs no summary.
+            return Scaling.identity(len(self.data.names), self.fit_intercept)
+        return self.geometry.scaling(scale)
+
+    def objective(self, scale: Scale, passes: int = 100) -> QuadraticObjective | EmpiricalRisk:
         """The loss as a function of a point in this scale, to be evaluated about `passes` times."""
-        if scale not in self._objectives:
-            self._objectives[scale] = (
-                Bowl.of(self.geometry, scale, self.curvature, self.l2)
-                if self.loss.quadratic
-                else Rows.of(self.data, self.geometry.scaling(scale), self.loss, self.l2, passes)
-            )
-        return self._objectives[scale]
+        if self.loss.quadratic:
+            return QuadraticObjective.of(self.geometry, scale, self.curvature, self.l2)
+        return self.risk(scale, passes)
 
-    def release(self) -> None:
-        """Free the scaled copies of the rows. They are made again if needed."""
-        self._objectives.clear()
+    def risk(self, scale: Scale, passes: int) -> EmpiricalRisk:
+        data, loss, scaling = self.data, self.loss, self.scaling(scale)
+        chunks = data.chunks.map(partial(DesignMatrix.of, scaling)).persist()
+        # Fetching a chunk of a file takes longer than its sums, so there Numba would never pay.
+        passes *= isinstance(data, Data)
+        ridge = scaling.ridge(self.l2)
+        return EmpiricalRisk(
+            chunks, loss, self.fit_intercept, ridge, passes, data.rows, loss.precision
+        )
+
+    @property
+    def is_small(self) -> bool:
+        return isinstance(self.data, Data) and self.data.size + self.data.rows <= SMALL
+
+    @cached
+    def summary(self) -> Summary:
+        return self.data.summary if isinstance(self.data, ChunkedData) else summarize(self.data)
+
+    @cached
+    def geometry(self) -> Geometry:
+        return Geometry(self.summary, self.fit_intercept, 2 * self.l2 / self.curvature)
+
+    @property
+    def curvature(self) -> float:
+        """The loss's bound on it, or else that of a parabola through a typical residual."""
+        return self.loss.curvature or 2 * self.typical.loss / self.typical.residual**2
+
+    @property
+    def target_spread(self) -> float:
+        spread = float(np.linalg.norm(self.summary.root[:, -1]))
+        return spread if spread > 2 * EPS * abs(self.summary.mean[-1]) else 0.0
+
+    @cached
+    def typical(self) -> newton.Typical:
+        if not self.loss.residual_based:
+            return newton.Typical(1.0, math.log(2), 1.0)
+        centre, spread = float(self.summary.mean[-1]), self.target_spread
+        if spread and not self.loss.quadratic:  # A robust loss is judged by a robust spread.
+            targets = self.data.y[:: max(1, self.data.rows // 1000)]
+            centre = float(np.median(targets))
+            if (distances := np.abs(targets - centre)).any():
+                spread = min(spread, 1.5 * float(np.median(distances[distances > 0])))
+        spread = float(spread or abs(centre) or 1.0)
+        return newton.Typical(spread, self._cost_of(spread), max(abs(centre), spread))
+
+    @cached
+    def optimum(self) -> Optimum:
+        if self.loss.quadratic:
+            params = self.refinement[-1] if self.needs_refining else self.geometry.least_squares
+            return Optimum(params, float(self.values(params[None])[0]))
+        params = self.geometry.whitening.params(self.solution.points[-1])
+        exists = not self.separation or self.separation.is_rare_category
+        return Optimum(params, float(self.solution.losses[-1]), exists)
+
+    @cached
+    def tolerance(self) -> float:
+        """The excess below which a run has converged."""
+        loss, geometry = self.loss, self.geometry
+        sizes = np.append(np.abs(geometry.centre) + geometry.spread, 1.0)
+        rounding = 8 * loss.precision * float(np.abs(self.optimum.params) @ sizes)
+        unavoidable = self._cost_of(rounding) if loss.residual_based else 0.0
+        if not loss.quadratic:  # There the excess is a difference of two rounded losses.
+            unavoidable += 100 * loss.precision * abs(self.optimum.loss)
+        share = TOLERANCE if loss.curvature else CORNER_TOLERANCE
+        return max(share, 100 * loss.precision) * self.typical.loss + unavoidable
 
     def values(self, params: Array) -> Array:
         """Squared error's loss at each row of parameters."""
-        return self._squares(params, self.geometry.aim, self.geometry.target_centre)
+        return self.curvature / 2 * self.geometry.squares(params)
 
     @np.errstate(all="ignore")
     def excess(self, params: Array, losses: Array) -> Array:
         """How far each of these losses, taken at these parameters, lies above the minimum."""
         if not self.loss.quadratic:
             return np.maximum(losses - self.optimum.loss, 0.0)
-        return self._squares(params - self.target)  # Subtracting two losses would cancel.
-
-    @cached
-    def target(self) -> Array:
-        """The optimum's parameters."""
-        if not self.loss.quadratic:
-            return self.geometry.whitening.params(self.search.points[-1])
-        return self.refined[-1] if self.needs_refining else self.geometry.least_squares
-
-    @cached
-    def tolerance(self) -> float:
-        """The excess below which a run has converged."""
-        share = TOLERANCE if self.loss.curvature else CORNER_TOLERANCE
-        sizes = np.append(np.abs(self.geometry.centre) + self.geometry.spread, 1.0)
-        rounding = 8 * self.loss.precision * float(np.abs(self.target) @ sizes)
-        unavoidable = self._cost_of(rounding) if self.loss.measures_misses else 0.0
-        if not self.loss.quadratic:  # There the excess is a difference of two rounded losses.
-            unavoidable += 100 * self.loss.precision * abs(float(self.search.losses[-1]))
-        return max(share, 100 * self.loss.precision) * self.typical.loss + unavoidable
-
-    @cached
-    def optimum(self) -> Optimum:
-        if not self.loss.quadratic:
-            return Optimum(self.target, float(self.search.losses[-1]), self.escape is None)
-        return Optimum(self.target, float(self.values(self.target[None])[0]))
+        errors = params - self.optimum.params  # Subtracting two losses would cancel.
+        return self.curvature / 2 * self.geometry.squares(errors, of_target=False)
 
     @property
     def needs_refining(self) -> bool:
         """Whether passes with exact gradients are cheap, or needed to keep eight digits."""
-        is_small = self.data.size <= 5000
-        return is_small or (not self.geometry.partial and self.geometry.evened.strain > 1e3)
+        geometry = self.geometry
+        is_hard = not geometry.is_projected and geometry.whitener.condition > 1e3
+        return is_hard or self.data.size <= SMALL
 
     @cached
-    def refined(self) -> list[Array]:
-        """Whitened steps on squared error: one with the summary's gradient, which does not depend
-        on the start, and then some with exact gradients, until they stop mattering."""
-        geometry, pieces = self.geometry, self.data.chunks.persist()
-        whitening, sizes = geometry.whitening, np.append(geometry.spread, 1.0)
-        path = [geometry.least_squares]
-        for _ in range(8):
-            pull = total_pull(pieces, path[-1]) / self.data.rows
-            # For a constant column only this very product cancels when the pull is centred.
-            pull[:-1] = np.where(geometry.spread, pull[:-1], pull[-1] * geometry.centre)
-            pull[:-1] += geometry.penalty * path[-1][:-1]
-            step = whitening.params(whitening.pull(pull[:-1], pull[-1]))
-            path.append(path[-1] - step)
-            if np.abs(step * sizes).max() <= 1e-9 * np.abs(path[-1] * sizes).max():
-                break
-        return path
-
-    @cached
-    def search(self) -> adaptive.Search:
-        """The way to the optimum of a loss that is not quadratic."""
-        whitening = self.geometry.whitening
-        start = whitening.point(self.start)
-        # A whitened step on squared error costs no pass, and is a good first step for its kin.
-        first = whitening.point(self.geometry.least_squares) if self.loss.measures_misses else None
-        return adaptive.search(self._whitened_rows, start, self.typical, first)
-
-    @cached
-    def escape(self) -> Array | None:
-        """A direction of the parameters in which the loss falls for ever, if there is one."""
-        found = adaptive.escape(self._whitened_rows, self.search) if self.loss.classifies else None
-        return None if found is None else self.geometry.whitening.params(found)
-
-    def _squares(self, params: Array, aim: Array | float = 0.0, level: float = 0.0) -> Array:
-        """Squared error, as the spread of the misses and their mean, plus the penalty."""
-        coef, geometry = params[:, :-1], self.geometry
-        spread, bias = coef @ geometry.root.T - aim, coef @ geometry.centre + params[:, -1] - level
-        squares: Array = self.curvature / 2 * (np.einsum("ij,ij->i", spread, spread) + bias * bias)
-        return squares + self.l2 * np.einsum("ij,ij->i", coef, coef) if self.l2 else squares
+    def refinement(self) -> list[Array]:
+        """The way to the optimum of squared error."""
+        return refine(self.geometry, self.data.chunks, self.data.rows)
 
     @property
-    def _whitened_rows(self) -> Rows:
-        """Rows in a milder scale serve too, where turning them costs few digits. They may have
-        been copied already, and otherwise are quicker to copy."""
-        geometry = self.geometry
-        if self.data.size < drivers.LARGE or geometry.partial:
-            return self._rows(Scale.WHITEN)
-        milder = [scale for scale in (*self._objectives, *Scale) if scale is not Scale.WHITEN]
-        for scale in dict.fromkeys(milder):
-            turn = geometry.from_whitened(scale)
-            lengths = np.linalg.eigvalsh(turn.T @ turn)
-            if lengths[0] > 1e-4 * lengths[-1]:
-                ridge = geometry.whitening.ridge(self.l2)
-                return replace(self._rows(scale), turn=turn, ridge=ridge)
-        return self._rows(Scale.WHITEN)
+    def solution(self) -> newton.Solution:
+        """The way to the optimum of any other loss, in whitened coordinates."""
+        return self._solved[0]
 
-    def _rows(self, scale: Scale) -> Rows:
-        rows = self.objective(scale)
-        assert isinstance(rows, Rows)
-        return rows
+    @property
+    def separation(self) -> Separation | None:
+        return self._solved[1] if self.loss.classifies else None
 
-    def _check_sizes(self) -> None:
-        """Curvatures go as the squares of ratios between sizes, which must stay within float64."""
-        geometry, names = self.geometry, (*self.data.names, "y", "l2", "intercept")
-        others = [
-            self.typical.miss,
-            math.sqrt(geometry.penalty) or 1e-300 * bool(self.l2),
-            geometry.unit,
-        ]
-        sizes = np.append(np.maximum(geometry.spread, np.abs(geometry.centre)), others)
-        large, small = sizes.argmax(), np.where(sizes > 0, sizes, np.inf).argmin()
-        if sizes[large] / WIDEST_RATIO > sizes[small]:
-            where = {"large": names[large], "small": names[small], "ratio": WIDEST_RATIO}
-            raise InputError("engine.sizes_apart", **where)
+    @cached
+    def _solved(self) -> tuple[newton.Solution, Separation | None]:
+        whitening = self.geometry.whitening
+        risk = replace(self._whitened_risk(), prediction=self.typical.prediction)
+        # The least-squares fit costs no pass, and is a good first step for a loss of residuals.
+        first = whitening.point(self.geometry.least_squares) if self.loss.residual_based else None
+        start = whitening.point(self.start)
+        found = newton.minimize(risk, start, self.typical, self.curvature, first)
+        may_separate = self.loss.classifies and not self.l2
+        if not may_separate or (direction := newton.separating_direction(risk, found)) is None:
+            return found, None
+        return found, Separation.along(whitening.params(direction), self.data, self.geometry.spread)
 
-    def _yardstick(self, mean: float) -> adaptive.Yardstick:
-        if not self.loss.measures_misses:
-            return adaptive.Yardstick(1.0, math.log(2), 1.0)
-        centre, spread = mean, self.target_spread
-        # A loss that shrugs off outliers is judged likewise.
-        if spread and not self.loss.quadratic:
-            targets = self.data.y[:: max(1, self.data.rows // 1000)]
-            centre = float(np.median(targets))
-            if (distances := np.abs(targets - centre)).any():
-                spread = min(spread, 1.5 * float(np.median(distances[distances > 0])))
-        spread = float(spread or abs(centre) or 1.0)
-        return adaptive.Yardstick(spread, self._cost_of(spread), max(abs(centre), spread))
+    def _whitened_risk(self) -> EmpiricalRisk:
+        """Large rows stay in a milder scale, which spares a copy or a product, if the change of
+        basis from there costs few digits."""
+        geometry, passes = self.geometry, 10
+        if self.data.size > 10 * SMALL and not geometry.is_projected:
+            for scale in Scale.NONE, Scale.STANDARD:
+                basis = geometry.from_whitened(scale)
+                squares = np.linalg.eigvalsh(basis.T @ basis)
+                if squares[0] > 1e-4 * squares[-1]:
+                    ridge = geometry.whitening.ridge(self.l2)
+                    return replace(self.risk(scale, passes), change_of_basis=basis, ridge=ridge)
+        return self.risk(Scale.WHITEN, passes)
 
-    def _cost_of(self, miss: float) -> float:
-        return float(self.loss.formula(np.array([miss]), np.zeros(1), *self.loss.settings)[0][0])
+    def _cost_of(self, residual: float) -> float:
+        return float(self.loss.formula(np.array([residual]), np.zeros(1))[0][0])

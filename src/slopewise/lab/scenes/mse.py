@@ -6,7 +6,8 @@ import numpy as np
 
 from slopewise.api import minimize
 from slopewise.engine.arrays import Array
-from slopewise.engine.losses import REDUCTIONS, mse
+from slopewise.engine.losses import mse
+from slopewise.engine.reduction import REDUCTIONS
 from slopewise.lab import arguments
 from slopewise.lab import mathml as m
 from slopewise.lab.fields import Fields

@@ -13,8 +13,7 @@ from typing import Any
 
 from slopewise.api import Landscape, Run
 from slopewise.api.export import predictions_csv
-from slopewise.api.method import DEFAULT_STEPS
-from slopewise.api.options import optimizer_from
+from slopewise.api.options import DEFAULT_STEPS, optimizer_from
 from slopewise.api.result import strict
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.fast.threads import limit_blas

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from slopewise.api import Landscape, Run
-from slopewise.api.call import Call
-from slopewise.api.method import Method
-from slopewise.engine.least_squares.scaling import Scale
+from slopewise.api.options import Call, Method
+from slopewise.engine.descent import Scale
 from slopewise.engine.losses import LOSSES
 from slopewise.engine.optimizers import OPTIMIZERS
 from slopewise.engine.schedules import SCHEDULES

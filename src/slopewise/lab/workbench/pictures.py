@@ -9,8 +9,8 @@ from contourpy import contour_generator
 
 from slopewise.api import Run
 from slopewise.engine.arrays import Array
+from slopewise.engine.descent import Scale
 from slopewise.engine.diagnosis.verdict import Outcome
-from slopewise.engine.least_squares.scaling import Scale
 from slopewise.engine.losses import probability
 from slopewise.engine.models.linear import LinearProblem
 from slopewise.explain import plane
@@ -68,15 +68,15 @@ def curve(run: Run) -> Json:
 @np.errstate(all="ignore")
 def path(run: Run, study: Study, pair: tuple[int, int] | None, lang: str) -> Json | None:
     """The path on the contours of two parameters, or without `pair` of the telling directions."""
-    terrain = run.landscape.rates
-    if pair and terrain.scale is Scale.WHITEN:  # Whitened coordinates belong to no one column.
-        terrain = replace(terrain, scale=Scale.STANDARD)
-    view = plane.of_run(terrain, np.clip(run.path, -HUGE, HUGE), lang)
+    rates = run.landscape.rates
+    if pair and rates.scale is Scale.WHITEN:  # Whitened coordinates belong to no one column.
+        rates = replace(rates, scale=Scale.STANDARD)
+    view = plane.of_run(rates, np.clip(run.path, -HUGE, HUGE), lang)
     if view is None:
         return None
-    problem = terrain.problem
+    problem = rates.problem
     if pair:
-        scaling = problem.geometry.scaling(terrain.scale)
+        scaling = problem.geometry.scaling(rates.scale)
         optimum, axes = scaling.point(problem.optimum.params), np.eye(len(problem.start))[[*pair]]
         view = replace(
             view,
@@ -88,16 +88,16 @@ def path(run: Run, study: Study, pair: tuple[int, int] | None, lang: str) -> Jso
     window = view.window(run.outcome is Outcome.DIVERGED)
     middle, size = window.mean(axis=0), window[1] - window[0]
     size = np.maximum(size, 1e-9 * np.abs(middle))
-    if pair and terrain.scale is Scale.STANDARD:  # The two are in like units.
+    if pair and rates.scale is Scale.STANDARD:  # The two are in like units.
         size[:] = size.max()
     work = 1 if problem.loss.quadratic else problem.data.size
     lines = 61 if problem.loss.quadratic else min(max(math.isqrt(GRID_WORK // work), 11), 41)
     x, y = (middle + np.outer([-0.5, 0.5], size)).T.tolist()
     # The rows stand for the columns, whose names in an example change with the language.
-    setting = terrain.scale, problem.l2, study.X[:20].tolist(), study.y[:20].tolist()
+    setting = rates.scale, problem.l2, study.X[:20].tolist(), study.y[:20].tolist()
     is_equal = bool(np.isclose(size[0], size[1], rtol=1e-6, atol=0))
     covered = middle + np.outer([-0.5, 0.5], size * (ROOM if is_equal else 1))
-    found = {
+    return {
         "x": x,
         "y": y,
         "equal": is_equal,
@@ -105,12 +105,10 @@ def path(run: Run, study: Study, pair: tuple[int, int] | None, lang: str) -> Jso
         "points": view.visible_path(window, MOST_POINTS).tolist(),
         "optimum": None if view.optimum is None else view.optimum.tolist(),
         "labels": view.labels,
-        "scale": terrain.scale.value,
+        "scale": rates.scale.value,
         # Runs on the same plane can share a plot. The last digits vary with the platform.
         "plane": zlib.crc32((view.axes.round(6) + 0.0).tobytes() + ascii(setting).encode()),
     }
-    problem.release()
-    return found
 
 
 def _contours(

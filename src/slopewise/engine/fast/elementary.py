@@ -1,4 +1,4 @@
-"""Elementary functions on narrow ranges, which the compiled driver can vectorise."""
+"""Elementary functions on narrow ranges. Compiled loops use `series` in their place."""
 
 import numpy as np
 

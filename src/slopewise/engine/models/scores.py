@@ -24,7 +24,6 @@ def scores(problem: LinearProblem, params: Array) -> dict[str, float | None]:
 
 
 def _right_and_total(params: Array, data: Data) -> Array:
-    @np.errstate(all="ignore")
     def block(rows: slice) -> tuple[float, float]:
         is_right = (data.X[rows] @ params[:-1] > -params[-1]) == data.y[rows]
         if data.weights is None:

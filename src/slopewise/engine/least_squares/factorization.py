@@ -1,22 +1,24 @@
-"""Reducing rows to their means and a root of their covariance, by the quickest harmless route."""
+"""Reducing rows to their means and a root of their covariance.
+
+It uses Cholesky, then preconditioned Cholesky, then QR, as the condition number grows.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from slopewise.engine.arrays import Array, T
-from slopewise.engine.data import Data
+from slopewise.engine.data import SMALLEST, Data
 from slopewise.engine.fast.threads import map_blocks
 from slopewise.engine.linalg import NARROW, gram_of, gram_rows, triangle, widened
 
 SMALL = 10_000  # Up to this many numbers, QR costs no more than a Gram matrix.
-HARMLESS = 1e-7  # A Gram matrix whose eigenvalues span less than this keeps nine digits.
-SMALLEST = 1e-145  # The squares of smaller numbers lose digits to underflow.
+WELL_CONDITIONED = 1e-7  # With no smaller eigenvalue, a scaled Gram matrix keeps nine digits.
 
 
 @np.errstate(all="ignore")
 def reduce_rows(data: Data) -> tuple[Array, Array, Array]:
-    """For the columns [X, y]: a typical row, the way from it to the means, and the root."""
+    """For the columns [X, y]: a typical row, the means' offset from it, and the root."""
     table = _Shifted(data)
     offset, root = _of_few_rows(table) if table.rows <= table.columns else _of_many_rows(table)
     return table.origin, offset, root
@@ -41,7 +43,6 @@ class _Shifted:
             # NumPy is far quicker with no short rows to broadcast.
             self.origins = np.tile(self.origins.T, (self.block_rows, 1)).T
 
-    @np.errstate(all="ignore")
     def block(self, part: slice) -> Array:
         """These rows, with one column of the table in each row of the result."""
         X, y, weights = self.data.X[part], self.data.y[part], self.data.weights
@@ -57,8 +58,8 @@ class _Shifted:
         return block
 
     def map(self, work: Callable[[Array], T]) -> list[T]:
-        quiet, share = np.errstate(all="ignore")(work), 8 if self.columns <= NARROW else 1
-        return map_blocks(lambda part: quiet(self.block(part)), self.rows, self.block_rows, share)
+        fewest = 16 if self.columns <= NARROW else 2
+        return map_blocks(lambda part: work(self.block(part)), self.rows, self.block_rows, fewest)
 
 
 def _of_many_rows(table: _Shifted) -> tuple[Array, Array]:
@@ -73,34 +74,34 @@ def _of_many_rows(table: _Shifted) -> tuple[Array, Array]:
 def _by_gram(table: _Shifted) -> Array | None:
     """The triangular factor from Gram matrices, or None where squaring costs too many digits."""
     gram = np.sum(table.map(gram_of), axis=0)
-    live = np.flatnonzero(gram.diagonal())
-    if len(live) < len(gram):  # The squares of tiny numbers are zero too, so look.
-        dead = gram.diagonal() == 0
-        if any(table.map(lambda block: block[dead].any())):
+    nonzero = np.flatnonzero(gram.diagonal())
+    if len(nonzero) < len(gram):  # The squares of tiny numbers are zero too, so look.
+        is_zero = gram.diagonal() == 0
+        if any(table.map(lambda block: block[is_zero].any())):
             return None
-        gram = gram[np.ix_(live, live)]
+        gram = gram[np.ix_(nonzero, nonzero)]
     size = np.sqrt(gram.diagonal())
     if not (np.isfinite(gram).all() and size.min() > SMALLEST):
         return None
     if (factor := _cholesky(gram)) is None:
-        # Along its own rough axes the table is well conditioned, however short some of them are.
+        # Along its approximate principal axes the columns are nearly orthogonal.
         axes = np.linalg.eigh(gram / size / size[:, None])[1].T
-        turn = widened(axes / size, live, table.columns)
-        factor = _cholesky(np.sum(table.map(lambda block: gram_of(turn @ block)), axis=0))
+        preconditioner = widened(axes / size, nonzero, table.columns)
+        grams = table.map(lambda block: gram_of(preconditioner @ block))
+        factor = _cholesky(np.sum(grams, axis=0))
         factor = factor if factor is None else triangle(factor @ axes * size)
-    return factor if factor is None else widened(factor, live, table.columns)
+    return factor if factor is None else widened(factor, nonzero, table.columns)
 
 
 def _of_few_rows(table: _Shifted) -> tuple[Array, Array]:
     """The rows themselves are the smaller side, and centring leaves one of them redundant. A
-    reflection gathers the means into that row."""
+    Householder reflection gathers the means into that row."""
     whole, scale = table.block(slice(None)).T, 1 / np.sqrt(table.rows)
-    mirror, offset = whole[:, 0] * scale, whole[:, 0] @ whole[:, 1:] / table.rows
-    shift, root = (offset / scale + whole[0, 1:]) / (1 + mirror[0]), whole[1:, 1:]
+    reflector, offset = whole[:, 0] * scale, whole[:, 0] @ whole[:, 1:] / table.rows
+    shift, root = (offset / scale + whole[0, 1:]) / (1 + reflector[0]), whole[1:, 1:]
 
-    @np.errstate(all="ignore")
     def reflect(part: slice) -> None:
-        root[part] -= np.outer(mirror[1:][part], shift)
+        root[part] -= np.outer(reflector[1:][part], shift)
         root[part] *= scale
 
     map_blocks(reflect, len(root), max(1, (1 << 16) // table.columns))
@@ -114,7 +115,7 @@ def _cholesky(gram: Array) -> Array | None:
         return None
     scaled = gram / size / size[:, None]
     try:  # This fails just if an eigenvalue is too small, and is far cheaper than finding them.
-        np.linalg.cholesky(scaled - HARMLESS * np.eye(len(gram)))
+        np.linalg.cholesky(scaled - WELL_CONDITIONED * np.eye(len(gram)))
     except np.linalg.LinAlgError:
         return None
     return np.asarray(np.linalg.cholesky(scaled).T * size)

@@ -1,0 +1,120 @@
+"""The curvature of any objective at one point, measured by differences of its gradient."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slopewise.engine.arrays import EPS, Array
+from slopewise.engine.diagnosis import lanczos
+from slopewise.engine.objective import Objective
+
+DENSE = 300  # With more parameters, the Hessian is probed by Lanczos's method and not formed.
+PRODUCTS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Curvature:
+    """The Hessian in coordinates `scale × point`, where its diagonal is ±1 whatever the units."""
+
+    #: The diagonal in the parameters' own units, or in a large problem the rows' lengths.
+    diagonal: Array
+    scale: Array
+    #: In rising order, each good to within `error`. The eigenvectors are rows.
+    eigenvalues: Array
+    eigenvectors: Array
+    error: float
+    #: The largest eigenvalue in the parameters' own units, which limits the rate, and its vector.
+    lambda_max: float
+    steepest: Array
+    #: Whether the eigenvectors span the gradient, so that the Newton step is known.
+    is_complete: bool = True
+
+
+@np.errstate(all="ignore")
+def measure(objective: Objective, point: Array, sizes: Array) -> Curvature | None:
+    """`sizes` guesses each parameter's scale. None if the gradient is not finite close by."""
+    try:
+        if (hessian := objective.hessian(point)) is None and len(point) > DENSE:
+            return _probe(objective, point, sizes)
+        if hessian is None:
+            hessian = np.array([_row(objective, point, i, size) for i, size in enumerate(sizes)])
+        if not np.isfinite(hessian).all():
+            return None
+        scale = _scale(hessian.diagonal(), sizes)
+        scaled = hessian / scale / scale[:, None]
+        values, vectors = np.linalg.eigh((scaled + scaled.T) / 2)
+        # Each mixed derivative was measured twice, and the difference shows the error.
+        error = np.linalg.norm(scaled - scaled.T) + len(point) * EPS * max(np.abs(values).max(), 1)
+        unscaled, directions = np.linalg.eigh((hessian + hessian.T) / 2)
+    except (FloatingPointError, np.linalg.LinAlgError):
+        return None
+    steepest = float(unscaled[-1]), directions[:, -1]
+    return Curvature(hessian.diagonal(), scale, values, vectors.T, float(error), *steepest)
+
+
+def _scale(diagonal: Array, sizes: Array) -> Array:
+    """A parameter without curvature of its own is scaled by its size instead."""
+    scale = np.sqrt(np.abs(diagonal))
+    return np.where(scale > 0, scale, (np.max(scale * sizes) or 1.0) / sizes)
+
+
+def _row(objective: Objective, point: Array, index: int, size: float) -> Array:
+    """One row of the Hessian, with the step at which two step sizes agree best."""
+
+    def difference(h: float) -> Array:
+        ahead, behind = point.copy(), point.copy()
+        ahead[index] += h
+        behind[index] -= h
+        first, second = objective.value_and_grad(ahead)[1], objective.value_and_grad(behind)[1]
+        return (first - second) / float(ahead[index] - behind[index])
+
+    h = objective.precision ** (1 / 3) * size
+    best, row, least = (coarse := difference(h)), coarse, np.inf
+    for _ in range(4):  # So short a step may be lost in the gradient's rounding.
+        if coarse[index]:
+            break
+        best = coarse = difference(h := 100 * h)
+        if not np.isfinite(coarse).all():
+            return row
+    while h > 1000 * objective.precision * max(abs(point[index]), 1e-9 * size):
+        fine = difference(h := h / 10)
+        disagreement = abs(fine[index] - coarse[index]) / abs(fine[index] or coarse[index] or 1.0)
+        if disagreement < least or not np.isfinite(best).all():
+            best, least = coarse, np.nan_to_num(disagreement, nan=np.inf)
+        if least < 1e-6 or disagreement > least < 1e-2:  # From here on, rounding takes over.
+            break
+        coarse = fine
+    return best
+
+
+def _probe(objective: Objective, point: Array, sizes: Array) -> Curvature:
+    def times_hessian(direction: Array) -> Array:
+        h = objective.precision ** (1 / 3) / np.abs(direction / sizes).max()
+        ahead, behind = (objective.value_and_grad(point + s * h * direction)[1] for s in (1, -1))
+        if not np.isfinite(ahead - behind).all():
+            raise FloatingPointError
+        return (ahead - behind) / float(2 * h)
+
+    # Equilibration by random products brings every row of the scaled Hessian near length 1.
+    random, scale = np.random.default_rng(0), 1 / sizes
+    for _ in range(5):
+        images = [times_hessian(random.choice([-1, 1], len(point)) / scale) for _ in range(6)]
+        diagonal = scale * np.sqrt(np.mean(np.square(images), axis=0))
+        scale = _scale(diagonal, sizes)
+
+    def times_scaled(direction: Array) -> Array:
+        return times_hessian(direction / scale) / scale
+
+    gradient, anywhere = objective.value_and_grad(point)[1] / scale, random.normal(size=len(point))
+    values, vectors, basis = lanczos.curvatures(times_scaled, anywhere, PRODUCTS // 2)
+    values, vectors, is_complete = values[:1], vectors[:1] @ basis, True
+    if gradient.any():  # The flattest direction of all matters only if it curves downward.
+        along, axes, basis = lanczos.curvatures(times_scaled, gradient, PRODUCTS)
+        axes = axes @ basis
+        residual = times_scaled((axes @ gradient / along) @ axes) - gradient
+        is_complete = bool(np.linalg.norm(residual) <= 1e-4 * np.linalg.norm(gradient))
+        values, vectors = (values, vectors) if values[0] < min(along[0], 0) else (along, axes)
+    top, combinations, basis = lanczos.curvatures(times_hessian, anywhere, PRODUCTS // 2, 1e-4)
+    error = 10 * objective.precision ** (2 / 3) * max(np.abs(values).max(), 1)
+    steepest = float(top[-1]), combinations[-1] @ basis
+    return Curvature(diagonal, scale, values, vectors, float(error), *steepest, is_complete)

@@ -1,0 +1,171 @@
+"""Whether a run's last point is close to a local minimum, in a sense that no units affect.
+
+The Newton step must be negligible beside the way that the run has come, along every parameter and
+along every eigenvector. A fall in the loss says nothing: a steep direction can supply all of it.
+The function's values must then confirm what its gradient says.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from slopewise.caching import cached
+from slopewise.engine.arrays import Array
+from slopewise.engine.descent import Trace
+from slopewise.engine.diagnosis import curvature
+from slopewise.engine.diagnosis.curvature import Curvature
+from slopewise.engine.diagnosis.differences import is_random
+from slopewise.engine.objective import Objective
+
+NEGLIGIBLE = 1e-5  # As for a linear model, whose predictions are then this close to the best.
+PROBED = 12  # The values are checked along this many of the flattest and of the steepest axes.
+
+
+class Doubt(StrEnum):
+    """Why a point is not shown to be a minimum. The values are also keys of `words`."""
+
+    RANDOM = "random"
+    UNMEASURED = "unmeasured"  # The curvature could not be measured.
+    FLAT = "flat"  # Some parameter has no effect there.
+    FAR = "far"  # The Newton step is not negligible.
+    SADDLE = "saddle"
+    LOWER = "lower"  # The gradient says that it is one, but the values disagree.
+
+
+@dataclass(frozen=True, eq=False)
+class LastPoint:
+    objective: Objective
+    trace: Trace
+
+    @property
+    def point(self) -> Array:
+        return np.asarray(self.trace.path[-1])
+
+    @cached
+    def gradient(self) -> Array:
+        return self.objective.value_and_grad(self.point)[1]
+
+    @cached
+    def is_random(self) -> bool:
+        return is_random(self._value, self.point, self.objective.precision)
+
+    @cached
+    def sizes(self) -> Array:
+        """A guess at each parameter's scale."""
+        return sizes_at(self.point, np.abs(self._moves).max(axis=0))
+
+    @cached
+    def curvature(self) -> Curvature | None:
+        return curvature.measure(self.objective, self.point, self.sizes)
+
+    @cached
+    def rounding(self) -> tuple[float, Array]:
+        """How much the value and the gradient change as the point's last digits do."""
+        value, precision = self.trace.losses[-1], self.objective.precision
+        signs = np.random.default_rng(0).choice([-4, -2, 2, 4], (6, len(self.point)))
+        nearby = [self.objective.value_and_grad(self.point * (1 + precision * s)) for s in signs]
+        values, gradients = map(np.array, zip(*nearby, strict=True))
+        noise = 4 * precision * abs(value) + np.nan_to_num(np.abs(values - value).max())
+        return float(noise), np.nan_to_num(np.abs(gradients - self.gradient).max(axis=0))
+
+    @cached
+    @np.errstate(all="ignore")
+    def doubt(self) -> Doubt | None:
+        if self.is_random:
+            return Doubt.RANDOM
+        measured = self.curvature
+        if not measured or not np.isfinite(self.gradient).all():
+            return Doubt.UNMEASURED
+        if self.shortfall > 1:
+            return Doubt.FAR
+        if not measured.is_complete or measured.error > 0.03:
+            return Doubt.UNMEASURED
+        if measured.eigenvalues[0] < -max(10 * measured.error, 1e-3):
+            return Doubt.SADDLE
+        if not measured.diagonal.all():
+            return Doubt.FLAT
+        axes = np.arange(len(measured.eigenvalues))
+        probed = axes[(axes < PROBED) | (axes >= len(axes) - PROBED)]
+        return next(filter(None, map(self._doubt_along, probed)), None)
+
+    @cached
+    def newton_step(self) -> Array:
+        """Along each eigenvector, with every curvature taken as upward."""
+        assert self.curvature
+        return (
+            -(self.curvature.eigenvectors @ (self.gradient / self.curvature.scale)) / self._upward
+        )
+
+    @cached
+    @np.errstate(all="ignore")
+    def shortfall(self) -> float:
+        """The Newton step over a negligible one, where that ratio is worst."""
+        assert self.curvature
+        vectors, scale, step = self.curvature.eigenvectors, self.curvature.scale, self.newton_step
+        move, decrement = step @ vectors, self._upward @ step**2
+        # A run that began at the minimum has come no way, so there the sizes themselves serve.
+        is_tiny = np.all(np.abs(move) <= 1e-8 * scale * np.abs(self.point))
+        if is_tiny and decrement <= 1e-10 * abs(self.trace.losses[-1]):
+            return 0.0
+        noise = np.abs(vectors) @ (self.rounding[1] / scale)
+        noise = (2 * noise + self.curvature.error * np.linalg.norm(step)) / self._upward
+        along_axes = np.abs(step) / (NEGLIGIBLE * self._extents + noise)
+        extents = np.abs(self._moves).max(axis=0) * scale
+        along_parameters = np.abs(move) / (NEGLIGIBLE * extents + noise @ np.abs(vectors))
+        return float(np.nan_to_num(np.concatenate([along_axes, along_parameters])).max())
+
+    def _doubt_along(self, axis: int) -> Doubt | None:
+        assert self.curvature
+        direction = self.curvature.eigenvectors[axis] / self.curvature.scale
+        value, rounding, upward = self.trace.losses[-1], self.rounding[0], self._upward[axis]
+
+        def rise(h: float) -> float:
+            """To the lower side. Beyond the function's domain, it counts as high."""
+            sides = np.array([self._value(self.point + s * h * direction) for s in (1, -1)])
+            return float(np.nan_to_num(sides, nan=np.inf).min() - value)
+
+        if self.curvature.eigenvalues[axis] <= 10 * self.curvature.error:
+            # It may be a valley of equal minima, as in a·b·x. Then no value along it is lower.
+            allowed = 2 * self._upward @ self.newton_step**2 + 100 * rounding
+            lengths = np.geomspace(1e-4, 1, 5) / np.abs(direction / self.sizes).max()
+            return Doubt.SADDLE if any(rise(h) < -allowed for h in lengths) else None
+        shortest = max(10 * abs(self.newton_step[axis]), np.sqrt(200 * rounding / upward))
+        h = max(shortest, 100 * NEGLIGIBLE * self._extents[axis])
+        h = h or NEGLIGIBLE / np.abs(direction / self.sizes).max()
+        # A function that rounds coarsely needs a longer step, and a narrow basin a shorter one.
+        first = rise(h)
+        others = [100 * h] if abs(first) <= rounding else [max(h / 100, shortest), shortest]
+        return None if first > rounding or any(rise(h) > rounding for h in others) else Doubt.LOWER
+
+    @property
+    def _upward(self) -> Array:
+        assert self.curvature
+        return np.maximum(np.abs(self.curvature.eigenvalues), self.curvature.error)
+
+    @cached
+    def _moves(self) -> Array:
+        """The ways from the last point back to earlier ones that were no higher than the start.
+
+        The first tenth of the run counts for less, so that a distant start excuses little.
+        """
+        path, losses = self.trace.path, self.trace.losses
+        entries = np.unique(np.geomspace(1, len(path), 60).astype(int)) - 1
+        entries = entries[losses[entries] <= losses[0]]
+        weights = np.where(entries < len(path) // 10, 1e-3, 1.0)
+        return np.asarray((path[entries] - self.point) * weights[:, None])
+
+    @cached
+    def _extents(self) -> Array:
+        """How far the run has come along each eigenvector."""
+        assert self.curvature
+        moves = (self._moves * self.curvature.scale) @ self.curvature.eigenvectors.T
+        return np.asarray(np.abs(moves).max(axis=0))
+
+    def _value(self, point: Array) -> float:
+        return self.objective.value_and_grad(point)[0]
+
+
+def sizes_at(point: Array, moves: Array | float = 0.0) -> Array:
+    sizes = np.maximum(np.abs(point), moves)
+    return np.where(sizes > 0, sizes, 1.0)

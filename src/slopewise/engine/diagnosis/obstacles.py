@@ -1,0 +1,74 @@
+"""Faults in a function itself, which no learning rate removes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from slopewise.engine.arrays import Array
+from slopewise.engine.descent import Trace, descend
+from slopewise.engine.diagnosis.curvature import DENSE
+from slopewise.engine.diagnosis.differences import Mistake, compare
+from slopewise.engine.diagnosis.finding import Code, Finding
+from slopewise.engine.diagnosis.minimum import LastPoint
+from slopewise.engine.objective import Objective
+
+DIRECTIONS = 8  # With many parameters, the gradient is checked along this many random directions.
+
+
+def wrong_gradient(at: LastPoint) -> Finding | None:
+    objective, point, basis = at.objective, at.point, None
+    if not np.isfinite(at.gradient).all():
+        return None
+    if len(point) > DENSE:
+        basis = np.random.default_rng(0).normal(size=(DIRECTIONS, len(point))) * at.sizes
+        point = np.zeros(DIRECTIONS)
+
+    def both(moved: Array) -> tuple[float, Array]:
+        if basis is None:
+            return objective.value_and_grad(moved)
+        value, gradient = objective.value_and_grad(at.point + moved @ basis)
+        return value, basis @ gradient
+
+    point = point.astype(np.float32 if objective.precision > 1e-10 else np.float64)
+    found = compare(lambda x: both(x)[0], lambda x: both(x)[1], point, objective.precision)
+    if found.mistake in (None, Mistake.INCONCLUSIVE):
+        return None
+    cause, names, first = str(found.mistake), [], found.components[0]
+    numbers = {"step": at.trace.steps, "factor": found.factor, "offset": found.offset}
+    if basis is None:
+        names = [objective.names[index] for index in found.components]
+        numbers |= {
+            "claimed": float(found.claimed[first]),
+            "measured": float(found.measured[first]),
+        }
+    elif not found.factor:
+        cause, numbers["offset"] = "directions", None
+    return Finding(Code.WRONG_GRADIENT, cause, names, numbers, {})
+
+
+def failure(objective: Objective, trace: Trace) -> str | None:
+    """What stopped being finite, "gradient" or "value", in a run that was going well. It is
+    "unbounded" if the loss was falling without end."""
+    if trace.failure is None:
+        return None
+    losses = trace.losses
+    is_falling = losses[-1] < losses[0] and (np.diff(losses[-4:]) <= 0).all()
+    if is_falling and losses[-1] < -1e12 * (1 + abs(losses[0])):
+        return "unbounded"
+    if not np.isfinite(objective.value_and_grad(trace.path[-1])[1]).all():
+        return "gradient" if is_falling or not trace.steps else None
+    return "value" if is_falling else None
+
+
+def not_finite(objective: Objective, trace: Trace) -> Finding | None:
+    """Whether the rate is to blame is settled by going the same way with a quarter of it."""
+    if not (cause := failure(objective, trace)):
+        return None
+    plan, remedy = trace.plan, {}
+    numbers = {"step": trace.steps + (cause != "gradient"), "loss": float(trace.losses[-1])}
+    if plan.lr and trace.steps and cause != "unbounded":
+        slower = replace(plan, lr=plan.lr / 4, steps=4 * plan.steps)
+        trial = descend(objective, trace.path[0], slower)
+        numbers |= {"lr": plan.lr, "lower_lr": plan.lr / 4, "rate_is_cause": not trial.overflowed}
+        remedy = {} if trial.overflowed else {"lr": slower.lr, "steps": slower.steps}
+    return Finding(Code.NOT_FINITE, cause, [], numbers, remedy)

@@ -1,0 +1,178 @@
+"""Newton's method with a line search, for a convex objective in whitened coordinates.
+
+A loss with a corner starts with the corner smoothed widely, and the smoothing narrows in stages.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from slopewise.engine import progress
+from slopewise.engine.arrays import EPS, Array
+from slopewise.engine.objective import Objective
+from slopewise.engine.optimizers import Solver
+from slopewise.engine.solvers.line_search import line_search
+
+MOST_STEPS = 1000
+SHARPEST = 1e-9  # The narrowest smoothing, as a share of a typical residual.
+
+
+@dataclass(frozen=True)
+class Newton(Solver):
+    """Newton's method with a line search."""
+
+
+@dataclass(frozen=True)
+class Typical:
+    """The sizes that tolerances are relative to, so that units do not matter."""
+
+    residual: float
+    loss: float  # The cost of such a residual.
+    prediction: float
+
+
+class ConvexObjective(Objective):
+    #: Whether this is a smoothed stand-in for the true objective.
+    is_smoothed: bool = False
+
+    def smoothed(self, width: float) -> Self:
+        """The objective with no corner sharper than `width`."""
+        return self
+
+    def hessian(self, point: Array, *, may_sample: bool = False) -> Array:
+        """The second derivatives; with `may_sample`, perhaps from only some of the rows."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The points visited, whether the last is the minimum, and the Hessian there."""
+
+    points: Array
+    losses: Array
+    converged: bool
+    hessian: Array
+
+
+@np.errstate(all="ignore")
+def minimize(
+    objective: ConvexObjective,
+    start: Array,
+    typical: Typical,
+    curvature: float,
+    first: Array | None,
+) -> Solution:
+    """Begin with the Hessian `curvature × I`, and go by way of `first` if that is a step down."""
+    precision = objective.precision
+    tolerance = max(1e-14, (100 * precision) ** 2) * typical.loss
+    # No corner can be sharper than the rounding of the predictions themselves.
+    resolution = precision**0.75 * typical.prediction
+    run = _Iteration(objective, start, curvature * np.eye(len(start)), typical)
+    width, minima = typical.residual / 4, list[Array]()
+    with progress.task("search") as advance:
+        while True:
+            stage = objective.smoothed(width)
+            # A smoothed loss is only a stage on the way, so its minimum need not be exact.
+            rough = stage.is_smoothed * 1e-6 * typical.loss * (width / typical.residual) ** 2
+            if not minima and first is not None:
+                run.try_point(objective, first)
+            if len(minima) > 1:  # As the smoothing narrows, the minimum moves along a line.
+                run.try_point(stage, minima[-1] + (minima[-1] - minima[-2]) / 10)
+            converged = run.solve(stage, width, max(tolerance, rough), advance)
+            minima.append(run.points[-1])
+            sharpest = SHARPEST * typical.residual * min(run.losses[-1] / typical.loss, 1)
+            is_last = not stage.is_smoothed or width < max(sharpest, resolution)
+            if is_last or len(run.points) > MOST_STEPS:
+                path = np.array(run.points), np.array(run.losses)
+                return Solution(*path, bool(converged and is_last), run.hessian)
+            width /= 10
+
+
+class _Iteration:
+    """The points so far, and the Hessian as it was last measured."""
+
+    def __init__(
+        self, objective: ConvexObjective, start: Array, hessian: Array, typical: Typical
+    ) -> None:
+        self.objective, self.hessian, self.typical = objective, hessian, typical
+        value, self.gradient = objective.value_and_grad(start)
+        self.points, self.losses = [start], [value]
+        self.longest_step = 1000 * typical.residual  # It applies where the loss is straight.
+
+    def try_point(self, stage: ConvexObjective, point: Array) -> None:
+        value, gradient = stage.value_and_grad(point)
+        if value < self._evaluate(stage)[0]:
+            self._record(stage, point, value, gradient)
+
+    def solve(
+        self, stage: ConvexObjective, width: float, tolerance: float, advance: progress.Advance
+    ) -> bool:
+        """Step until the Newton decrement is within `tolerance`; False if it never is."""
+        point, (value, gradient) = self.points[-1], self._evaluate(stage)
+        before, measured_at, stalls = math.inf, np.full_like(point, math.inf), 0
+        for step in range(MOST_STEPS + 1 - len(self.points)):
+            direction, decrement = self._direction(gradient)
+            # The Hessian costs as much as several steps, so it waits until progress slows or ends.
+            is_stale = np.linalg.norm(point - measured_at) > width / 100
+            if decrement > before / 100 or (decrement <= tolerance and is_stale):
+                # After many steps, a sample of the rows may be what is slowing them.
+                self.hessian, measured_at = stage.hessian(point, may_sample=step < 12), point
+                direction, decrement = self._direction(gradient)
+            # The predictions are rounded, which blurs both where the point is and its loss.
+            rounding = 8 * EPS * float(np.linalg.norm(point))
+            noise = rounding * self.typical.loss / self.typical.residual
+            earlier = gradient
+            moved, value, gradient = line_search(stage, point, direction, value, gradient, noise)
+            if not np.isfinite(measured_at).any():
+                self._rescale(moved - point, gradient - earlier)
+            stalls = stalls + 1 if np.linalg.norm(moved - point) <= rounding else 0
+            if stalls > 3 or (moved is point and (stalls > 1 or decrement <= tolerance)):
+                return decrement <= max(1e4 * tolerance, 100 * noise)
+            if stage.is_smoothed:
+                self.longest_step = max(100 * float(np.linalg.norm(moved - point)), width)
+            point = moved
+            self._record(stage, point, value, gradient)
+            advance()
+            if (before := decrement) <= tolerance:
+                return True
+        return False
+
+    def _evaluate(self, stage: ConvexObjective) -> tuple[float, Array]:
+        """This stage's value and gradient at the last point."""
+        if stage.is_smoothed:
+            return stage.value_and_grad(self.points[-1])
+        return self.losses[-1], self.gradient
+
+    def _record(self, stage: ConvexObjective, point: Array, value: float, gradient: Array) -> None:
+        """Add a point to the path, with the true objective's value and gradient."""
+        if stage.is_smoothed:
+            value, gradient = self.objective.value_and_grad(point)
+        self.points.append(point)
+        self.losses.append(value)
+        self.gradient = gradient
+
+    def _rescale(self, move: Array, change: Array) -> None:
+        """Until the Hessian is measured, take its size from how a move changed the gradient."""
+        if min(seen := change @ move, expected := move @ self.hessian @ move) > 0:
+            self.hessian = self.hessian * (seen / expected)
+
+    def _direction(self, gradient: Array) -> tuple[Array, float]:
+        """Newton's step, damped to stay finite where the loss is straight, and its decrement."""
+        damping = np.linalg.norm(gradient) / self.longest_step
+        damping += EPS * self.hessian.trace() + 1e-300
+        direction = -np.linalg.solve(self.hessian + damping * np.eye(len(gradient)), gradient)
+        return direction, -float(gradient @ direction)
+
+
+def separating_direction(objective: Objective, found: Solution) -> Array | None:
+    """A direction in which the loss falls for ever, if the iteration was running off along one."""
+    curvatures, axes = np.linalg.eigh(found.hessian)
+    flat = axes[:, curvatures < 1e-9]
+    direction = flat @ (found.points[-1] @ flat)
+    if (length := float(np.linalg.norm(direction))) < 1e-6:
+        return None
+    far = 1e15  # Far enough that any row on the wrong side dominates the loss.
+    rise = objective.value_and_grad(far / length * direction)[0] / far
+    return direction if rise < 1e-10 else None
