@@ -21,8 +21,8 @@ from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.losses import probability
 from slopewise.engine.models.linear import LinearProblem
 from slopewise.explain import plane
-from slopewise.explain.accounts import headline
 from slopewise.explain.explanation import printable
+from slopewise.explain.methods import headline
 from slopewise.words import number, say, written
 
 ACCENT, INK, MUTED = "#d9480f", "#22303c", "#9aa7b2"
@@ -74,15 +74,13 @@ def as_svg(draw: Panel) -> tuple[str, bytes]:
     return axes.get_title("left"), svg.getvalue()
 
 
-def of_run(
-    terrain: RateAnalysis, trace: Trace, outcome: Outcome, target: str, lang: str
-) -> Picture:
-    problem, lang = terrain.problem, drawable(lang)
+def of_run(rates: RateAnalysis, trace: Trace, outcome: Outcome, target: str, lang: str) -> Picture:
+    problem, lang = rates.problem, drawable(lang)
     panels: list[Panel] = [
         partial(_fit, problem, trace.path[-1], target, lang),
         partial(_excess, problem, trace, outcome, lang),
     ]
-    if view := plane.of_run(terrain, trace.path, lang):
+    if view := plane.of_run(rates, trace.path, lang):
         panels.append(_path(view, outcome, 61 if problem.loss.quadratic else 31, lang))
     return picture(headline(trace, outcome, lang), panels)
 
