@@ -8,10 +8,10 @@ from slopewise.lab.lessons import course
 
 STAGED = [slug for slug, lesson in course("en").items() if lesson.stages]
 SCREENS = {"laptop": (1366, 768), "phone": (390, 844)}
-# Play pauses between steps so that people can follow it.
+# Play pauses between steps so that people can follow it, and answers wait for typing to end.
 HURRY = """() => {
   const wait = setTimeout;
-  setTimeout = (act, ms) => wait(act, ms < 400 ? 0 : ms);
+  setTimeout = (act, ms) => wait(act, ms < 550 ? 0 : ms);
 }"""
 OUT_OF_SIGHT = """(selector) => [...document.querySelectorAll(selector)].flatMap((each) => {
   const { top, right, bottom, left } = each.getBoundingClientRect();
@@ -78,8 +78,8 @@ def walk(tab, lesson, look):
                 asked.locator("[data-right]").click()
             for move in task.solution:
                 make(tab, move)
+            tab.expect(asked, task.id).to_have_attribute("data-done", "true")
             tab.settle()
-            assert asked.get_attribute("data-done") == "true", task.id
             look(number, stage, task, is_done=True)
         page.locator('[data-moves="1"]').click()
 
@@ -94,7 +94,7 @@ def test_each_stage_can_be_done_with_its_text_and_plots_in_view(visit, slug, scr
 
     def look(number, stage, task, is_done):
         """The full figure is taller than a phone, so of that only the first plot has to be seen."""
-        is_whole = "all" in stage.show
+        is_whole = tab.page.locator("#lesson").get_attribute("data-layout") == "whole"
         plots = "#figure .panel:first-child > .plot" if is_whole else "#figure .plot"
         parts = [f'[data-stage="{number}"]', plots, *[f'[data-asks="{task.key}"]'] * (not is_done)]
         unseen = tab.page.evaluate(OUT_OF_SIGHT, ", ".join(parts))

@@ -48,6 +48,11 @@ class Fields:
     def number(self, name: str, default: float, low: float, high: float) -> float:
         return self._keep(name, _within(self.given.get(name, default), name, low, high))
 
+    def number_or_blank(self, name: str, low: float, high: float) -> float | None:
+        """A number that may not have been typed yet. The state keeps it as it was typed."""
+        typed = self.text(name, "", LONGEST_NUMBER)
+        return _within(typed, name, low, high) if typed.strip() else None
+
     def whole(self, name: str, default: int, low: int, high: int) -> int:
         """A count has no decimals, so `5,000`, `5.000` and `5 000` are all five thousand."""
         value = self.given.get(name, default)

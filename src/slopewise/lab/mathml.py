@@ -60,6 +60,11 @@ def is_cancelling(*terms: float) -> bool:
     return abs(shown - total) > 0.005 * abs(total)
 
 
+def difference(a: float, b: float, otherwise: Part) -> Node:
+    """`a − b` in numbers, unless rounding would make that look false."""
+    return row(otherwise) if is_cancelling(a, -b) else row(a, "−", operand(b))
+
+
 def _nodes(parts: Iterable[Part]) -> list[Node]:
     nodes: list[Node] = []
     for part in parts:

@@ -4,26 +4,38 @@ import math
 
 import numpy as np
 
+from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.lab import arguments, contours, pace
 from slopewise.lab import mathml as m
 from slopewise.lab.fields import FieldError, Fields
 from slopewise.lab.runs import RUNAWAY, Numbers, Walk, gradient, line_landscape, predict
 from slopewise.lab.scenes import Json
+from slopewise.lab.scenes._descent import by_hand, loop, trials
+from slopewise.lab.scenes._descent.line import LARGEST, RATE, START, X, Y, fitting, slicing
+from slopewise.lab.scenes._descent.trials import MOST_KEPT, drawn
 from slopewise.lab.translator import Translator
 
 RATES = 1e-9, 100
-LARGEST = 100
 NEAREST = 0.01  # The least distance between the two x.
 HORIZONS = 20, 50, 100, 200, 500, 1000  # How far ahead a run is shown.
 MOST_STEPS = HORIZONS[-1]
-MOST_KEPT = 3
+STAGES = {
+    "fitting": fitting,
+    "slicing": slicing,
+    "by_hand": by_hand.scene,
+    "trials": trials.scene,
+    "loop": loop.scene,
+}
 
 
 def scene(fields: Fields, lang: str) -> Json:
-    x = fields.numbers("x", (0, 1), -LARGEST, LARGEST, [2])
-    y = fields.numbers("y", (1, 3), -LARGEST, LARGEST, [2])
-    start = fields.numbers("start", (0, 0), -LARGEST, LARGEST, [2])
-    lr = fields.number("lr", 0.1, *RATES)
+    tell = Translator("lab_gradient_descent", lang)
+    if "_scene" in fields.given:
+        return STAGES[fields.choice("_scene", list(STAGES))](fields, tell)
+    x = fields.numbers("x", X, -LARGEST, LARGEST, [2])
+    y = fields.numbers("y", Y, -LARGEST, LARGEST, [2])
+    start = fields.numbers("start", START, -LARGEST, LARGEST, [2])
+    lr = fields.number("lr", RATE, *RATES)
     step = fields.step(0, MOST_STEPS)
     kept_rates = fields.numbers("kept_lr", (), *RATES, range(MOST_KEPT + 1))
     kept_steps = fields.numbers("kept_steps", (), 0, MOST_STEPS, [len(kept_rates)])
@@ -31,7 +43,7 @@ def scene(fields: Fields, lang: str) -> Json:
     if abs(x[0] - x[1]) < NEAREST * 0.999:
         raise FieldError("lab_gradient_descent.same_x", "x", nearest=NEAREST)
 
-    land, tell = line_landscape(x, y, start), Translator("lab_gradient_descent", lang)
+    land = line_landscape(x, y, start)
     kept = [Walk.on(land, r, int(n)).tamed() for r, n in zip(kept_rates, kept_steps, strict=True)]
     reach = next((n for n in HORIZONS if n >= max([step, *kept_steps])), MOST_STEPS)
     ahead = Walk.on(land, lr, reach + 1)
@@ -44,11 +56,11 @@ def scene(fields: Fields, lang: str) -> Json:
     # The plots reach from the start to where a step at the limit lands, whatever the rate.
     ends = Walk.on(land, rates["limit"], 1).trace.path
     swing = np.ravel([predict(land, end) for end in ends])
-    (w, b), outcome = now.params, tell.outcome(now.outcome)
+    (w, b), outcome = now.params, tell.outcome(_outcome(now))
     line = f"Line{{ .w = {arguments.spelt(w)}, .b = {arguments.spelt(b)} }}"
     return {
-        "run": _drawn(ahead.until(min(reach, last)), is_log),
-        "kept": [_drawn(walk, is_log) for walk in kept],
+        "run": drawn(ahead.until(min(reach, last)), is_log),
+        "kept": [drawn(walk, is_log) for walk in kept],
         "horizon": reach,
         "next": then.params.tolist(),
         "predictions": predict(land, now.params).tolist(),
@@ -58,13 +70,13 @@ def scene(fields: Fields, lang: str) -> Json:
         "contours": contours.of_bowl(land, now.excess[0], now.excess[-1]),
         "mirror": ends[1].tolist(),
         "marks": rates,
-        "pace": pace.describe(land, lr, lang),
+        "pace": tell("at_optimum") if _is_at_optimum(now) else pace.describe(land, lr, lang),
         "update": _update(now, then, x, y),
         "aimCaption": _aim(now, then, tell),
         "lossCaption": _change(now, then, tell),
         "mostKept": MOST_KEPT,
         "isLast": step == last,
-        "isSettled": now.outcome == "converged" or now.loss > 1e4 * max(ahead.until(0).loss, 1),
+        "isSettled": outcome["id"] == "converged" or now.loss > 1e4 * max(ahead.until(0).loss, 1),
         "tasks": _tasks(now, tell),
         "player": arguments.link("line_step", "step", line=line, xs=x, ys=y, rate=lr),
         "announcement": tell(
@@ -73,26 +85,39 @@ def scene(fields: Fields, lang: str) -> Json:
     }
 
 
-def _drawn(walk: Walk, is_log: bool) -> Json:
-    heights = walk.excess if is_log else walk.trace.losses
-    return {"lr": walk.lr, "path": walk.trace.path.tolist(), "heights": heights.tolist()}
+def _is_at_optimum(now: Walk) -> bool:
+    """Whether the run began at the optimum and is still there, whatever its rate."""
+    return bool(np.allclose(now.trace.path, now.land.optimum.params, rtol=1e-9, atol=1e-12))
+
+
+def _outcome(now: Walk) -> Outcome:
+    """What the run has done so far. A rate above the limit has not diverged until it shows."""
+    if _is_at_optimum(now):
+        return Outcome.CONVERGED
+    is_foreseen = now.outcome is Outcome.DIVERGED and now.loss <= now.trace.losses[0]
+    return Outcome.UNFINISHED if is_foreseen else now.outcome
 
 
 def _update(now: Walk, then: Walk, x: Numbers, y: Numbers) -> Json:
     """Each stage of the next update, with its numbers."""
     (w, b), predictions = now.params, predict(now.land, now.params)
-    misses, slopes = predictions - y, gradient(now.land, now.params)
-    weighted = (m.row(m.operand(e), "·", m.operand(xi)) for e, xi in zip(misses, x, strict=True))
-    sums = m.joined("+", weighted), m.row(misses[0], "+", m.operand(misses[1]))
+    residuals, slopes = predictions - y, gradient(now.land, now.params)
+    weighted = (m.row(m.operand(e), "·", m.operand(xi)) for e, xi in zip(residuals, x, strict=True))
+    sums = m.joined("+", weighted), m.row(residuals[0], "+", m.operand(residuals[1]))
+    # Where rounded numbers would make the working look false, their symbols stand for them.
+    sums = (
+        m.row("e_1 x_1 + e_2 x_2") if m.is_cancelling(*residuals * x) else sums[0],
+        m.row("e_1 + e_2") if m.is_cancelling(*residuals) else sums[1],
+    )
     share = m.fraction(2, len(x))
     return {
         "predictions": [
             m.formula(f"p_{i} =", w, "·", m.operand(xi), "+", m.operand(b), "=", m.result(p))
             for i, xi, p in zip((1, 2), x, predictions, strict=True)
         ],
-        "misses": [
-            m.formula(f"e_{i} =", p, "−", m.operand(yi), "=", m.result(e))
-            for i, p, yi, e in zip((1, 2), predictions, y, misses, strict=True)
+        "residuals": [
+            m.formula(f"e_{i} =", m.difference(p, yi, f"p_{i} − y_{i}"), "=", m.result(e))
+            for i, p, yi, e in zip((1, 2), predictions, y, residuals, strict=True)
         ],
         "gradient": [
             m.formula(m.partial("L", name), "=", share, "[", total, "] =", m.result(slope))
@@ -109,27 +134,29 @@ def _update(now: Walk, then: Walk, x: Numbers, y: Numbers) -> Json:
 def _aim(now: Walk, then: Walk, tell: Translator) -> str:
     """How far the next step points from the optimum."""
     move, way = (complex(*(end - now.params)) for end in (then.params, now.land.optimum.params))
-    if now.outcome == "converged" or not (move and way):
+    if _outcome(now) == "converged" or not (move and way):
         return tell("aim.arrived")
     return tell("aim.off", angle=round(abs(math.degrees(np.angle(move / way))), 1))
 
 
 def _change(now: Walk, then: Walk, tell: Translator) -> str:
     """What the next step does to the loss."""
-    if now.outcome == "converged":
+    if _outcome(now) == "converged":
         return tell("change.arrived")
     if then.loss >= RUNAWAY:
         return tell("change.ended")
     if math.isclose(then.loss, now.loss, rel_tol=1e-4, abs_tol=1e-20):
         return tell("change.stays")
-    key = "rises" if then.loss > now.loss else "doomed" if now.outcome == "diverged" else "falls"
+    key = "rises" if then.loss > now.loss else "doomed" if now.lr > now.land.lr_limit else "falls"
     return tell(f"change.{key}", before=now.loss, after=then.loss)
 
 
 def _tasks(now: Walk, tell: Translator) -> list[Json]:
     is_done = {
-        "quick": now.outcome == "converged" and 0 < now.trace.steps <= 50,
-        "rise": now.outcome == "diverged" and now.loss > now.trace.losses[0],
+        "quick": now.outcome == "converged"
+        and not _is_at_optimum(now)
+        and 0 < now.trace.steps <= 50,
+        "rise": _outcome(now) == "diverged",
     }
     values = {"lr": now.lr, "steps": now.trace.steps, "limit": now.land.lr_limit}
     return tell.tasks(is_done, **values)

@@ -98,9 +98,7 @@ def _bowl(p: Array, t: Array, reduction: str, chosen: int, span: tuple[float, fl
 
 
 def _residual(prediction: float, target: float) -> m.Node:
-    if m.is_cancelling(prediction, -target):
-        return m.bracket(prediction - target)
-    return m.bracket(prediction, "−", m.operand(target))
+    return m.bracket(m.difference(prediction, target, otherwise=prediction - target))
 
 
 def _loss_formulas(p: Array, t: Array, reduction: str, squares: Array, loss: float) -> list[m.Node]:

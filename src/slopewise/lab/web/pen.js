@@ -16,6 +16,7 @@ import { clamp } from "./scales.js";
  * @property {() => Point} [latest] Where it was last sent, which key presses count from.
  * @property {number} [magnet] A value that it sticks to, on a single axis.
  * @property {() => void} [grab]
+ * @property {() => void} [drop]
  * @property {string} [kind]
  */
 

@@ -103,6 +103,7 @@ export class Plot {
       onpointerrawupdate: follow, // Comes at once, so the scene is computed before the frame is due.
       onlostpointercapture: () => {
         this.#drag = null;
+        handle.drop?.();
         this.#draw();
       },
     };

@@ -11,8 +11,10 @@ import { snap } from "./scales.js";
 /** A field, and a slider marked where the behaviour of descent changes. Until a stage shows
  * `marks` it is plain, and `top` can set its end so that this does not hint at the limit.
  * @param {Figure} figure @param {number} lr
- * @param {{overshoot: number, fastest: number, limit: number}} marks @param {number} [top] */
-export function rateControl(figure, lr, marks, top) {
+ * @param {Record<string, number>} marks @param {number} [top]
+ * @param {() => object} [also] What else changes with the rate. */
+export function rateControl(figure, lr, marks, top, also) {
+  const change = (/** @type {unknown} */ to) => figure.set({ lr: to, ...also?.() });
   const reach = top ?? marks.limit * 1.25;
   const power = 10 ** Math.floor(Math.log10(reach));
   const max = power * ([1, 1.5, 2, 3, 5, 7.5].find((n) => n * power >= reach) ?? 10);
@@ -22,19 +24,18 @@ export function rateControl(figure, lr, marks, top) {
     max,
     step,
     value: lr,
-    oninput: (/** @type {InputEvent} */ { target }) =>
-      figure.set({ lr: Number(target.value) || step }),
+    oninput: (/** @type {InputEvent} */ { target }) => change(Number(target.value) || step),
   };
   return box(
     "rate",
-    numberField(figure, { field: "lr", name: figure.say("rate"), value: lr, step: 2 * step }),
-    rateTrack(
-      figure,
-      slider,
-      figure.shows("marks") ? marks : {},
-      (rate) => rate / max,
-      (rate) => figure.set({ lr: rate }),
-    ),
+    numberField(figure, {
+      field: "lr",
+      name: figure.say("rate"),
+      value: lr,
+      step: 2 * step,
+      change,
+    }),
+    rateTrack(figure, slider, figure.shows("marks") ? marks : {}, (rate) => rate / max, change),
   );
 }
 
@@ -42,7 +43,7 @@ export function rateControl(figure, lr, marks, top) {
  * @param {Figure} figure @param {object} slider Its attributes. @param {Record<string, number>} marks
  * @param {(rate: number) => number} place From 0 to 1. @param {(rate: number) => void} move */
 export function rateTrack({ words }, slider, marks, place, move) {
-  const { overshoot, fastest = 0, limit = 0 } = marks;
+  const { fastest = 0, limit = 0, overshoot = limit } = marks;
   const share = (/** @type {number} */ rate) => `${rate ? 100 * Math.max(place(rate), 0) : 100}%`;
   const digits = [3, 4, 5, 6, 7].find((n) => fastest.toPrecision(n) !== limit.toPrecision(n)) ?? 3;
   const flags = Object.entries(marks).map(([id, rate]) => [

@@ -15,6 +15,8 @@ import { newLink, readLink, writeLink } from "./link.js";
  * @property {(id: string) => void} tick
  */
 
+const NARROW = 760; // Pixels, as in stages.css.
+
 /** @param {string} selector @param {ParentNode} within @returns {HTMLElement[]} */
 const all = (selector, within = document) => Array.from(within.querySelectorAll(selector));
 
@@ -25,6 +27,8 @@ export class Stages {
   #passed = 0;
   /** @type {Map<number, {state: State, passed: number}>} Where each stage was left. */
   #left = new Map();
+  /** @type {State} What the open stage took from the one before. */
+  #carried = {};
   /** @type {Figure | undefined} */
   #figure;
 
@@ -62,6 +66,11 @@ export class Stages {
     return this.#stage.tasks.slice(0, this.#passed);
   }
 
+  /** @param {string} part */
+  #shows(part) {
+    return [this.#stage.show, ...this.#behind.map((task) => task.reveal)].flat().includes(part);
+  }
+
   #listen() {
     for (const link of all("[data-opens]")) {
       link.addEventListener("click", (event) => {
@@ -91,25 +100,26 @@ export class Stages {
     const { state } = this.#figure;
     this.#left.set(this.#index, { state, passed: this.#passed });
     const before = this.#left.get(index);
-    this.#open(index, { ...before?.state, ...this.#kept(index, state) }, before?.passed ?? 0);
+    this.#carried = this.#kept(index, state);
+    this.#open(index, { ...before?.state, ...this.#carried }, before?.passed ?? 0);
     this.#bringIntoView();
     all("[data-stage]:not([hidden]) h2")[0]?.focus({ preventScroll: true });
   }
 
   /** The fields of a state that a stage keeps. @param {number} index @param {State} state */
   #kept(index, state) {
-    return Object.fromEntries(this.#stageAt(index).keep.map((name) => [name, state[name]]));
+    const { keep } = this.#stageAt(index);
+    return Object.fromEntries(Object.entries(state).filter(([name]) => keep.includes(name)));
   }
 
   /** @param {number} index @param {State} state @param {number} passed */
   #open(index, state, passed) {
     [this.#index, this.#passed] = [index, passed];
-    const { first, show } = this.#stage;
+    const { first } = this.#stage;
     this.#figure?.unmount();
     this.#showText();
     const stage = {
-      shows: (/** @type {string} */ part) =>
-        show.includes(part) || this.#behind.some(({ reveal }) => reveal.includes(part)),
+      shows: (/** @type {string} */ part) => this.#shows(part),
       restart: () => this.#restart(),
     };
     this.#figure = this.lesson.draw({
@@ -125,8 +135,8 @@ export class Stages {
   #restart() {
     if (this.#passed === this.#stage.tasks.length) this.#passed = 0;
     this.#showText();
-    const changes = this.#behind.map((task) => task.changes);
-    return Object.assign(this.#kept(this.#index, this.#figure?.shown ?? {}), ...changes);
+    const kept = this.#passed ? this.#kept(this.#index, this.#figure?.shown ?? {}) : this.#carried;
+    return Object.assign({}, ...this.#behind.map((task) => task.changes), kept);
   }
 
   #check() {
@@ -156,8 +166,8 @@ export class Stages {
   }
 
   #showText() {
-    const [index, { tasks, show }, { isDone }] = [this.#index, this.#stage, this.lesson];
-    const layout = this.declared[index] ? (show.includes("all") ? "whole" : "part") : "alone";
+    const [index, { tasks }, { isDone }] = [this.#index, this.#stage, this.lesson];
+    const layout = this.declared[index] ? (this.#shows("all") ? "whole" : "part") : "alone";
     all("#lesson")[0]?.setAttribute("data-layout", layout);
     for (const kind of ["[data-stage]", "[data-tasks]"]) {
       for (const [i, section] of all(kind).entries()) section.hidden = i !== index;
@@ -178,10 +188,10 @@ export class Stages {
     next.classList.toggle("primary", this.#passed === tasks.length);
   }
 
-  /** Scrolls only if some of the stage is out of sight. */
+  /** On a phone a stage needs the whole screen, for its replies make it longer. */
   #bringIntoView() {
     const [lesson] = all("#lesson");
     const { top = 0, bottom = 0 } = lesson?.getBoundingClientRect() ?? {};
-    if (top < 0 || bottom > innerHeight) lesson.scrollIntoView();
+    if (top < 0 || bottom > innerHeight || innerWidth < NARROW) lesson?.scrollIntoView();
   }
 }

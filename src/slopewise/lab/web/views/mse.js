@@ -55,7 +55,8 @@ export default function view(figure) {
       const hasSquare = figure.shows("squares");
       /** @type {import("../labels.js").Point} */
       const edge = hasSquare ? pen.square(i, p, t[i], "miss", 0) : [i, (p + t[i]) / 2];
-      if (!hasSquare) pen.segment([i, p], [i, t[i]], "miss bold");
+      const hasResidual = !hasSquare && !figure.shows("arrows");
+      if (hasResidual) pen.segment([i, p], [i, t[i]], "miss bold");
       const tick = Math.min(24 / pen.x.unit, 0.35);
       pen.segment([i - tick, t[i]], [i + tick, t[i]], "target");
       if (figure.shows("arrows")) pen.arrow([i, p], [i, p + downhill[i]], "push");
@@ -78,7 +79,7 @@ export default function view(figure) {
       const name = figure.stageShows("values") ? format(p) : words.prediction_mark;
       pen.label([i, p], name, "accent", isAbove ? "above" : "below", 14);
       pen.label([i, t[i]], words.target_mark, "", isAbove ? "below" : "above", isClose ? 14 : 5);
-      if (isClose) return;
+      if (isClose || !(hasSquare || hasResidual)) return;
       const side = pen.x.unit > 120 ? `${format(Math.abs(residuals[i]))}² = ` : "";
       const text = hasSquare ? side + format(squares[i]) : `e = ${format(residuals[i])}`;
       pen.label(edge, text, "miss strong", "right", 6);

@@ -1,0 +1,1 @@
+"""The scenes that the stages of the gradient-descent lesson have instead of its full figure."""

@@ -1,0 +1,45 @@
+"""Short runs at rates that the learner chooses, which close in on the limit from both sides."""
+
+from slopewise.lab import pace
+from slopewise.lab.fields import Fields
+from slopewise.lab.runs import Walk
+from slopewise.lab.scenes import Json
+from slopewise.lab.scenes._descent.line import RATE, landscape, pictured
+from slopewise.lab.translator import Translator
+
+RATES = 0.001, 1
+STEPS = 30
+MOST_KEPT = 3
+MOST_PLAYED = 40
+NARROW = 0.05
+ASKED = {"play": RATE, "play-small": 0.01, "play-large": 0.5, "play-huge": 0.8}
+
+
+def scene(fields: Fields, tell: Translator) -> Json:
+    lr, step = fields.number("lr", RATE, *RATES), fields.step(0, STEPS)
+    played = fields.numbers("played", (), *RATES, range(MOST_PLAYED + 1))
+    is_over = step == STEPS
+    if is_over and lr not in played:
+        played = fields.state["played"] = (*played, lr)[-MOST_PLAYED:]
+    land = landscape()
+    run, marks = Walk.on(land, lr, step), pace.marks(land)
+    earlier = [rate for rate in played if rate != lr][-MOST_KEPT:]
+    safe = max((rate for rate in played if rate < marks["limit"]), default=None)
+    unsafe = min((rate for rate in played if rate > marks["limit"]), default=None)
+    is_narrow = bool(safe and unsafe and round(unsafe - safe, 9) <= NARROW)
+    reached = {task: is_over and lr == rate for task, rate in ASKED.items()}
+    return pictured(run.params.tolist(), tell) | {
+        "run": drawn(run),
+        "kept": [drawn(Walk.on(land, rate, STEPS)) for rate in earlier],
+        "horizon": STEPS,
+        "marks": {"limit": marks["limit"]},
+        "bracket": tell("bracket", safe=safe, unsafe=unsafe) if safe and unsafe else "",
+        "isLast": is_over,
+        "reached": reached | {"bracket": is_over and is_narrow},
+    }
+
+
+def drawn(walk: Walk, is_log: bool = False) -> Json:
+    heights = walk.excess if is_log else walk.trace.losses
+    path = walk.trace.path.tolist()
+    return {"lr": walk.lr, "path": path, "heights": heights.tolist(), "loss": walk.loss}
