@@ -10,14 +10,16 @@ import pytest
 from slopewise.lab import exercises, pages, scenes
 from slopewise.lab.lessons import course
 from slopewise.lab.prose import to_html
+from slopewise.lab.stages import split
 
+LESSONS = [slug for slug, page in course("en").items() if page.order is not None]
 EXERCISES = [(slug, name) for slug in course("en") for name in exercises.of(slug)]
 
 
 def outline(lesson):
     """What a translation must share with the English: its parts, links, formulas and numbers."""
     tasks = [task for stage in lesson.stages for task in stage.tasks]
-    questions = [*lesson.predict, *lesson.quiz, *(vars(task) for task in tasks if task.options)]
+    questions = [*lesson.quiz, *(vars(task) for task in tasks if task.options)]
     texts = [stage.text for stage in lesson.stages] + [task.text + task.reply for task in tasks]
     everything = "\n".join(
         [*lesson.prerequisites, *lesson.next, *texts, lesson.body, repr(questions)]
@@ -27,7 +29,7 @@ def outline(lesson):
         "terms": list(lesson.terms),
         "lists": [len(lesson.goals), len(lesson.prerequisites), len(lesson.next)],
         "answers": [[bool(o.get("right")) for o in item["options"]] for item in questions],
-        "predictions": [(item["id"], item["state"]) for item in lesson.predict],
+        "stages": [(each.show, each.state, [t.key for t in each.tasks]) for each in lesson.stages],
         "paragraphs": [part.startswith("#") for part in lesson.body.strip().split("\n\n")],
         "links": re.findall(r"\]\((.*?)\)", everything),
         "formulas": re.findall(r"\$\$(.*?)\$\$", everything),
@@ -91,6 +93,56 @@ def test_the_answer_and_each_slip_are_recognised(lesson, name, lang):
             assert scene["verdict"] == verdict
             questions.add(scene["question"])
     assert len(questions) > 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "accepted", "refused"),
+    [
+        (625, [625], [624, 627, 625.1]),
+        (41 / 12, [3.42, 3.417, 41 / 12], [3.4, 3.41, 3.43]),
+        (0.3125, [0.312, 0.313], [0.31, 0.314]),
+        (-9.996, [-10, -9.996], [-9.99, 10]),
+        (-2.22e-16, [0], [0.001]),
+    ],
+)
+def test_a_count_is_exact_and_any_other_answer_is_right_to_three_digits(answer, accepted, refused):
+    judge = exercises.Exercise({}, answer, {}).judge
+    assert {judge(given) for given in accepted} == {"right"}
+    assert {judge(given) for given in refused} == {"wrong"}
+
+
+@pytest.mark.parametrize(("lesson", "name"), EXERCISES)
+def test_no_solution_prints_rounding_error_for_zero(lesson, name):
+    for seed in range(25):
+        scene = scenes.call("exercise", {"lesson": lesson, "name": name, "seed": seed})["scene"]
+        assert not re.search(r"\de.1\d", scene["solution"])
+
+
+@pytest.mark.parametrize("slug", LESSONS)
+def test_a_lesson_has_a_few_short_stages_and_a_way_out(slug):
+    lesson = course("en")[slug]
+    keys = [task.key for stage in lesson.stages for task in stage.tasks]
+    assert 4 <= len(lesson.stages) <= 7
+    assert len(keys) == len(set(keys))
+    for stage in lesson.stages:
+        assert stage.tasks
+        assert len(re.sub(r"\$.*?\$", "formula", stage.text).split()) <= 80
+    assert "import numpy" in lesson.body.partition("import slopewise")[0]
+
+
+def test_the_glossary_gives_each_term_once_in_every_language(lang):
+    names = [name for lesson in course(lang).values() for name in lesson.terms]
+    page = pages.render(f"{lang}/glossary/")
+    assert len(names) == len(set(names))
+    assert all(term in page for term in ("negative gradient", "负梯度", "антиградиент"))
+
+
+def test_a_translation_takes_its_stages_settings_from_the_english():
+    block = '## {}\nText.\n```stage\n{}\n[[task]]\n{}\ntext = "{}"\nreply = ""\n```\n## End\n'
+    english = block.format("One", 'show = ["a"]', 'id = "go"', "Go")
+    (stage,), rest = split(block.format("Раз", "", "", "Вперёд"), english)
+    assert (stage.title, stage.show, rest) == ("Раз", ["a"], "## End\n")
+    assert [(task.id, task.text) for task in stage.tasks] == [("go", "Вперёд")]
 
 
 def numbers(text):

@@ -1,9 +1,11 @@
 import pytest
 
+import slopewise as sw
+
 
 @pytest.mark.parametrize("by", ["mouse", "keyboard"])
 def test_one_step_then_a_rate_that_diverges_then_a_link(visit, lang, by):
-    tab = visit(f"{lang}/gradient-descent/")
+    tab = visit(f"{lang}/gradient-descent/?stage=all")
     step, rate = tab.button("lab.figure.step"), tab.field("lab.figure.rate")
     slider = tab.field("lab.figure.rate_slider")
     step.click() if by == "mouse" else tab.press(step, "Enter")
@@ -19,17 +21,19 @@ def test_one_step_then_a_rate_that_diverges_then_a_link(visit, lang, by):
     assert tab.go(tab.page.url).value("loss") == pytest.approx(5.8)
 
 
-def test_reset_keeps_the_run_and_another_language_keeps_the_figure(visit):
-    tab = visit("en/gradient-descent/")
+def test_a_new_rate_keeps_the_run_another_language_keeps_the_figure_and_reset_clears_it(visit):
+    tab = visit("en/gradient-descent/?stage=all")
     tab.press(tab.button("lab.figure.step"), "Enter", times=4)
     tab.button("lab.figure.back").click()
     assert tab.value("step") == 3
     tab.page.get_by_label("Learning rate").fill("0.5")
-    tab.settle().button("lab.figure.reset").click()
-    assert tab.value("loss") == pytest.approx(5)
+    assert tab.value("kept0") == pytest.approx(sw.fit([0, 1], [1, 3], lr=0.1, steps=3).loss)
     tab.page.get_by_role("link", name="中文").click()
     tab.expect(tab.page.locator(".label", has_text="η = 0.1")).to_have_count(2)
     assert tab.field("lab.figure.rate").input_value() == "0.5"
+    tab.button("lab.figure.reset").click()
+    assert tab.value("loss") == pytest.approx(5)
+    tab.expect(tab.page).to_have_url(f"{tab.root}zh/gradient-descent/?stage=all")
 
 
 def test_playing_the_fastest_rate_converges_and_stops(visit):
@@ -44,7 +48,7 @@ def test_playing_the_fastest_rate_converges_and_stops(visit):
 
 
 def test_the_marks_follow_the_points_and_the_run_follows_the_start(visit):
-    tab = visit("en/gradient-descent/")
+    tab = visit("en/gradient-descent/?stage=all")
     limit = tab.page.locator("[data-mark=limit]")
     assert float(limit.get_attribute("data-value")) == pytest.approx(0.763932)
     tab.drag("point2", right=tab.centre("point2")[0] - tab.centre("point1")[0])
@@ -68,7 +72,7 @@ def test_bad_input_keeps_the_last_good_figure(visit):
 
 def test_a_mangled_link_is_explained_and_the_figure_still_works(visit):
     tab = visit("en/gradient-descent/?lr=0.%E0%A4&x=1&step=-3&toString=1")
-    tab.expect(tab.page.get_by_role("alert")).to_contain_text("This link is damaged")
+    tab.expect(tab.page.get_by_role("alert")).to_contain_text("This link is damaged at “x”")
     tab.button("lab.figure.step").click()
     assert tab.value("loss") == pytest.approx(2.825)
 
@@ -77,5 +81,30 @@ def test_a_runaway_ends_cleanly_and_fits_a_phone(visit):
     tab = visit("ru/gradient-descent/?lr=100&step=999&axis=log", width=375)
     assert 1e9 < tab.value("loss") < 1e15
     tab.expect(tab.button("lab.figure.step")).to_be_disabled()
-    assert tab.tasks_done() == ["rise"]
+    assert tab.tasks_done() == []  # The link did it, and not the learner.
     assert tab.page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+@pytest.mark.only_on("server")
+def test_a_refused_number_is_taken_once_another_field_makes_it_right(visit):
+    tab = visit("en/gradient-descent/?stage=all")
+    first, second = (tab.page.get_by_label(f"x of point {i}") for i in (1, 2))
+    first.fill("1")
+    tab.expect(tab.page.get_by_role("alert")).to_contain_text("the same x")
+    for typed in ("", "2"):
+        second.fill(typed)
+        tab.settle()
+        assert first.input_value() == "1"
+    tab.expect(tab.page).to_have_url(f"{tab.root}en/gradient-descent/?stage=all&x=1,2")
+
+
+def test_a_wrong_sign_by_hand_goes_uphill_and_a_slip_in_the_loop_is_named(visit):
+    tab = visit("en/gradient-descent/?stage=4&w=-0.3")
+    tab.page.get_by_label("New b").fill("-0,4")
+    tab.expect(tab.page.locator(".feedback")).to_contain_text("uphill. Subtract")
+    tab.expect(tab.readout("loss")).to_have_text("7.825")
+    tab.go("en/gradient-descent/?stage=6")
+    tab.page.get_by_label("Code for dw").fill("mean(e*x)")
+    tab.expect(tab.page.locator(".feedback")).to_contain_text("is the 2 missing?")
+    tab.page.get_by_role("button", name="Hint").click()
+    tab.expect(tab.page.locator(".feedback").last).to_contain_text("Hint for dw")

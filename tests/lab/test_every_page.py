@@ -1,6 +1,8 @@
 """What holds for every page. A new lesson is covered as soon as its files exist."""
 
 import json
+import shutil
+import time
 from urllib.parse import urlsplit
 
 import pytest
@@ -17,17 +19,21 @@ PROGRESS = "slopewise.progress"
 @pytest.mark.only_on("server")
 @pytest.mark.parametrize("address", [each for each in pages.addresses() if each[:3] != "ru/"])
 def test_a_page_fits_a_phone(visit, address):
-    assert visit(address, width=375).page.evaluate(WIDTH) <= 375
+    assert visit(f"{address}?stage=all", width=320).page.evaluate(WIDTH) <= 320
 
 
 @pytest.mark.only_on("server")
-@pytest.mark.parametrize("slug", ["", *course("en")])
+@pytest.mark.parametrize("slug", ["", "glossary", *course("en")])
 def test_a_russian_page_is_light_accessible_and_fits_a_phone_and_a_slide(visit, axe, slug):
     """One visit serves the slow checks, in the language whose text is longest."""
-    tab = visit(f"ru/{slug}/" if slug else "ru/", width=375, fresh=True)
+    tab = visit(f"ru/{slug}/" if slug else "ru/", width=320, fresh=True)
     sizes = tab.page.evaluate("performance.getEntries().map(e => e.transferSize ?? 0)")
     assert 10_000 < sum(sizes) <= 150_000
-    assert tab.page.evaluate(WIDTH) <= 375
+    for _ in course("ru")[slug].stages if slug in LESSONS else []:
+        assert tab.settle().page.evaluate(WIDTH) <= 320
+        assert axe(tab, "#lesson") == []
+        tab.page.locator('[data-moves="1"]').dispatch_event("click")
+    assert tab.settle().page.evaluate(WIDTH) <= 320
     assert axe(tab) == []
     tab.page.emulate_media(color_scheme="dark", reduced_motion="reduce")
     is_first = slug in ("", LESSONS[0])  # Outside their figures, lessons share their colours.
@@ -52,7 +58,13 @@ CROSSED = """(plot) => {
 
 @pytest.mark.only_on("server")
 @pytest.mark.parametrize(
-    "address", ["en/optimizers/", "ru/optimizers/", "ru/workbench/", "ru/workbench/?table=exams"]
+    "address",
+    [
+        "en/optimizers/?stage=all",
+        "ru/optimizers/?stage=all",
+        "ru/workbench/",
+        "ru/workbench/?table=exams",
+    ],
 )
 def test_no_path_runs_through_a_label(visit, address):
     plots = visit(address).page.locator(".plot").all()
@@ -69,7 +81,9 @@ def test_an_embedded_figure_stands_alone(visit):
 
 @pytest.mark.only_on("site")
 def test_the_engine_in_the_browser_agrees_on_every_scene_and_exercise(visit):
-    calls = [(slug, {}) for slug in course("en")] + [
+    calls = [(slug, {}) for slug in course("en")]
+    calls += [("gradient-descent", each.state) for each in course("en")["gradient-descent"].stages]
+    calls += [
         ("exercise", {"lesson": slug, "name": name, "seed": seed, "answer": "1"})
         for slug in course("en")
         for name in exercises.of(slug)
@@ -110,6 +124,8 @@ def test_an_exercise_names_a_slip_and_accepts_the_answer(visit):
     assert seed != "1"
     assert tab.answer(name, str(wrong)) == slip
     assert tab.answer(name, f"{exercise.answer:.4g}".replace(".", ",")) == "right"
+    tab.page.keyboard.type("1")
+    tab.expect(tab.exercise(name).locator(".reply")).to_have_count(0)
     tab.go(tab.page.url)
     tab.expect(tab.exercise(name).locator(".solved")).to_have_attribute("data-seed", seed)
 
@@ -120,10 +136,44 @@ def test_the_quiz_replies_and_the_index_shows_progress(visit):
     tab.page.get_by_label("3 times as much").check()
     tab.expect(tab.page.locator(".reply:visible")).to_contain_text("Not quite")
     tab.page.get_by_label("9 times as much").check()
-    tab.expect(tab.page.locator(".reply:visible")).to_contain_text("Yes")
+    tab.expect(tab.page.locator(".reply:visible")).to_contain_text("Right")
     tab.go("zh/").expect(tab.page.locator("[data-lesson=mse] progress")).to_have_attribute(
         "value", "1"
     )
+
+
+@pytest.mark.only_on("server")
+def test_arrowing_past_the_right_option_is_no_answer(visit):
+    tab = visit("en/mse/")
+    question = tab.page.locator("fieldset").first
+    tab.press(tab.page.get_by_label("3 times as much"), "ArrowDown", times=5)
+    tab.expect(tab.page.get_by_label("9 times as much")).to_be_checked()
+    assert tab.page.evaluate("key => localStorage[key] ?? null", PROGRESS) is None
+    tab.page.keyboard.press("Enter")
+    tab.expect(question).to_have_class("question solved")
+
+
+@pytest.mark.only_on("server")
+def test_the_index_shows_new_progress_after_back(browser, lab_url):
+    """Playwright turns the back/forward cache off, so this needs a browser of its own."""
+    options = {"executable_path": shutil.which("chromium")}
+    options["ignore_default_args"] = ["--disable-back-forward-cache"]
+    with browser.browser_type.launch(**options) as caching:
+        page = caching.new_page()
+        page.goto(f"{lab_url}en/")
+        page.evaluate("window.isSamePage = true")
+        page.get_by_role("link", name="Start here").click()
+        page.get_by_label("Prediction 3").fill("3")
+        page.locator('[data-asks="target"][data-done="true"]').wait_for()
+        session = page.context.new_cdp_session(page)
+        page.evaluate("history.back()")
+        seen = "window.isSamePage && document.querySelector('progress').value"
+        for _ in range(200):
+            reply = session.send("Runtime.evaluate", {"expression": seen})["result"]
+            if reply.get("value"):
+                break
+            time.sleep(0.05)
+        assert reply.get("value") == 1
 
 
 def stored(url, progress):
@@ -134,9 +184,18 @@ def stored(url, progress):
 
 @pytest.mark.only_on("server")
 def test_progress_of_version_1_opens(visit, lab_url):
-    lessons = {"mse": {"done": ["bottom", "exercise-loss"], "total": 8, "seeds": {"loss": 7}}}
-    tab = visit("en/mse/", storage_state=stored(lab_url, {"version": 1, "lessons": lessons}))
+    lessons = {
+        "mse": {
+            "done": ["bottom", "predict-typical", "exercise-loss"],
+            "total": 8,
+            "seeds": {"loss": 7},
+        }
+    }
+    tab = visit(
+        "en/mse/?stage=all", storage_state=stored(lab_url, {"version": 1, "lessons": lessons})
+    )
     assert tab.tasks_done() == ["bottom"]
+    tab.expect(tab.page.locator('.stepper [data-done="true"]')).to_have_text("4")
     tab.expect(tab.exercise("loss").locator(".solved")).to_have_attribute("data-seed", "7")
 
 

@@ -71,3 +71,17 @@ def test_a_bad_number_is_explained_beside_its_field(visit):
     field.fill("3,0")
     assert tab.value("loss") == pytest.approx(1 / 12)
     tab.expect(message).to_have_count(0)
+
+
+@pytest.mark.only_on("server")
+def test_a_field_that_keeps_the_focus_follows_a_finger(visit):
+    tab = visit("en/mse/?stage=1", width=390, has_touch=True)
+    field = tab.page.get_by_label("Prediction 3")
+    field.fill("2.5")
+    x, y = tab.settle().centre("p3")
+    touch = tab.page.context.new_cdp_session(tab.page)
+    for kind, down in [("touchStart", 0), ("touchMove", 30), ("touchMove", 60)]:
+        point = {"x": x, "y": y + down}
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+    tab.expect(field).not_to_have_value("2.5")
+    tab.expect(field).to_be_focused()

@@ -78,7 +78,7 @@ def test_the_first_update_is_written_out():
     [
         (0.38, "Steady"),
         (0.39, "Zigzag"),
-        (2 / 3, "The fastest"),
+        (2 / 3, "Fastest in the long run"),
         (0.76, "Zigzag"),
         (3 - 5**0.5, "On the limit"),
         (0.77, "Too high"),

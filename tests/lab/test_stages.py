@@ -104,3 +104,60 @@ def test_each_stage_can_be_done_with_its_text_and_plots_in_view(visit, slug, scr
     walk(tab, course("en")[slug], look)
     assert faults == []
     tab.expect(tab.page.locator("#lesson")).to_have_attribute("data-layout", "alone")
+
+
+def done(tab):
+    """The tasks in the learner's stored progress."""
+    stored = tab.settle().page.evaluate("JSON.parse(localStorage['slopewise.progress'] ?? '{}')")
+    return [task for lesson in stored.get("lessons", {}).values() for task in lesson["done"]]
+
+
+@pytest.mark.only_on("server")
+def test_a_link_that_sets_the_figure_and_names_no_stage_opens_it_in_full(visit):
+    tab = visit("en/")
+    links = {"": ["1"], "?stage=3": ["3"], "?stage=all": [], "?p=1,2&t=2,3": [], "?embed=1": []}
+    for query, stages in links.items():
+        texts = tab.go(f"en/mse/{query}").page.locator("[data-stage]:visible").all()
+        assert [text.get_attribute("data-stage") for text in texts] == stages
+        assert tab.page.locator(".plot").count() == (1 if stages else 2)
+        assert tab.page.get_by_role("alert").count() == 0
+
+
+@pytest.mark.only_on("server")
+def test_only_what_the_learner_does_is_progress(visit):
+    tab = visit("en/mse/?stage=1&p=1.5,2,3&moved=point")
+    tab.page.get_by_role("link", name="Русский").click()
+    tab.page.wait_for_url("**/ru/mse/?stage=1&p=1.5,2,3&moved=point")
+    assert done(tab) == []
+    tab.go("en/mse/?stage=7&task=1").go("en/mse/?step=25")
+    make(tab, {"click": "Play"})
+    assert (tab.value("loss") < 1e-5, done(tab)) == (True, [])
+    make(tab, {"click": "Reset"})
+    make(tab, {"type": "3", "into": "Prediction 3"})
+    assert done(tab) == ["target"]
+
+
+@pytest.mark.only_on("server")
+def test_a_stage_keeps_its_place_and_reset_returns_to_its_start(visit):
+    tab = visit("en/gradient-descent/?stage=7")
+    tab.page.get_by_role("button", name="Close to 0").click()
+    assert tab.page.locator(".task .reply:visible").inner_text().startswith("Not quite")
+    for name in ("Previous", "Next"):
+        tab.page.get_by_role("button", name=name).click()
+    assert tab.value("loss") == pytest.approx(11.85, abs=0.005)
+    assert tab.go("zh/gradient-descent/?stage=7&task=1").value("step") == 30
+    tab.button("lab.figure.reset").click()
+    assert tab.value("loss") == pytest.approx(0.52)
+    tab.expect(tab.page.locator(".guesses:visible")).to_have_count(1)
+    tab.expect(tab.page.locator("[data-mark], [data-readout=outcome]")).to_have_count(0)
+
+
+@pytest.mark.only_on("server")
+@pytest.mark.parametrize("slug", STAGED)
+def test_reset_restores_the_full_figure(visit, slug):
+    tab = visit(f"en/{slug}/?stage=all")
+    start = tab.page.url
+    tab.press(tab.page.locator("[data-handle], #figure .field input").first, "ArrowUp")
+    tab.expect(tab.page).not_to_have_url(start)
+    make(tab, {"click": "Reset"})
+    tab.expect(tab.page).to_have_url(start)

@@ -35,8 +35,6 @@ class Lesson:
     quiz: list[dict[str, Any]] = field(default_factory=list)
     #: What it adds to the glossary: a `term` and its `meaning`, by the name of their anchor.
     terms: dict[str, dict[str, str]] = field(default_factory=dict)
-    #: Asked above the figure. Each has `id`, `question`, `options`, `why` and the figure's `state`.
-    predict: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def words(self) -> dict[str, str]:

@@ -66,8 +66,6 @@ export class Figure {
     this.state = { ...this.shown, ...options.state };
     /** @type {Map<string, unknown>} What has been typed in each field, until a scene takes it. */
     this.typed = new Map();
-    /** The last state asked for. Unlike `state`, it stays when it is refused. */
-    this.asked = this.shown;
     /** @type {Fault | null} */
     this.fault = null;
     this.isMounted = true;
@@ -119,7 +117,6 @@ export class Figure {
   /** @param {State} changes */
   async #send(changes) {
     this.state = { ...this.state, ...changes };
-    this.asked = this.state;
     this.#waiting = { ...this.#waiting, ...changes };
     this.#options.onState?.(this);
     if (this.#isCalling) return;
@@ -194,6 +191,13 @@ export class Figure {
     this.redraw();
   }
 
+  /** A scene's announcement is of the full figure, and may tell what a stage still withholds. */
+  #announcement() {
+    if (this.shows("all")) return this.scene.announcement;
+    const parts = this.root.querySelectorAll(".readout > *, .feedback, p[data-readout]");
+    return Array.from(parts, (part) => part.textContent).join(" ");
+  }
+
   /** @returns {Promise<Reply>} */
   async #ask() {
     const { state } = this;
@@ -225,7 +229,7 @@ export class Figure {
     if (!state) return;
     this.#options.onScene?.(this);
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => patch(this.#announcer, [scene.announcement]), QUIET);
+    this.#timer = setTimeout(() => patch(this.#announcer, [this.#announcement()]), QUIET);
   }
 }
 

@@ -1,7 +1,6 @@
 /** A lesson's page: joins its figure, exercises and quiz to the address and to stored progress. */
 import exerciseView from "./exercise.js";
 import { mount } from "./figure.js";
-import { askFirst } from "./predict.js";
 import { progressOf, record } from "./progress.js";
 import { quiz } from "./quiz.js";
 import { Stages } from "./stages.js";
@@ -12,7 +11,6 @@ const find = (selector) => /** @type {HTMLElement} */ (document.querySelector(se
 const { carrier, figure, stages, exercises } = JSON.parse(find("#setup").textContent ?? "");
 const { name, words, first } = figure;
 const questions = [...document.querySelectorAll("fieldset")];
-const predictions = [...document.querySelectorAll("div")].filter((div) => div.dataset.predict);
 /** What progress is counted out of. Whatever else the learner does is added to it. */
 const required = [
   ...[stages.length ? stages : first.scene]
@@ -49,14 +47,12 @@ function tick(id) {
 }
 
 const stored = progressOf(name);
-/** @type {import("./figure.js").Figure} */
-let drawn;
 new Stages(stages, {
   first,
   isDone,
   tick,
   draw: (options) =>
-    (drawn = mount(find("#figure"), {
+    mount(find("#figure"), {
       ...figure,
       ...options,
       view,
@@ -68,12 +64,7 @@ new Stages(stages, {
         for (const id of shown.achieved) tick(id);
         options.onScene?.(shown);
       },
-    })),
-});
-
-askFirst(predictions, stored.done, (id, state) => {
-  tick(id);
-  drawn.give({ ...first.state, ...state });
+    }),
 });
 
 for (const exercise of exercises) {

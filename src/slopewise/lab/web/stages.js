@@ -20,6 +20,9 @@ const NARROW = 760; // Pixels, as in stages.css.
 /** @param {string} selector @param {ParentNode} within @returns {HTMLElement[]} */
 const all = (selector, within = document) => Array.from(within.querySelectorAll(selector));
 
+/** What some tasks do to the figure, once they are all done. @param {Task[]} tasks @returns {State} */
+const changesOf = (tasks) => Object.assign({}, ...tasks.map((task) => task.changes));
+
 export class Stages {
   /** The open stage, from 0. One past the last is the full figure. */
   #index = 0;
@@ -42,7 +45,11 @@ export class Stages {
     const index = this.#indexOf(query.get("stage") ?? (isPlain ? "1" : "all"));
     const { tasks, first } = this.#stageAt(index);
     const passed = tasks.slice(0, Math.max(Number(query.get("task")) || 0, 0)).length;
-    this.#open(index, readLink(first.state ?? {}), passed);
+    this.#open(
+      index,
+      { ...changesOf(tasks.slice(0, passed)), ...readLink(first.state ?? {}) },
+      passed,
+    );
     if (query.has("stage")) this.#bringIntoView();
   }
 
@@ -136,7 +143,7 @@ export class Stages {
     if (this.#passed === this.#stage.tasks.length) this.#passed = 0;
     this.#showText();
     const kept = this.#passed ? this.#kept(this.#index, this.#figure?.shown ?? {}) : this.#carried;
-    return Object.assign({}, ...this.#behind.map((task) => task.changes), kept);
+    return { ...changesOf(this.#behind), ...kept };
   }
 
   #check() {
@@ -162,7 +169,7 @@ export class Stages {
       ...(this.declared.length && { stage }),
       ...(this.#passed && { task: this.#passed }),
     });
-    writeLink(state, this.#stage.first.state ?? {});
+    writeLink(state, { ...this.#stage.first.state, ...changesOf(this.#behind) });
   }
 
   #showText() {

@@ -37,13 +37,12 @@ def scene(fields: Fields, tell: Translator) -> Json:
     if after != before:
         way = "rises" if after > before else "falls"
         reply.append(tell(f"by_hand.{way}", before=before, after=after))
-    return pictured(line, tell) | {
+    return pictured(line) | {
         "start": START,
         "startPredictions": predict(landscape(), np.array(START)).tolist(),
         "blanks": [[name, FORMULAS[name], verdict] for name, verdict in verdicts.items()],
         "reply": " ".join(reply),
         "isWrong": slip is not None,
-        "announcement": " ".join(reply),
         "reached": {"update": set(verdicts.values()) == {"right"}},
     }
 

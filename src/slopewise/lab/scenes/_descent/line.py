@@ -30,17 +30,16 @@ def loss_at(params: Sequence[float]) -> float:
     return float(mse(predict(landscape(), np.array(params)), Y))
 
 
-def pictured(params: Sequence[float], tell: Translator) -> Json:
+def pictured(params: Sequence[float]) -> Json:
     """What each of these scenes shows: one line, against the points and on the map."""
-    (w, b), loss = params, loss_at(params)
+    loss = loss_at(params)
     return {
         "x": X,
         "y": Y,
-        "line": [w, b],
+        "line": list(params),
         "predictions": predict(landscape(), np.array(params)).tolist(),
         "loss": loss,
         "contours": contours.of_bowl(landscape(), loss_at(START), loss),
-        "announcement": tell("line_announcement", w=w, b=b, loss=loss),
     }
 
 
@@ -55,7 +54,7 @@ def fitting(fields: Fields, tell: Translator) -> Json:
         count += line != START
         dots = [*dots, (line[0], line[1])][-MOST_DOTS:]
         fields.state |= {"tried": tuple(np.ravel(dots).tolist()), "new_dots": count}
-    return pictured(line, tell) | {
+    return pictured(line) | {
         "dots": [{"at": dot, "loss": loss_at(dot)} for dot in dots],
         "reached": {"fit": loss_at(line) < 1, "map": count >= NEW_DOTS},
     }
@@ -69,7 +68,7 @@ def slicing(fields: Fields, tell: Translator) -> Json:
     terms = zip(predict(land, np.array(line)) - Y, X, strict=True)
     total = m.joined("+", (m.row(m.operand(e), "·", x) for e, x in terms))
     working = m.partial("L", "w"), "=", m.fraction(2, len(X)), "[", total, "] =", m.result(slope)
-    return pictured(line, tell) | {
+    return pictured(line) | {
         "curve": [[each, loss_at((each, b))] for each in np.linspace(*SLICE, 29).tolist()],
         "tangent": [[w, loss], [w + 1, loss + slope]],
         "slope": slope,

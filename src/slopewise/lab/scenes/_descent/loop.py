@@ -75,14 +75,13 @@ def scene(fields: Fields, tell: Translator) -> Json:
         reply.append(tell(f"loop.slips.{verdicts[slip]}", name=slip))
     path = _path(code, (X, Y)) if is_whole else np.array([START])
     stuck = slip or next((name for name in RIGHT if verdicts[name] == "blank"), None)
-    return pictured(path[-1].tolist(), tell) | {
+    return pictured(path[-1].tolist()) | {
         "rightPath": _path(right, (X, Y)).tolist(),
         "path": path.tolist(),
         "verdicts": verdicts,
         "reply": " ".join(reply),
         "isWrong": slip is not None,
         "hint": _hint(stuck, degrees, tell.lang) if stuck else None,
-        "announcement": " ".join(reply),
         "reached": {"loop": is_right},
     }
 

@@ -28,7 +28,7 @@ def scene(fields: Fields, tell: Translator) -> Json:
     unsafe = min((rate for rate in played if rate > marks["limit"]), default=None)
     is_narrow = bool(safe and unsafe and round(unsafe - safe, 9) <= NARROW)
     reached = {task: is_over and lr == rate for task, rate in ASKED.items()}
-    return pictured(run.params.tolist(), tell) | {
+    return pictured(run.params.tolist()) | {
         "run": drawn(run),
         "kept": [drawn(Walk.on(land, rate, STEPS)) for rate in earlier],
         "horizon": STEPS,

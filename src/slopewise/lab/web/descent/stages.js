@@ -312,11 +312,12 @@ function loop(figure) {
           pen.labelAlong(path.slice(1), words.your_path, "accent strong", "below");
         }),
       ),
-      box("ledger", box("code", ...lines.map((line) => box("", ...line))), feedback(scene), [
-        "div",
-        { "aria-live": "polite" },
+      box(
+        "ledger",
+        box("code", ...lines.map((line) => box("", ...line))),
+        feedback(scene),
         hint?.text && ["p", { class: "feedback" }, hint.text],
-      ]),
+      ),
     ];
   };
 }
