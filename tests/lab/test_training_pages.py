@@ -67,7 +67,7 @@ def test_the_tasks_on_linear_regression_and_the_way_to_the_workbench(visit):
 
 def test_a_zigzag_stays_on_the_plot(visit):
     tab = visit("en/learning-rate/?stage=3")
-    tab.page.get_by_role("button", name="No, but it is slower").click()
+    tab.page.get_by_role("button", name="Slows it down").click()
     tab.expect(tab.readout("outcome")).to_have_text("converged")
     zigzag = tab.page.get_by_role("group", name="Contours").locator("polyline.accent")
     assert len(zigzag.get_attribute("points").split()) == 101  # None has left the plot.
