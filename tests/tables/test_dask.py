@@ -86,6 +86,15 @@ def test_arrays_that_would_be_shuffled_apart_are_refused():
     assert_allclose(sw.fit(frame[["x", "time"]].values, frame.y).coef, expected.coef, rtol=1e-9)
 
 
+@pytest.mark.parametrize("made_by", ["shuffle", "merge"])
+def test_a_reordered_frame_with_an_array_of_targets_is_refused(made_by):
+    frame = dd.from_pandas(FRAME.dropna().assign(k=lambda f: f.index % 50), 8)
+    keys = dd.from_pandas(pd.DataFrame({"k": range(50)}), 8)
+    frame = frame.shuffle("k") if made_by == "shuffle" else frame.merge(keys, on="k")
+    with pytest.raises(InputError, match="persist"):
+        sw.fit(frame[["x", "time"]], frame.y.values)
+
+
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [

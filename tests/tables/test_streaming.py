@@ -109,7 +109,8 @@ def test_nearly_collinear_columns_are_refined_by_more_passes(frame, path):
 
 
 @pytest.mark.parametrize("loss", ["mse", "huber"])
-def test_the_text_is_parsed_once(path, loss):
+def test_the_text_is_parsed_once_though_a_category_comes_last(path, loss):
+    path.write_text(path.read_text() + "1,1.7e9,Anapa,1,True,2\n2,1.7e9,TVER,1,False,4\n")
     sizes = []
 
     @contextmanager
@@ -117,7 +118,8 @@ def test_the_text_is_parsed_once(path, loss):
         yield sizes.append if name == "read" else lambda amount=1: None
 
     with progress.watching(watcher):
-        streamed(path, loss=loss)
+        run = streamed(path, loss=loss)
+    assert_same(run, sw.fit(path, loss=loss))
     assert 1 <= sum(sizes) / path.stat().st_size < 1.2  # The first chunk is looked at twice.
 
 
@@ -175,6 +177,13 @@ def test_late_cells_count_just_as_early_ones(tmp_path_factory, content, options)
         told_in_chunks, params_in_chunks = outcome(path, **options)
     assert told_in_chunks == told
     assert_allclose(params_in_chunks, params, atol=1e-8)
+
+
+@pytest.mark.parametrize("features", [["city"], ["x", "city"]])
+def test_a_file_may_be_sorted_by_its_categories(frame, path, features):
+    frame.loc[::3, "city"] = None
+    frame.sort_values("city", ascending=False).to_csv(path, index=False)
+    assert_same(streamed(path, features=features), sw.fit(path, features=features))
 
 
 def test_a_late_category_gets_a_feature_and_a_late_stray_is_named(path):

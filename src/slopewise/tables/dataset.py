@@ -12,7 +12,7 @@ from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.inference.sketch import Sketch
 from slopewise.errors import InputError
 from slopewise.tables.encoding import Encoding, Feature
-from slopewise.tables.infer.cells import MISSING_NUMBER, fold, spell
+from slopewise.tables.infer.cells import MISSING_NUMBER, fold, number, spell
 from slopewise.tables.infer.columns import ColumnProfile, TableProfile
 from slopewise.tables.infer.gaps import MOST_LOST
 from slopewise.tables.infer.notation import settle_marks
@@ -84,7 +84,9 @@ def conclude(
             features.append(Feature(names[i], categories, gap))
             notes += [Note("gap_category", (names[i],), gaps)] * (gap is not None)
             told = {"count": len(categories), "baseline": categories[0]}
-            notes.append(Note("categories", (names[i],), told))
+            notes.append(
+                Note("categories" if categories[0] else "blank_baseline", (names[i],), told)
+            )
             notes += [Note("merged", (names[i],), {"spellings": spellings})] * bool(spellings)
         else:
             reason = Kind.CONSTANT if kind == Kind.CATEGORY else kind
@@ -110,7 +112,12 @@ def _about_numbers(table: TableProfile, numeric: list[int], marks: dict[str, str
         "decimal_comma": [name for name, mark in marks.items() if mark == ","],
         "percent": [name for name, notation in notations.items() if "%" in notation.units],
     }
-    return [Note(code, (*columns,)) for code, columns in found.items() if columns]
+    notes = [Note(code, (*columns,)) for code, columns in found.items() if columns]
+    for name, (_, proven, _, doubt, _) in notations.items():
+        if doubt and not proven and ("," in doubt[0] or marks[name] == "," or doubt[1] == ";"):
+            told = {"text": doubt[0], "value": spell(number(doubt[0], marks[name]) or 0)}
+            notes.append(Note("assumed_mark", (name,), told))
+    return notes
 
 
 def _costly(plan: Plan, tally: Tally) -> list[int]:

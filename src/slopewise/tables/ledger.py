@@ -1,6 +1,7 @@
 """The one record of what became of each line and column of a table."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from slopewise.errors import InputError
@@ -50,9 +51,9 @@ class Note:
             lines = [say("language.more", lang, shown=shown, n=self.rows - 6)]
         values = {"columns": [*self.columns], "lines": lines, "n": self.rows, **self.values}
         if "words" in values:
-            values["words"] = [_quoted(word, lang) for word in values["words"]]
-        if "baseline" in values:
-            values["baseline"] = _quoted(values["baseline"], lang)
+            blank = say("tables.blank", lang)
+            quoted = partial(say, "language.quoted", lang)
+            values["words"] = [quoted(text=word) if word else blank for word in values["words"]]
         return in_part(self.part, say(f"tables.note.{self.code}", lang, **values), lang)
 
     def to_dict(self) -> dict[str, Any]:
@@ -117,10 +118,6 @@ class TableError(InputError):
             place = {"n": str(values["line"]), "column": values["column"]}
             fault = say(f"tables.at.{values['unit']}", lang, **place, fault=fault)
         return in_part(values["part"], fault, lang)
-
-
-def _quoted(word: str, lang: str) -> str:
-    return say("language.quoted", lang, text=word) if word else say("tables.blank", lang)
 
 
 def in_part(part: object, sentence: str, lang: str) -> str:

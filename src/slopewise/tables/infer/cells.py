@@ -73,7 +73,9 @@ def number(cell: str, mark: str) -> float | None:
         return None if isnan(value := float(plain(cell, mark))) else value
     text = re.sub(DASH, "-", normalize("NFKC", cell).strip(SPACES))
     # Most words are told without the long pattern, which takes a while to compile.
-    if not re.search("[-0-9]", text) or not re.match((form := number_form(mark)).whole, text):
+    if not re.search("[-0-9]", text) or re.search(r"[^\W\deE]", re.sub(UNIT, "", text)):
+        return None
+    if not re.match((form := number_form(mark)).whole, text):
         return None
     if not (digits := re.search(form.digits, text)):
         return 0.0

@@ -100,12 +100,14 @@ def _is_padding(table: TableProfile, i: int) -> bool:
 
 
 def _is_target(table: TableProfile, i: int) -> bool:
-    """Padding, row labels, hidden columns and remarks beside a table are nobody's target."""
+    """Padding, row labels, dates, hidden columns and remarks beside a table are nobody's target."""
     column, kind = table.columns[i], table.kind(i)
     if kind in (Kind.CATEGORY, Kind.NAMES) and not column.numbers:
         values = len(categories_of(column.words))
         return values == 2 or (values > 2 and 2 * column.words.total() >= column.rows)
-    return kind not in (Kind.INDEX, Kind.IDENTIFIER, Kind.HIDDEN) and not _is_padding(table, i)
+    return kind not in (Kind.INDEX, Kind.IDENTIFIER, Kind.HIDDEN, Kind.DATE) and not _is_padding(
+        table, i
+    )
 
 
 def _named_kind(column: ColumnProfile, name: str, must_be_number: bool = False) -> Kind:

@@ -2,14 +2,14 @@
 
 import codecs
 import io
-import re
+from itertools import islice
 from typing import IO
 
 from slopewise.errors import InputError
 from slopewise.tables.limits import enforce
 
 BLOCK = 1 << 20
-SAMPLE = 1 << 16  # bytes that an encoding is judged by
+SAMPLE_LINES = 50  # that an encoding is judged by
 #: Unicode, and what Excel saves in our users' languages.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"]
 ENCODINGS += ["gb18030", "cp1251", "cp1252", "cp866"]
@@ -18,7 +18,13 @@ ENCODINGS += ["gb18030", "cp1251", "cp1252", "cp866"]
 def encoding_of(content: bytes) -> str:
     from chardet import detect
 
-    found = detect(content, include_encodings=ENCODINGS, compat_names=False, no_match_encoding=None)
+    found = detect(
+        content,
+        max_bytes=len(content),
+        include_encodings=ENCODINGS,
+        compat_names=False,
+        no_match_encoding=None,
+    )
     if not found["encoding"]:
         raise UnicodeError
     return found["encoding"]
@@ -38,7 +44,7 @@ class Lines:
         if encoding:
             self._use(encoding)
         elif b"\n\0" in (head := self._peek(BLOCK)).rstrip(b"\0"):
-            self._use(encoding_of(head[:SAMPLE]))
+            self._use(encoding_of(head))
 
     @property
     def is_utf8(self) -> bool:
@@ -76,8 +82,9 @@ class Lines:
 
     def _recoded(self, block: bytes) -> bytes:
         if not self.encoding and not block.isascii():
-            first = max(len(re.split(rb"[\x80-\xff]", block, maxsplit=1)[0]) - 1000, 0)
-            self._use(encoding_of((block[first:] + self._peek(SAMPLE))[:SAMPLE]))
+            # Lines of digits alone say nothing, and would drown the few letters that do.
+            lines = (line for line in block.splitlines(keepends=True) if not line.isascii())
+            self._use(encoding_of(b"".join(islice(lines, SAMPLE_LINES))))
         if self._decoder:
             return self._decoder.decode(block, final=not block).encode()
         if block.endswith(b"\r") and self._peek(1) == b"\n":

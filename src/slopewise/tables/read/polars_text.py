@@ -1,5 +1,7 @@
 """The fast path for text: Polars splits regular chunks, and parses columns of many cells."""
 
+from math import isnan
+
 import numpy as np
 import polars as pl
 
@@ -87,7 +89,7 @@ class RegularReader:
         if inside is None or chunk.startswith("\ufeff".encode()):
             return None
         frame = self._split(chunk, self.as_text)
-        if frame is None:
+        if frame is None or any(map(_spells_nan, frame)):
             frame = self._split(chunk, set(range(width)))
         if frame is None or frame.height != _count(chunk, "\n") + (not chunk.endswith(b"\n")):
             return None
@@ -118,7 +120,7 @@ class RegularReader:
             for i, mark in enumerate(marks)
         }
         try:
-            frame = pl.read_csv(
+            return pl.read_csv(
                 chunk,
                 has_header=False,
                 separator=self.sep,
@@ -128,9 +130,6 @@ class RegularReader:
             )
         except pl.exceptions.PolarsError:
             return None
-        # NaN is a word like any other for a gap, which the ledger will name.
-        has_nan = any(each.dtype == pl.Float64 and each.is_nan().any() for each in frame)
-        return None if has_nan else frame
 
 
 def _count(chunk: bytes, character: str) -> int:
@@ -140,6 +139,11 @@ def _count(chunk: bytes, character: str) -> int:
         int(np.count_nonzero(data[i : i + step] == ord(character)))
         for i in range(0, len(data), step)
     )
+
+
+def _spells_nan(series: pl.Series) -> bool:
+    """NaN is a word like any other for a gap, which the ledger will name."""
+    return series.dtype == pl.Float64 and isnan(series.sum())
 
 
 def _has_text(series: pl.Series, parser: ColumnParser) -> bool:

@@ -77,7 +77,7 @@ def _read_sheet(load: Any, facts: Sheet, options: ReadOptions) -> Table:
     if blank[start:].all():
         raise InputError("tables.header_alone")
 
-    stored, columns, originals = _stored_numbers(load, text, options), [], []
+    stored, columns = _stored_numbers(load, text, options), []
     for i, parser in enumerate(parsers_for(header, options)):
         at = np.arange(text.height)
         for merged, span in merges:  # A merged cell stands beside each of its rows.
@@ -90,9 +90,10 @@ def _read_sheet(load: Any, facts: Sheet, options: ReadOptions) -> Table:
         is_hidden = any(filled[i].absolute_index in span for span in facts.hidden_columns)
         excluded = Kind.HIDDEN if is_hidden else None
         columns.append(column._replace(numbers=numbers, text=labels, excluded=excluded))
-        originals.append(values if ((cells == "") | values.is_not_null()).all() else cells)
     lines = np.arange(start + 1, text.height + 1, dtype=np.int64)
-    original = pl.DataFrame(originals) if options.hints.keep_original else None
+    original = None
+    if options.hints.keep_original:
+        original = load(skip_rows=start, schema_sample_rows=None).to_polars()[text.columns]
     table = of_matrix(header, columns, lines=lines, original=original).with_blanks()
     for row, place in facts.uncomputed:
         if (
