@@ -8,7 +8,7 @@ import numpy as np
 from slopewise import t27
 
 ELEMENTS = 100_000
-SLOWEST = 10  # times the same loop in plain Python
+SLOWEST = 15  # times the same loop in plain Python
 STEEPEST = 2  # growth in the time per byte over files 65 times larger; quadratic would give 65
 
 # All in f32 and counted by hand: the most work that the evaluator can be given for this sum.

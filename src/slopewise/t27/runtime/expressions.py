@@ -8,7 +8,6 @@ from typing import Any
 from slopewise.t27 import arithmetic, typed, values
 from slopewise.t27.runtime import operations
 from slopewise.t27.runtime.machine import Code, Frame, Routine
-from slopewise.t27.runtime.shortcuts import shortcut
 from slopewise.t27.source import RunError, Span
 from slopewise.t27.typed import FIRST_VARIABLE, MACHINE
 from slopewise.t27.types import F64, Slice, final, is_float
@@ -61,8 +60,7 @@ class ExpressionCompiler:
                 return _present(lambda f: f[MACHINE].cell(definition, at)[0], UNDEFINED, at)
             case typed.Apply():
                 node = replace(node, operands=[_simplified(each) for each in node.operands])
-                general = operations.apply(node, [self.operand(each) for each in node.operands])
-                return shortcut(node, self.slot_of, general)
+                return operations.apply(node, [self.operand(each) for each in node.operands])
             case typed.Logic():
                 left, right = code(node.left), code(node.right)
                 if node.sign == "and":
