@@ -185,3 +185,52 @@ def test_a_right_gradient_costs_two_calls_a_component():
 def test_a_slope_that_one_fine_nudge_cannot_see_is_not_confirmed_as_zero():
     check = sw.check_gradient(lambda x: 1e13 + x[0] + x[1], lambda x: [1.0, 0.0], [1.0, 1.0])
     assert check.components == (1,)
+
+
+def line(w, b):
+    residuals = X @ w + b - (Y + 4)
+    return np.mean(residuals**2), 2 * residuals @ X / 50, 2 * residuals.mean()
+
+
+def test_parameters_in_a_tuple():
+    def both(params):
+        value, *gradient = line(*params)
+        return value, tuple(gradient)
+
+    run = sw.minimize(both, (np.zeros(3), 0.0), 0.1, 300)
+    (w, b), (ws, bs) = run.point, run.path
+    assert (run.outcome, [*w, b]) == ("converged", approx([1, 2, 3, 4]))
+    assert (ws.shape, bs.shape) == ((301, 3), (301,))
+    assert sw.check_gradient(lambda p: both(p)[0], lambda p: both(p)[1], (np.ones(3), 0)).ok
+
+
+def test_parameters_in_a_dict_are_called_by_their_keys():
+    def gradient(params):
+        _, dw, db = line(**params)
+        return {"b": db / 2, "w": dw}
+
+    at = {"w": np.ones(3), "b": 0}
+    check = sw.check_gradient(lambda p: line(**p)[0], gradient, at)
+    assert (check.components, check.measured["b"]) == ((3,), approx(2 * check.claimed["b"]))
+    assert "“b”" in check.explain()
+    assert "w[2]" in sw.minimize(lambda p: (line(**p)[0], gradient(p)), at, 0.1).explain()
+    assert (
+        sw.check_gradient(lambda p: line(**p)[0], lambda p: {"w": 0}, at).mistake == "wrong_shape"
+    )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_parameters_in_tensors(dtype, torch):
+    features, targets = (torch.tensor(a, dtype=getattr(torch, dtype)) for a in (X, Y + 4))
+
+    def both(params):
+        loss = (features @ params[0] + params[1] - targets).square().mean()
+        return loss, torch.autograd.grad(loss, params)
+
+    start = [features.new_zeros(shape, requires_grad=True) for shape in (3, ())]
+    assert sw.check_gradient(lambda p: both(p)[0], lambda p: both(p)[1], start).ok
+    for lr in (0.1, None):
+        run = sw.minimize(both, start, lr)
+        assert (run.outcome, run.findings) == ("converged", [])
+        assert run.point[0].tolist() == approx([1, 2, 3], rel=1e-4)
+        assert (run.point[1].dtype, start[1].item()) == (features.dtype, 0)

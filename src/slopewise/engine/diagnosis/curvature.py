@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopewise.engine.arrays import EPS, Array
+from slopewise.engine.arrays import EPS, Array, Indices
 from slopewise.engine.diagnosis import lanczos
 from slopewise.engine.objective import Objective
 
@@ -29,10 +29,15 @@ class Curvature:
     #: Whether the eigenvectors span the gradient, so that the Newton step is known.
     is_complete: bool = True
 
+    @property
+    def is_flat(self) -> Indices:
+        """Along which eigenvectors it is not clearly upward."""
+        return self.eigenvalues <= 10 * self.error
+
 
 @np.errstate(all="ignore")
 def measure(objective: Objective, point: Array, sizes: Array) -> Curvature | None:
-    """`sizes` guesses each parameter's scale. None if the gradient is not finite close by."""
+    """`sizes` guesses each parameter's scale. None if the gradient is not smooth close by."""
     try:
         if (hessian := objective.hessian(point)) is None and len(point) > DENSE:
             return _probe(objective, point, sizes)
@@ -68,23 +73,31 @@ def _row(objective: Objective, point: Array, index: int, size: float) -> Array:
         first, second = objective.value_and_grad(ahead)[1], objective.value_and_grad(behind)[1]
         return (first - second) / float(ahead[index] - behind[index])
 
+    def best_below(h: float) -> tuple[Array, float]:
+        best, least = (coarse := difference(h)), np.inf
+        while h > 1000 * objective.precision * max(abs(point[index]), 1e-9 * size):
+            fine = difference(h := h / 10)
+            disagreement = abs(fine[index] - coarse[index]) / abs(fine[index] or coarse[index] or 1)
+            if disagreement < least or not np.isfinite(best).all():
+                best, least = coarse, np.nan_to_num(disagreement, nan=np.inf)
+            if least < 1e-6 or disagreement > least < 1e-2:  # From here on, rounding takes over.
+                break
+            coarse = fine
+        return best, least
+
     h = objective.precision ** (1 / 3) * size
-    best, row, least = (coarse := difference(h)), coarse, np.inf
-    for _ in range(4):  # So short a step may be lost in the gradient's rounding.
-        if coarse[index]:
+    row, disagreement = best_below(h)
+    # The size was only a guess, and so short a step may be lost in the gradient's rounding.
+    for longer in (1e3, 1e6, 1e9):
+        if row[index] and disagreement < 1e-4:
             break
-        best = coarse = difference(h := 100 * h)
-        if not np.isfinite(coarse).all():
-            return row
-    while h > 1000 * objective.precision * max(abs(point[index]), 1e-9 * size):
-        fine = difference(h := h / 10)
-        disagreement = abs(fine[index] - coarse[index]) / abs(fine[index] or coarse[index] or 1.0)
-        if disagreement < least or not np.isfinite(best).all():
-            best, least = coarse, np.nan_to_num(disagreement, nan=np.inf)
-        if least < 1e-6 or disagreement > least < 1e-2:  # From here on, rounding takes over.
-            break
-        coarse = fine
-    return best
+        other, its_disagreement = best_below(longer * h)
+        if other[index] and its_disagreement < min(1e-3, disagreement if row[index] else 1):
+            row, disagreement = other, its_disagreement
+    # At a corner, or in rounding, the difference grows without end as the step shrinks.
+    if disagreement > 0.1 and abs(difference(h / 10)[index]) > 3 * abs(difference(h)[index]):
+        raise FloatingPointError
+    return row
 
 
 def _probe(objective: Objective, point: Array, sizes: Array) -> Curvature:

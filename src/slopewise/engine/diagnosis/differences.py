@@ -128,7 +128,9 @@ def _study(f: Callable[[Array], float], at: Array, indices: Indices, precision: 
         precision = max(precision, float(np.finfo(np.float32).eps))
     pairs = zip(indices, probes, strict=True)
     quantum = max(_quantum(f, at, index, probe, centre) for index, probe in pairs)
-    noise = max(quantum, *(_jitter(probe, centre) for probe in probes))
+    noise = max(
+        quantum, _common_power_of_two(values), *(_jitter(probe, centre) for probe in probes)
+    )
     slopes, errors = np.array([_slope(probe, centre, precision, noise) for probe in probes]).T
     return _Slopes(slopes, errors + max(AGREEMENT, 100 * precision) * np.abs(slopes), quantum)
 
@@ -153,6 +155,15 @@ def _around(
     behind.flat[index] -= h
     width = float(ahead.flat[index]) - float(behind.flat[index])
     return f(ahead), f(behind), width
+
+
+def _common_power_of_two(values: Array) -> float:
+    """The largest that divides every value. Cancellation leaves it far above their last digit."""
+    if len(values) <= 2:
+        return 0.0
+    fractions, exponents = np.frexp(values)
+    digits = np.ldexp(fractions, 53).astype(np.int64)
+    return float(np.ldexp((digits & -digits).astype(float), exponents - 53).min())
 
 
 def _quantum(

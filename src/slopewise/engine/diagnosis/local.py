@@ -98,8 +98,11 @@ class LocalEvidence(Evidence):
 
     @property
     def tolerance(self) -> float:
-        shortfall = self.last.shortfall if self.last.doubt is Doubt.FAR else 1.0
-        return float(self.excess[-1]) / min(shortfall, 1 / NEGLIGIBLE) ** 2
+        shortfall = self.last.shortfall if self.last.doubt is Doubt.FAR else 0.0
+        return (
+            float(self.excess[-1])
+            * (max(1 / shortfall, NEGLIGIBLE) if shortfall > 1 else NEGLIGIBLE) ** 2
+        )
 
     @cached
     def steps_needed(self) -> float:
@@ -107,7 +110,7 @@ class LocalEvidence(Evidence):
         curvature is upward it is asked too."""
         measured, optimizer, lr = self.last.curvature, self.plan.optimizer, self.plan.lr
         is_linear = self.plan.is_steady and isinstance(optimizer, LinearOptimizer)
-        if not (lr and is_linear and measured and measured.eigenvalues[0] > 10 * measured.error):
+        if not (lr and is_linear and measured and not measured.is_flat.any()):
             return self._steps_at_this_pace()
         assert isinstance(optimizer, LinearOptimizer)
         roots, vectors, scale = np.sqrt(measured.eigenvalues), measured.eigenvectors, measured.scale
@@ -229,8 +232,9 @@ class LocalEvidence(Evidence):
             numbers = {"lr": self.plan.lr or 0.0, **numbers, **self.remedy.numbers}
             names = self.names(self.vanished)
             return Finding(Code.PLATEAU, key, names, numbers, self.remedy.changes)
-        if doubt is Doubt.FLAT and self.last.curvature:
-            return Finding(
-                Code.PLATEAU, "idle", self.names(self.last.curvature.diagonal == 0), {}, {}
-            )
+        if doubt is Doubt.FLAT and (measured := self.last.curvature):
+            if not measured.diagonal.all():
+                return Finding(Code.PLATEAU, "idle", self.names(measured.diagonal == 0), {}, {})
+            share = (measured.eigenvectors[measured.is_flat] ** 2).sum(axis=0)
+            return Finding(Code.PLATEAU, "valley", self.names(share > share.max() / 10), {}, {})
         return Finding(Code.PLATEAU, "saddle", [], {}, {}) if doubt is Doubt.SADDLE else None

@@ -27,8 +27,8 @@ class Doubt(StrEnum):
 
     RANDOM = "random"
     UNMEASURED = "unmeasured"  # The curvature could not be measured.
-    FLAT = "flat"  # Some parameter has no effect there.
     FAR = "far"  # The Newton step is not negligible.
+    FLAT = "flat"  # Along some direction there is no curvature.
     SADDLE = "saddle"
     LOWER = "lower"  # The gradient says that it is one, but the values disagree.
 
@@ -77,7 +77,7 @@ class LastPoint:
         measured = self.curvature
         if not measured or not np.isfinite(self.gradient).all():
             return Doubt.UNMEASURED
-        if self.shortfall > 1:
+        if self.shortfall > 1 or self.gradient[measured.diagonal == 0].any():
             return Doubt.FAR
         if not measured.is_complete or measured.error > 0.03:
             return Doubt.UNMEASURED
@@ -87,7 +87,8 @@ class LastPoint:
             return Doubt.FLAT
         axes = np.arange(len(measured.eigenvalues))
         probed = axes[(axes < PROBED) | (axes >= len(axes) - PROBED)]
-        return next(filter(None, map(self._doubt_along, probed)), None)
+        doubts = set(map(self._doubt_along, probed))
+        return next((doubt for doubt in Doubt if doubt in doubts), None)
 
     @cached
     def newton_step(self) -> Array:
@@ -125,11 +126,15 @@ class LastPoint:
             sides = np.array([self._value(self.point + s * h * direction) for s in (1, -1)])
             return float(np.nan_to_num(sides, nan=np.inf).min() - value)
 
-        if self.curvature.eigenvalues[axis] <= 10 * self.curvature.error:
-            # It may be a valley of equal minima, as in a·b·x. Then no value along it is lower.
+        if self.curvature.is_flat[axis]:
             allowed = 2 * self._upward @ self.newton_step**2 + 100 * rounding
             lengths = np.geomspace(1e-4, 1, 5) / np.abs(direction / self.sizes).max()
-            return Doubt.SADDLE if any(rise(h) < -allowed for h in lengths) else None
+            if any(rise(h) < -allowed for h in lengths):
+                return Doubt.FAR
+            # It is no plateau if the function never depended on it, as with collinear columns.
+            first = self.objective.value_and_grad(self.trace.path[0])[1] / self.curvature.scale
+            slope = abs(first @ self.curvature.eigenvectors[axis])
+            return None if slope < 1e-9 * np.linalg.norm(first) else Doubt.FLAT
         shortest = max(10 * abs(self.newton_step[axis]), np.sqrt(200 * rounding / upward))
         h = max(shortest, 100 * NEGLIGIBLE * self._extents[axis])
         h = h or NEGLIGIBLE / np.abs(direction / self.sizes).max()
