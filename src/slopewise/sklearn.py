@@ -9,9 +9,9 @@ import numpy as np
 
 from slopewise.api.fitting import run_on
 from slopewise.api.inputs import Source
-from slopewise.api.options import Call, Method, loss_from
+from slopewise.api.options import Call, Method, loss_from, penalty_from
 from slopewise.api.run import Run
-from slopewise.engine.arrays import Array, Indices, positive
+from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.data import Data
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.losses import Loss, probability
@@ -52,13 +52,13 @@ class _Descent(BaseEstimator):  # type: ignore[misc]
         options = {field.name: getattr(self, field.name) for field in fields(Method)}
         if self.random_state is not None:
             options["seed"] = check_random_state(self.random_state).randint(2**31 - 1)
-        method, l2 = Method(**options), positive(self.l2, "l2", or_zero=True)
+        method, l2 = Method(**options), penalty_from(self.l2)
         weights = np.full(len(y), weights) if isinstance(weights, Real) else weights
         source = Source(Data.of(X, y, weights, getattr(self, "feature_names_in_", None)))
         run = run_on(source, loss_from(loss), method, self.intercept, l2, None, Call(None, options))
         if run.outcome is not Outcome.CONVERGED:
             warnings.warn(run.explanation().brief(), ConvergenceWarning, stacklevel=3)
-        self.outcome_, self.findings_ = run.outcome, run.findings
+        self.outcome_, self.findings_ = run.outcome, run.diagnosis
         self.losses_, self.n_iter_ = run.losses, run.steps
         return run
 

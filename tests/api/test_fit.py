@@ -138,7 +138,7 @@ def test_a_diverged_run_is_strict_json():
 def test_plots_show_names_as_typed(options, lang, tmp_path):
     columns = {"$a_b$": COLUMNS["area"], "town": COLUMNS["town"], r"$\bad{$": COLUMNS["price"]}
     figure = sw.fit(columns, **options).plot(tmp_path / "run.svg", lang)
-    assert len(figure.axes) == 3
+    assert len(figure.axes) == (3 if "lr" in options else 4)
     assert figure.axes[0].get_ylabel() == r"$\bad{$"
     assert (tmp_path / "run.svg").read_text().count(r"$\bad{$") >= 1
 

@@ -24,7 +24,7 @@ def in_a_process(*arguments, **options):
 def test_penguins_print_the_model_and_explain_the_run(slopewise, shared):
     result = slopewise(f"fit {shlex.quote(str(shared))}/data/penguins.csv --target body_mass_g")
     assert result.status == 0
-    for part in ("Converged", "Dropped 11 rows", "“Adelie”", "890.958", "282.189", "0.876814", "█"):
+    for part in ("Converged", "Dropped 11 rows", "“Adelie”", "890.958", "282.189", "0.876814"):
         assert part in result.out
 
 

@@ -9,10 +9,18 @@ from numpy.typing import ArrayLike
 
 from slopewise.api.inputs import Names, Reading, Source, gather, starting_point
 from slopewise.api.landscape import Landscape
-from slopewise.api.options import Call, Method, loss_from, optimizer_from, scale_from
+from slopewise.api.options import (
+    Call,
+    Method,
+    Penalty,
+    loss_from,
+    optimizer_from,
+    penalty_from,
+    scale_from,
+)
 from slopewise.api.result import ConvergenceWarning
 from slopewise.api.run import Run
-from slopewise.engine.arrays import positive
+from slopewise.api.trust import chosen_penalty, read_test
 from slopewise.engine.data import Data, check_sizes
 from slopewise.engine.descent import Scale
 from slopewise.engine.diagnosis.rates import RateAnalysis
@@ -35,7 +43,7 @@ def fit(
     optimizer: str | Optimizer | None = None,
     scale: str | None = None,
     intercept: bool = True,
-    l2: float = 0.0,
+    l2: float | str = 0.0,
     weights: Any = None,
     start: ArrayLike | None = None,
     batch_size: int | None = None,
@@ -46,6 +54,9 @@ def fit(
     target: str | None = None,
     features: Names = None,
     drop: Names = None,
+    delta: float | None = None,
+    penalty: str | None = None,
+    test: Any = None,
     **reading: Unpack[Reading],
 ) -> Run:
     """Fit a linear model by gradient descent, to arrays `X` and `y` or to a file or data frame.
@@ -58,24 +69,32 @@ def fit(
     """
     asked = {name: value for name, value in locals().items() if name not in ("X", "y", "reading")}
     call = Call.of(X, y, asked | reading)
-    loss, l2 = loss_from(loss), positive(l2, "l2", or_zero=True)
+    loss, ridge = loss_from(loss, delta), penalty_from(l2, penalty)
     method = Method(lr, steps, optimizer, scale, schedule, batch_size, epochs, seed)
-    source = gather(X, y, target, features, drop, weights, loss, reading)
-    run = run_on(source, loss, method, intercept, l2, start, call)
+    source = gather(X, y, target, features, drop, weights, loss, reading, seed=method.seed)
+    test = None if test is None else read_test(source, test, reading)
+    run = run_on(source, loss, method, intercept, ridge, start, call, test)
     if run.automatic and run.outcome is not Outcome.CONVERGED:
         warnings.warn(run.explanation().brief(), ConvergenceWarning, stacklevel=2)
     return run
 
 
 def run_on(
-    source: Source, loss: Loss, method: Method, intercept: bool, l2: float, start: Any, call: Call
+    source: Source,
+    loss: Loss,
+    method: Method,
+    intercept: bool,
+    penalty: Penalty,
+    start: Any,
+    call: Call,
+    test: Source | None = None,
 ) -> Run:
     """`fit`, once its arguments have been read. It leaves any warning to its caller."""
     if method.plan(source.data.rows).batch_size:  # Each batch is drawn from all the rows.
         source = replace(source, data=source.data.in_memory)
     with limit_blas(source.data.size):
-        problem = _problem(source, loss, intercept, l2, start)
-        return Run(source, problem, method.descend(problem), call)
+        problem = _problem(source, loss, intercept, penalty, start, method.seed)
+        return Run(source, problem, method.descend(problem), call, test)
 
 
 def analyze(
@@ -86,12 +105,14 @@ def analyze(
     *,
     optimizer: str | Optimizer | None = None,
     intercept: bool = True,
-    l2: float = 0.0,
+    l2: float | str = 0.0,
     weights: Any = None,
     start: ArrayLike | None = None,
     target: str | None = None,
     features: Names = None,
     drop: Names = None,
+    delta: float | None = None,
+    penalty: str | None = None,
     **reading: Unpack[Reading],
 ) -> Landscape:
     """Find which rates work on this data, how fast, and where they lead, without running them.
@@ -99,20 +120,24 @@ def analyze(
     >>> round(analyze([0, 1], [1, 3]).lr_limit, 3)
     0.764
     """
-    loss, optimizer, scale = loss_from(loss), optimizer_from(optimizer), scale_from(scale)
+    loss, ridge = loss_from(loss, delta), penalty_from(l2, penalty)
+    optimizer, scale = optimizer_from(optimizer), scale_from(scale)
     source = gather(X, y, target, features, drop, weights, loss, reading)
     with limit_blas(source.data.size):
-        problem = _problem(source, loss, intercept, positive(l2, "l2", or_zero=True), start)
+        problem = _problem(source, loss, intercept, ridge, start, seed=0)
         return Landscape(
             source, RateAnalysis(problem, scale or Scale.NONE, optimizer or GradientDescent())
         )
 
 
-def _problem(source: Source, loss: Loss, intercept: bool, l2: float, start: Any) -> LinearProblem:
+def _problem(
+    source: Source, loss: Loss, intercept: bool, penalty: Penalty, start: Any, seed: int
+) -> LinearProblem:
     params = starting_point(start, len(source.data.names), bool(intercept))
-    problem = LinearProblem(source.data, loss, bool(intercept), l2, params)
+    l2, is_standard = penalty
+    problem = LinearProblem(source.data, loss, bool(intercept), l2 or 0.0, params, is_standard)
     _validate(problem)
-    return problem
+    return replace(problem, l2=chosen_penalty(problem, source, seed)) if l2 is None else problem
 
 
 def _validate(problem: LinearProblem) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import InitVar, dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from slopewise.api.inputs import listed
 from slopewise.api.spec_loss import load_loss
@@ -11,7 +11,7 @@ from slopewise.engine.arrays import count, named, positive
 from slopewise.engine.descent import Plan, Scale, Trace
 from slopewise.engine.diagnosis import automatic
 from slopewise.engine.diagnosis.finding import Finding
-from slopewise.engine.losses import LOSSES, Loss
+from slopewise.engine.losses import LOSSES, Huber, Loss
 from slopewise.engine.models.linear import LinearProblem
 from slopewise.engine.optimizers import OPTIMIZERS, GradientDescent, Optimizer, Solver
 from slopewise.engine.schedules import SCHEDULES, Schedule
@@ -23,10 +23,30 @@ DEFAULT_EPOCHS = 100
 NEWTON = Newton()
 
 
-def loss_from(loss: str | Loss) -> Loss:
+def loss_from(loss: str | Loss, delta: float | None = None) -> Loss:
     if isinstance(loss, PathLike) or (isinstance(loss, str) and loss.lower().endswith(".t27")):
-        return load_loss(loss)
-    return loss if isinstance(loss, Loss) else named(loss, LOSSES, "loss")
+        loss = load_loss(loss)
+    loss = loss if isinstance(loss, Loss) else named(loss, LOSSES, "loss")
+    if delta is not None and not isinstance(loss, Huber):
+        raise InputError("trust.error.delta_needs_huber")
+    return loss if delta is None else Huber(delta)
+
+
+class Penalty(NamedTuple):
+    l2: float | None  # None leaves it to cross-validation.
+    is_standard: bool = False
+
+
+def penalty_from(l2: float | str, penalty: str | None = None) -> Penalty:
+    kinds = {"raw": False, "standard": True}
+    is_standard = None if penalty is None else named(penalty, kinds, "penalty")
+    if not isinstance(l2, str):
+        return Penalty(positive(l2, "l2", or_zero=True), bool(is_standard))
+    if l2.lower() != "auto":
+        raise InputError("trust.error.not_l2", value=l2)
+    if is_standard is False:
+        raise InputError("trust.error.auto_is_standard")
+    return Penalty(None, True)
 
 
 def optimizer_from(

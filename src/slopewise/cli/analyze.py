@@ -15,6 +15,7 @@ def analyze(
     loss: o.LossName = "mse",
     delta: o.Delta = None,
     l2: o.L2 = 0.0,
+    penalty: o.Penalty = None,
     intercept: o.Intercept = True,
     start: o.Start = None,
     optimizer: o.Method = None,

@@ -3,13 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from slopewise.api.options import loss_from, optimizer_from
+from slopewise.api.options import optimizer_from
 from slopewise.cli.parsing import names, numbers
-from slopewise.engine.losses import Huber, Loss
 from slopewise.engine.optimizers import Momentum, Nesterov, Optimizer
 from slopewise.errors import InputError
 
-NOT_FOR_THE_LIBRARY = {"file", "delta", "momentum", "save", "plot", "report", "lang", "as_json"}
+NOT_FOR_THE_LIBRARY = {"file", "momentum", "save", "plot", "report", "lang", "as_json"}
 
 
 def arguments(given: dict[str, Any]) -> dict[str, Any]:
@@ -20,17 +19,8 @@ def arguments(given: dict[str, Any]) -> dict[str, Any]:
         "missing": names(given["missing"]),
         "categories": names(given["categories"]),
         "start": None if given["start"] is None else numbers(given["start"], "--start"),
-        "loss": tuned_loss(given["loss"], given["delta"]),
         "optimizer": tuned_optimizer(given["optimizer"], given["momentum"]),
     }
-
-
-def tuned_loss(name: str, delta: float | None) -> str | Loss:
-    if delta is None:
-        return name
-    if not isinstance(loss_from(name), Huber):
-        raise InputError("cli.needs", option="--delta", needed="--loss huber")
-    return Huber(delta)
 
 
 def tuned_optimizer(name: str | None, momentum: float | None) -> Optimizer | None:

@@ -24,9 +24,11 @@ def fit(
     features: o.Columns = None,
     drop: o.Columns = None,
     weights: o.Column = None,
+    test: Annotated[str | None, o.option("data", "FILE")] = None,
     loss: o.LossName = "mse",
     delta: o.Delta = None,
     l2: o.L2 = 0.0,
+    penalty: o.Penalty = None,
     intercept: o.Intercept = True,
     start: o.Start = None,
     optimizer: o.Method = None,
@@ -51,7 +53,7 @@ def fit(
     lang: o.Lang = "en",
     as_json: o.Json = False,
 ) -> None:
-    check_outputs(file, save, plot, report)
+    check_outputs(file, save, plot, report, test)
     with warnings.catch_warnings(action="ignore", category=api.ConvergenceWarning):
         run = api.fit(file, **arguments(locals()))
     diverged = run.outcome is Outcome.DIVERGED
@@ -61,7 +63,9 @@ def fit(
     if as_json:
         show_json(run.to_dict())
     else:
-        show(run.explanation(lang), lang, run.outcome, loss_curve(run, lang))
+        is_routine = run.automatic and run.outcome is Outcome.CONVERGED
+        curve = None if is_routine else loss_curve(run, lang)
+        show(run.explanation(lang), lang, run.outcome, curve)
     if save and diverged:
         print(say("cli.not_saved", lang), file=sys.stderr)
     if diverged or (run.automatic and run.outcome is not Outcome.CONVERGED):

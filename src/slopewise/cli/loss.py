@@ -8,7 +8,6 @@ from typer import Option
 from slopewise.api.options import loss_from
 from slopewise.api.result import strict
 from slopewise.cli import options as o
-from slopewise.cli.choices import tuned_loss
 from slopewise.cli.parsing import numbers
 from slopewise.cli.terminal import show_grid, show_json
 from slopewise.words import number, say
@@ -25,7 +24,7 @@ def loss(
     lang: o.Lang = "en",
     as_json: o.Json = False,
 ) -> None:
-    function = loss_from(tuned_loss(loss, delta))
+    function = loss_from(loss, delta)
     p, t = numbers(predictions, "--predictions"), numbers(targets, "--targets")
     w = None if weights is None else numbers(weights, "--weights")
     value, gradient = function.value_and_grad(p, t, reduction, w)

@@ -28,7 +28,8 @@ Columns = Annotated[list[str] | None, option("data", "A,B")]
 
 LossName = Annotated[str, option("model", "L")]
 Delta = Annotated[float | None, option("model", "D", **NUMBER)]
-L2 = Annotated[float, option("model", "X", "--l2", **NUMBER)]
+L2 = Annotated[float, option("model", "X", "--l2", parser=str, callback=parsing.number_or_auto)]
+Penalty = Annotated[Text, option("model", "P")]
 Intercept = Annotated[bool, option("model", "")]
 
 Start = Annotated[Text, option("descent", "W,B")]

@@ -6,9 +6,11 @@ from slopewise.api.files import picture_format, require_html
 from slopewise.errors import InputError
 
 
-def check_outputs(file: str, save: Path | None, plot: Path | None, report: Path | None) -> None:
+def check_outputs(
+    file: str, save: Path | None, plot: Path | None, report: Path | None, test: str | None = None
+) -> None:
     """Refuse before the work an output that could not be written, or would replace another file."""
-    taken = {Path(file).resolve()}
+    taken = {Path(each).resolve() for each in (file, test) if each}
     for path in filter(None, (save, plot, report)):
         if path.resolve() in taken:
             raise InputError("cli.same_file", path=str(path))

@@ -37,6 +37,10 @@ def number(param: CallbackParam, text: str | None) -> float | None:
         raise InputError("cli.not_a_number", option=param.opts[0], text=text) from None
 
 
+def number_or_auto(param: CallbackParam, text: str | None) -> float | str | None:
+    return "auto" if str(text).lower() == "auto" else number(param, text)
+
+
 def count(param: CallbackParam, text: str | None) -> int | None:
     """A whole number in any form that Slopewise prints: 500, 20,000, 20 000 or 2e9."""
     if text is None:

@@ -84,16 +84,16 @@ def show(
         write(heading, "bold", wrap=False)
         for row in rows:
             write(row, wrap=False)
+    if account.closing:
+        out.line()
+    for sentence in account.closing:
+        write(sentence, "dim")
     for advice in account.advice:
         out.line()
         write(advice.title, "bold yellow")
         write(advice.cause + account.space + advice.remedy)
         if advice.changes:
             write(f"  {remedy(advice.changes, lang)}", "cyan", wrap=False)
-    if account.closing:
-        out.line()
-    for sentence in account.closing:
-        write(sentence, "dim")
 
 
 @printing()

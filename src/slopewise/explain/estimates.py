@@ -17,14 +17,14 @@ FIDELITY = 1e-4
 DUST = 1e-12  # A term below this share of the target's spread is rounding.
 
 
-def figure(value: float, lang: str, digits: int = DIGITS) -> str:
+def figure(value: float, lang: str, digits: int = DIGITS, *, padded: bool = False) -> str:
     """A number for reading, where `words.number` writes one for typing.
 
     >>> figure(-2269953.2, "en"), figure(0.5, "en"), figure(1.25e-7, "en")
     ('−2,269,950', '0.5', '1.25e-7')
     """
     if 1e-4 <= abs(value) < 1e15:
-        text = f"{Decimal(f'{abs(value):.{digits}g}'):,f}"
+        text = f"{Decimal(format(abs(value), '#' * padded + f'.{digits}g')):,f}"
         text = text.replace(",", catalogue("language", lang)["thousands"])
     else:
         text = number(abs(value), digits)
@@ -64,7 +64,7 @@ def coefficient_table(
             is_exact = stderr[i] * sensitivities[i] <= dust
             ends = (_beside_error(end, float(stderr[i]), lang) for end in intervals[i].tolist())
             low, high = (cells[1], cells[1]) if is_exact else ends
-            cells.append(figure(0.0 if is_exact else float(stderr[i]), lang, 3))
+            cells.append(figure(0.0 if is_exact else float(stderr[i]), lang, 3, padded=True))
             cells.append(say("trust.table.range", lang, low=low, high=high))
         rows.append(tuple(cells))
     if stderr is not None:
@@ -105,7 +105,7 @@ def _score(scores: Mapping[str, float | None], name: str, dust: float, lang: str
 
 def _beside_error(value: float, stderr: float, lang: str) -> str:
     """Down to the third digit of the standard error."""
-    return figure(value, lang, max(1, _digits(abs(value), stderr) + 3))
+    return figure(value, lang, max(1, _digits(abs(value), stderr) + 3), padded=True)
 
 
 def _digits(value: float, unit: float) -> int:

@@ -33,18 +33,18 @@ class Explanation:
     advice: list[Advice] = field(default_factory=list)
     #: What goes between two sentences.
     space: str = " "
-    #: Said last: what was checked, and what cannot be given.
+    #: Said after the tables: what was checked, and what cannot be given.
     closing: list[str] = field(default_factory=list)
 
     def text(self) -> str:
         parts = ["\n".join(map(printable, [self.headline, *self.story]))]
         parts += ["\n".join(map(printable, self.notes))] if self.notes else []
         parts += map("\n".join, self.lines())
+        parts += ["\n".join(map(printable, self.closing))] if self.closing else []
         for each in self.advice:
             body = printable(each.cause + self.space + each.remedy).rstrip()
             arrow = f"\n  → {printable(each.arguments())}" if each.changes else ""
             parts.append(f"{each.title}\n{body}{arrow}")
-        parts += ["\n".join(map(printable, self.closing))] if self.closing else []
         return "\n\n".join(parts)
 
     def lines(self) -> list[list[str]]:

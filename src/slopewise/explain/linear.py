@@ -1,17 +1,20 @@
 """The explanations of `fit` and `analyze` on a linear model."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from slopewise.engine.arrays import Array
 from slopewise.engine.descent import Plan, Scale, Trace
 from slopewise.engine.diagnosis.finding import Finding
 from slopewise.engine.diagnosis.rates import Certainty, RateAnalysis
 from slopewise.engine.diagnosis.verdict import Outcome
+from slopewise.engine.inference.reasons import Reason
+from slopewise.explain import model, model_findings
+from slopewise.explain.estimates import figure
 from slopewise.explain.explanation import Explanation, Row
 from slopewise.explain.findings import advise, apart, rough
-from slopewise.explain.methods import headline, setting, shortened
+from slopewise.explain.methods import headline, setting
 from slopewise.words import number, say, written
 
 
@@ -20,46 +23,62 @@ def of_run(
     trace: Trace,
     outcome: Outcome,
     findings: list[Finding],
-    scores: dict[str, float | None],
     automatic: bool,
-    target: str,
+    facts: model.ModelFacts,
     notes: list[str],
     lang: str,
 ) -> Explanation:
-    problem, plan, who = rates.problem, trace.plan, "chosen" if automatic else "given"
-    story = [say(f"explanation.method.{who}", lang, **setting(plan, lang))]
+    """An automatic fit that converged leads with its model, and any other with what happened."""
+    space, rows = say("language.space", lang), rates.problem.data.rows
+    who = "chosen" if automatic else "given"
+    method = say(f"explanation.method.{who}", lang, **setting(trace.plan, lang))
+    lead, story = headline(trace, outcome, lang), []
+    closing = [] if outcome is Outcome.DIVERGED else model.closing(facts, lang)
+    if automatic and outcome is Outcome.CONVERGED:
+        lead, closing = model.headline(facts, lang), [*closing, lead + space + method]
+    else:
+        story = _story(rates, trace, outcome, method, bool(findings), lang)
+    advice = [
+        model_findings.advise(each, rows, facts.places, lang)
+        if each.topic == "trust"
+        else advise(each, lang)
+        for each in findings
+    ]
+    # Numbers near 1e150 tell nobody anything.
+    tables = [] if trace.overflowed else _tables(facts, outcome, lang)
+    return Explanation(lead, story, notes, tables, advice, space, closing)
+
+
+def _story(
+    rates: RateAnalysis, trace: Trace, outcome: Outcome, method: str, has_findings: bool, lang: str
+) -> list[str]:
+    plan, story = trace.plan, [method]
     if plan.lr:
         story.append(_limit(rates, plan, lang))
     is_exact = plan.is_steady and rates.certainty is Certainty.EXACT
-    if outcome is Outcome.UNFINISHED and plan.lr and is_exact and not findings:
+    if outcome is Outcome.UNFINISHED and plan.lr and is_exact and not has_findings:
         needed = rates.steps_needed(plan.lr) or 0
         story.append(say("explanation.on_course", lang, needed=rough(needed)))
     if trace.overflowed:
         story.append(say("explanation.overflowed", lang))
     if outcome is Outcome.CONVERGED and (arrival := _arrival(rates, trace)) < trace.steps:
-        key = "explanation.arrived.polished" if automatic else "explanation.arrived.idle"
-        story.insert(0, say(key, lang, steps=arrival))
+        story.insert(0, say("explanation.arrived.idle", lang, steps=arrival))
+    return story
 
-    figures = [(say("explanation.loss", lang, name=problem.loss.name), number(trace.losses[-1], 6))]
-    if outcome is not Outcome.CONVERGED and problem.optimum.exists:
-        figures.append((say("explanation.minimum", lang), number(problem.optimum.loss, 6)))
-    for name, score in scores.items():
-        value = say("explanation.undefined", lang) if score is None else number(score, 6)
-        figures.append((say(f"explanation.score.{name}", lang), value))
+
+def _tables(facts: model.ModelFacts, outcome: Outcome, lang: str) -> list[list[Row]]:
+    problem = facts.problem
     heading = "logit" if problem.loss.classifies else "model"
-    heading = "last_point" if outcome is Outcome.DIVERGED else heading
-    tables: list[list[Row]] = [
-        _coefficients(rates, trace.path[-1], heading, target, lang),
-        [(say("explanation.fit", lang, rows=len(problem.data.y)), ""), *figures],
+    if outcome is Outcome.DIVERGED:  # What is not a model has no scores.
+        heading = "last_point"
+        facts = replace(facts, scores={"loss": facts.scores["loss"]}, classes=None)
+    title = say(f"explanation.heading.{heading}", lang, target=facts.target)
+    uncertainty = None if isinstance(facts.uncertainty, Reason) else facts.uncertainty
+    is_short = outcome is not Outcome.CONVERGED and problem.optimum.exists
+    return [
+        model.coefficients(problem, facts.params, title, lang, uncertainty),
+        model.scores(facts, problem.optimum.loss if is_short else None, lang),
     ]
-    return Explanation(
-        headline(trace, outcome, lang),
-        story,
-        notes,
-        [] if trace.overflowed else tables,  # Numbers near 1e150 tell nobody anything.
-        [advise(finding, lang) for finding in findings],
-        say("language.space", lang),
-    )
 
 
 def of_rates(
@@ -82,8 +101,10 @@ def of_rates(
     rows.append((say("explanation.condition", lang), number(rates.condition, 4)))
     tables = [rows]
     if problem.optimum.exists:
-        optimum = _coefficients(rates, problem.optimum.params, "optimum", target, lang)
-        tables += [optimum, [(say("explanation.minimum", lang), number(problem.optimum.loss, 6))]]
+        title = say("explanation.heading.optimum", lang, target=target)
+        tables.append(model.coefficients(problem, problem.optimum.params, title, lang))
+        lowest = problem.optimum.loss * (problem.optimum.loss > 1e-24 * problem.typical.loss)
+        tables.append([(say("explanation.minimum", lang), figure(lowest, lang))])
     return Explanation(
         say(f"explanation.rates_that_work.{kind}", lang, limit=rates.limit),
         story,
@@ -113,14 +134,3 @@ def _scaling_tip(rates: RateAnalysis, needed: float, lang: str) -> list[str]:
         if steps < min(needed / 3, 5000):
             return [say(f"explanation.tip.{scale.value}", lang, steps=rough(steps))]
     return []
-
-
-def _coefficients(
-    rates: RateAnalysis, params: Array, heading: str, target: str, lang: str
-) -> list[Row]:
-    values = [number(value, 6) for value in params.tolist()]
-    rows = shortened(list(zip(rates.problem.data.names, values, strict=False)), lang)
-    if rates.problem.fit_intercept:
-        rows.append((say("explanation.intercept", lang), values[-1]))
-    title = say(f"explanation.heading.{heading}", lang, target=target)
-    return [(title, say("explanation.coefficient", lang)), *rows]

@@ -74,12 +74,20 @@ def as_svg(draw: Panel) -> tuple[str, bytes]:
     return axes.get_title("left"), svg.getvalue()
 
 
-def of_run(rates: RateAnalysis, trace: Trace, outcome: Outcome, target: str, lang: str) -> Picture:
-    problem, lang = rates.problem, drawable(lang)
-    panels: list[Panel] = [
-        partial(_fit, problem, trace.path[-1], target, lang),
-        partial(_excess, problem, trace, outcome, lang),
-    ]
+def of_run(
+    rates: RateAnalysis,
+    trace: Trace,
+    outcome: Outcome,
+    intervals: Array | None,
+    target: str,
+    lang: str,
+) -> Picture:
+    problem, lang, params = rates.problem, drawable(lang), trace.path[-1]
+    panels: list[Panel] = [partial(_fit, problem, params, target, lang)]
+    # One coefficient without an interval is no picture.
+    if outcome is Outcome.CONVERGED and len(problem.data.names) > (intervals is None):
+        panels.append(_effects(problem, params, intervals, target, lang))
+    panels.append(partial(_excess, problem, trace, outcome, lang))
     if view := plane.of_run(rates, trace.path, lang):
         panels.append(_path(view, outcome, 61 if problem.loss.quadratic else 31, lang))
     return picture(headline(trace, outcome, lang), panels)
@@ -132,6 +140,17 @@ def _fit(problem: LinearProblem, params: Array, target: str, lang: str, axes: Ax
     axes.set(title=say("plots.fit", lang), xlabel=label, ylabel=target)
 
 
+def _effects(
+    problem: LinearProblem, params: Array, intervals: Array | None, target: str, lang: str
+) -> Panel:
+    """Coefficients in different units can share an axis once each is times its column's spread."""
+    names, spreads = problem.data.names, np.linalg.norm(problem.summary.root[:, :-1], axis=0)
+    intervals = None if intervals is None else intervals[: len(names)] * spreads[:, None]
+    key = "log_odds" if problem.loss.classifies else "effect"
+    label = say(f"trust.plot.{key}", lang, target=_clipped(printable(target)))
+    return partial(coefficients, names, params[:-1] * spreads, intervals, label, lang)
+
+
 def _excess(problem: LinearProblem, trace: Trace, outcome: Outcome, lang: str, axes: Axes) -> None:
     excess = np.maximum(problem.excess(trace.path, trace.losses), 1e-6 * problem.tolerance)
     _curve(trace, excess, say("plots.excess", lang), lang, axes)
@@ -151,7 +170,11 @@ def series(
         values = np.log10(values)
         axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
         axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: number(10.0 ** min(y, 308))))
-    usual = {"color": ACCENT, "marker": "o" if len(values) < 40 else "", "markersize": 3}
+    usual: dict[str, Any] = {
+        "color": ACCENT,
+        "marker": "o" if len(values) < 40 else "",
+        "markersize": 3,
+    }
     axes.plot(steps, np.clip(values, -HUGE, HUGE), **usual | style)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: written(round(x), lang)))

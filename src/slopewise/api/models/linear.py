@@ -1,14 +1,22 @@
 """A weighted sum of the features, or with two classes the probability that it stands for."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from slopewise.api.model import Model
 from slopewise.api.model_file import ModelFile, are_names, is_number
-from slopewise.engine.arrays import Array
+from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.inference.reasons import Reason
+from slopewise.engine.inference.uncertainty import LEVELS, Uncertainty
 from slopewise.engine.losses import probability
+from slopewise.errors import InputError
+
+FAR = 1.0  # A value is far outside a range if it lies beyond it by this many times its width.
+MOST_WITH_INTERVALS = 500  # What a file needs for intervals grows with the square of this.
 
 
 @dataclass(frozen=True)
@@ -18,22 +26,93 @@ class LinearModel(Model):
     #: By name. An input without a coefficient was dropped.
     coef: dict[str, float]
     intercept: float
+    #: For each coefficient, its column's lowest fitted value; and under that the highest.
+    ranges: Array | None = field(default=None, repr=False, compare=False)
+    uncertainty: Uncertainty | Reason | None = field(default=None, repr=False, compare=False)
 
     def evaluate(self, rows: Array) -> Array:
-        if len(self.coef) < len(self.inputs):
-            rows = rows[:, [name in self.coef for name in self.inputs]]
-        coef = np.array([self.coef[name] for name in self.inputs if name in self.coef])
-        predictions: Array = rows @ coef + self.intercept
-        return predictions if self.classes is None else probability(predictions)
+        return self._on_scale(self._sums(self._used(rows)))
+
+    def bounds(self, rows: Array, level: float) -> tuple[Array, Array]:
+        """Where a new row's target will lie; with classes, where its true probability lies."""
+        if not isinstance(self.uncertainty, Uncertainty):
+            why = self.uncertainty or "not_saved"
+            raise InputError(f"trust.no_interval.{why}", limit=MOST_WITH_INTERVALS)
+        rows = self._used(rows)
+        sums, margin = self._sums(rows), self.uncertainty.margin(rows, level)
+        return self._on_scale(sums - margin), self._on_scale(sums + margin)
+
+    def far_outside(self, rows: Array) -> dict[str, Indices]:
+        return (
+            {} if self.ranges is None else far_outside(self.ranges, self._names, self._used(rows))
+        )
 
     def parameters(self) -> dict[str, Any]:
         dropped = [name for name in self.inputs if name not in self.coef]
-        return {"coef": self.coef, "intercept": self.intercept, "dropped": dropped}
+        stored = {"coef": self.coef, "intercept": self.intercept, "dropped": dropped}
+        return {**stored, "ranges": _listed(self.ranges), **uncertainty_fields(self.uncertainty)}
 
     @classmethod
     def from_file(cls, file: ModelFile) -> Self:
         shared = file.shared()
         file.field("classes", lambda classes: classes is None or len(classes) == 2)
         used = set(shared["inputs"]) - set(file.field("dropped", are_names))
-        coef = file.numbers("coef", used)
-        return cls(coef, float(file.field("intercept", is_number)), **shared)
+        coef, intercept = file.numbers("coef", used), float(file.field("intercept", is_number))
+        ranges = file.array("ranges", 2, len(coef)) if file.has("ranges") else None
+        return cls(coef, intercept, ranges, read_uncertainty(file, len(coef)), **shared)
+
+    @property
+    def _names(self) -> list[str]:
+        return [name for name in self.inputs if name in self.coef]
+
+    def _used(self, rows: Array) -> Array:
+        has_all = len(self.coef) == len(self.inputs)
+        return rows if has_all else rows[:, [name in self.coef for name in self.inputs]]
+
+    def _sums(self, used: Array) -> Array:
+        sums: Array = used @ np.array([self.coef[name] for name in self._names])
+        return sums + self.intercept
+
+    def _on_scale(self, sums: Array) -> Array:
+        return sums if self.classes is None else probability(sums)
+
+
+def far_outside(ranges: Array, names: Sequence[str], rows: Array) -> dict[str, Indices]:
+    low, high = ranges + FAR * (ranges - ranges[::-1])
+    is_far = (rows < low) | (rows > high)
+    columns: list[int] = np.flatnonzero(is_far.any(axis=0)).tolist() if is_far.any() else []
+    return {names[column]: is_far[:, column] for column in columns}
+
+
+def uncertainty_fields(found: Uncertainty | Reason | None) -> dict[str, Any]:
+    if isinstance(found, Reason):
+        return {"no_interval": found.value}
+    if found is None or len(found.centre) > MOST_WITH_INTERVALS:
+        return {}
+    return {
+        "centre": _listed(found.centre),
+        "covariance_root": _listed(found.root),
+        "dof": None if found.dof == math.inf else found.dof,
+        "noise": found.noise,
+        "noise_quantiles": _listed(found.noise_quantiles),
+    }
+
+
+def read_uncertainty(file: ModelFile, size: int) -> Uncertainty | Reason | None:
+    if file.has("no_interval"):
+        return Reason(
+            file.field("no_interval", lambda why: why in list(Reason) and why != Reason.RARE_CLASS)
+        )
+    if not file.has("covariance_root"):
+        return None
+    return Uncertainty(
+        file.array("centre", size),
+        file.array("covariance_root", size + 1, size + 1),
+        file.field("dof", lambda dof: dof is None or (is_number(dof) and dof >= 1)) or math.inf,
+        float(file.field("noise", is_number)),
+        file.array("noise_quantiles", len(LEVELS)) if file.has("noise_quantiles") else None,
+    )
+
+
+def _listed(values: Array | None) -> Any:
+    return None if values is None else values.tolist()

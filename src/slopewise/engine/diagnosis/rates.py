@@ -96,7 +96,8 @@ class RateAnalysis:
     @property
     def _is_partial(self) -> bool:
         """Whether the spectra miss directions that only the penalty curves, and unequally."""
-        return self.scale is Scale.STANDARD and self.problem.geometry.is_projected
+        unequal = Scale.NONE if self.problem.standard_penalty else Scale.STANDARD
+        return self.scale is unequal and self.problem.geometry.is_projected
 
     def _spectrum(self, at_optimum: bool) -> Spectrum:
         known, key = _SPECTRA.setdefault(self.problem, {}), (self.scale, at_optimum)

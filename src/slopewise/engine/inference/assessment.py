@@ -1,7 +1,7 @@
 """What can be said of a linear model's optimum. Each part is computed on first use."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from operator import add
 
 import numpy as np
@@ -19,6 +19,7 @@ from slopewise.engine.inference.uncertainty import Uncertainty, uncertainty_of
 from slopewise.engine.inference.validation import CrossValidation, tally_of, tally_of_summary
 from slopewise.engine.least_squares.summary import Summary, summarize
 from slopewise.engine.models.linear import LinearProblem
+from slopewise.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -32,20 +33,39 @@ class HeldOut:
 
 
 class Assessment:
-    def __init__(self, problem: LinearProblem, seed: int) -> None:
-        self.problem, self.data, self.seed = problem, problem.data, seed
-        standard = getattr(problem, "standard", False)
-        self.estimator = Estimator(problem.loss, problem.fit_intercept, problem.l2, standard)
+    def __init__(self, problem: LinearProblem, seed: int, sketch: Sketch | None = None) -> None:
+        """`sketch` is what the pass over a large file has kept."""
+        self.problem, self.data, self.seed, self._kept = problem, problem.data, seed, sketch
+        settings = problem.loss, problem.fit_intercept, problem.l2, problem.standard_penalty
+        self.estimator = Estimator(*settings)
 
     @cached
     def uncertainty(self) -> Uncertainty | Reason:
         problem = self.problem
         if problem.l2:
             return Reason.PENALTY
-        if not problem.optimum.exists:
+        if not problem.loss.quadratic and self.has_changed:
+            return Reason.CHANGED
+        if problem.separation:
             return Reason.NO_OPTIMUM
         settings = problem.loss, problem.fit_intercept, problem.optimum.params
         return uncertainty_of(self.data, problem.summary, *settings)
+
+    @cached
+    def has_changed(self) -> bool:
+        """The caller's array is not copied, so it may have been written to since the fit."""
+        if not isinstance(self.data, Data):
+            return False
+        try:
+            now = reduce(add, filter(None, self.validation.summaries))
+        except InputError:  # It holds a NaN now.
+            return True
+        then = self.problem.summary
+        spreads = np.linalg.norm(then.root, axis=0)
+        # Each column's mean, and its covariance with the target.
+        moved = np.abs(now.mean - then.mean) > 1e-6 * spreads + 8 * EPS * np.abs(then.mean)
+        change = now.root[:, -1] @ now.root - then.root[:, -1] @ then.root
+        return bool((moved | (np.abs(change) > 1e-6 * spreads * spreads[-1])).any())
 
     @cached
     def validation(self) -> CrossValidation:
@@ -55,6 +75,8 @@ class Assessment:
 
     @cached
     def cross_validated(self) -> HeldOut | Reason:
+        if self.has_changed:
+            return Reason.CHANGED
         validation, loss = self.validation, self.problem.loss
         if obstacle := validation.obstacle(loss):
             return obstacle
@@ -64,7 +86,8 @@ class Assessment:
 
     @cached
     def best_penalty(self) -> tuple[float, Tally]:
-        return self.validation.best_penalty(self.estimator, self.problem.curvature)
+        typical = self.problem.typical
+        return self.validation.best_penalty(self.estimator, 2 * typical.loss / typical.residual**2)
 
     def tested(self, params: Array, test: Data | ChunkedData) -> HeldOut:
         summary = summarize(test) if isinstance(test, Data) else test.summary
@@ -75,7 +98,7 @@ class Assessment:
         loss = self.problem.loss
         if loss.quadratic:
             return tally_of_summary(loss, summary, params)
-        return data.chunks.reduce(partial(tally_of, loss, params), add)
+        return data.chunks.reduce(partial(tally_of, loss, params), Tally.__add__)
 
     @cached
     def constant(self) -> Array:
@@ -100,10 +123,9 @@ class Assessment:
 
     @cached
     def _sketch(self) -> Sketch:
-        kept: Sketch | None = getattr(self.data, "sketch", None)
-        if kept and kept.seed == self.seed:
-            return kept
-        return self.data.chunks.reduce(partial(Sketch.of, seed=self.seed), add)
+        if self._kept and self._kept.seed == self.seed:
+            return self._kept
+        return self.data.chunks.reduce(partial(Sketch.of, seed=self.seed), Sketch.__add__)
 
     def _held_out(self, model: Tally, constant: Tally, summary: Summary, rows: int) -> HeldOut:
         spread = float(np.linalg.norm(summary.root[:, -1]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slopewise.engine.arrays import Array
+from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.data import Data
 from slopewise.engine.inference.distributions import t_tail
 from slopewise.engine.inference.estimator import Estimator
@@ -32,7 +32,7 @@ class Curve:
 
 
 @np.errstate(all="ignore")
-def find_curve(data: Data, estimator: Estimator, is_positive: Array) -> Curve | None:
+def find_curve(data: Data, estimator: Estimator, is_positive: Indices) -> Curve | None:
     """A score test of each candidate. Only a column that `is_positive` has a logarithm."""
     curves = [Curve(column, "square") for column in range(len(data.names))]
     curves += [Curve(int(column), "log") for column in np.flatnonzero(is_positive)]

@@ -24,13 +24,12 @@ class Estimator:
     def fit(self, data: Data | ChunkedData, start: Array | None = None) -> Array:
         """The best (*coef, intercept) for these rows."""
         start = np.zeros(len(data.names) + 1) if start is None else start
-        return LinearProblem(data, self.loss, self.intercept, self.l2, start).optimum.params
+        problem = LinearProblem(data, self.loss, self.intercept, self.l2, start, self.standard)
+        return problem.optimum.params
 
     def solve(self, summary: Summary) -> Array:
         """The same for a quadratic loss, which needs only a summary of the rows."""
-        if self.standard and self.l2:
-            return self.ridge_path(summary, np.array([self.l2]))[0]
-        return Geometry(summary, self.intercept, self._ridge(self.l2)).least_squares
+        return Geometry(summary, self.intercept, self._ridge(self.l2), self.standard).least_squares
 
     def ridge_path(self, summary: Summary, penalties: Array) -> Array:
         """A row of parameters for each standard penalty, all from one decomposition."""

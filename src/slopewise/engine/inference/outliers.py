@@ -48,7 +48,7 @@ class LeastSquares:
 
     def residuals(self, data: Data) -> Array:
         """A light row may be a noisy one, but a heavy row need not be precise."""
-        residuals = data.y - data.X @ self.params[:-1] - self.params[-1]
+        residuals: Array = data.y - data.X @ self.params[:-1] - self.params[-1]
         return residuals if data.weights is None else residuals * np.sqrt(data.weights.clip(max=1))
 
     def leverages(self, data: Data) -> Array:
@@ -75,7 +75,7 @@ def find_outliers(data: Data, intercept: bool) -> Partition | None:
     Outliers hide each other by bending the fit and inflating its noise. So the most suspect rows
     are first set aside, and then let back in for as long as the others find them plausible.
     """
-    sizes = np.abs(data.X).max(axis=0).astype(np.float64)
+    sizes = _sizes(data)
     fit = whole = LeastSquares.of(data, intercept, sizes)
     spare = min(data.rows // 8 + 1, (whole.dof - FEWEST_DOF + 1) // 2)
     if spare < 1 or not whole.noise:
@@ -94,6 +94,16 @@ def find_outliers(data: Data, intercept: bool) -> Partition | None:
             return Partition(aside, fit)
         aside = aside & ~plausible
     return Partition(aside, whole)
+
+
+def without_remote_rows(data: Data, intercept: bool) -> Data:
+    """Leave out any row that has more say in its own prediction than all the others together."""
+    is_near = LeastSquares.of(data, intercept, _sizes(data)).leverages(data) < 0.5
+    return subset(data, is_near) if is_near.mean() > 0.8 and np.ptp(data.y[is_near]) else data
+
+
+def _sizes(data: Data) -> Array:
+    return np.asarray(np.abs(data.X).max(axis=0), np.float64)
 
 
 def _largest(values: Array, count: int) -> Indices:

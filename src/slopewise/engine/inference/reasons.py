@@ -12,3 +12,4 @@ class Reason(StrEnum):  # The values are also the translation keys.
     FEW_ROWS = "few_rows"
     SMALL_DELTA = "small_delta"
     RARE_CLASS = "rare_class"
+    CHANGED = "changed"

@@ -45,7 +45,7 @@ class Sketch:
 
         The range of a column that combines several others may come out too wide.
         """
-        folds = tuple(each and _transformed(each, matrix, shift) for each in self.folds)
+        folds = tuple(each and each.transformed(matrix, shift) for each in self.folds)
         ranges = self.ranges @ matrix.clip(min=0) + self.ranges[::-1] @ matrix.clip(max=0) + shift
         return Sketch(self.seed, folds, self.sample.transformed(matrix, shift), ranges)
 
@@ -70,8 +70,3 @@ def ranges_of(chunk: Data) -> Array:
 
 def _span(values: Array) -> Array:
     return np.array([values.min(axis=0), values.max(axis=0)], np.float64)
-
-
-def _transformed(summary: Summary, matrix: Array, shift: Array) -> Summary:
-    origin, offset = summary.origin @ matrix + shift, summary.offset @ matrix
-    return Summary(origin, offset, summary.root @ matrix, summary.mass)

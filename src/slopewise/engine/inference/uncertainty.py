@@ -79,15 +79,17 @@ def uncertainty_of(
         return Reason.COLLINEAR
     # Everything is worked out on whitened columns, where the mean of x xᵀ is the identity.
     whitening = geometry.whitening
-    unwhiten = np.zeros((len(data.names) + 1, size))
-    unwhiten[:-1, : len(data.names)], unwhiten[-1, len(data.names) :] = whitening.forward, 1.0
+    unwhiten = np.zeros((len(optimum), len(optimum)))
+    unwhiten[:-1, :-1], unwhiten[-1, -1] = whitening.forward, intercept
     found = Uncertainty(geometry.centre, unwhiten, dof)
     if loss.quadratic:
         variance = summary.squared_error(optimum) / dof
         return replace(found, root=unwhiten * variance**0.5, noise=(variance * summary.mass) ** 0.5)
 
     moments = data.chunks.reduce(partial(_moments, loss, whitening, optimum), add)
-    curvatures, axes = np.linalg.eigh(moments.hessian[:size, :size] / data.rows)
+    # Without an intercept, a curvature of 1 in its place keeps the matrix invertible.
+    absent = np.diag(np.arange(len(optimum)) == size)
+    curvatures, axes = np.linalg.eigh(moments.hessian / data.rows + absent)
     if isinstance(loss, Logistic):
         if curvatures[0] < 1e-9:
             return Reason.NO_OPTIMUM
@@ -96,7 +98,7 @@ def uncertainty_of(
     # However small delta is, about as many rows as there are parameters lie within it.
     if curvatures[0] < 1e-9 or moments.curved_rows - size < min(dof / 2, 10 * size + 30):
         return Reason.SMALL_DELTA
-    spreads, directions = np.linalg.eigh(moments.scatter[:size, :size] / data.rows / dof)
+    spreads, directions = np.linalg.eigh(moments.scatter / data.rows / dof)
     root = (axes / curvatures) @ axes.T @ (directions * np.sqrt(spreads.clip(min=0)))
     sample = data.chunks.reduce(Sample.at_random, add)
     quantiles = _residual_quantiles(sample, optimum) * math.sqrt(data.rows / dof)
@@ -119,7 +121,8 @@ class _Moments:
 def _moments(loss: Loss, whitening: Scaling, params: Array, chunk: Data) -> _Moments:
     def block(rows: slice) -> _Moments:
         X, weights = chunk.X[rows], 1.0 if chunk.weights is None else chunk.weights[rows]
-        columns = np.vstack([whitening.transform(X - whitening.centre).T, np.ones(len(X))])
+        ones = np.full(len(X), float(whitening.fit_intercept))
+        columns = np.vstack([whitening.transform(X - whitening.centre).T, ones])
         predictions, scatter = X @ params[:-1] + params[-1], np.zeros(())
         if isinstance(loss, Huber):
             residuals = predictions - chunk.y[rows]

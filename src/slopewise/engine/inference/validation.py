@@ -59,7 +59,7 @@ class CrossValidation:
 
         `scale` is the loss's typical curvature, to which a useful penalty is proportional.
         """
-        penalties = PENALTIES * 10.0 ** np.ceil(np.log10(scale / 2))
+        penalties = PENALTIES * 10.0 ** np.round(np.log10(scale / 2))
         penalties = np.array([float(f"{each:.1g}") for each in penalties])
         path = self._ridge_path if estimator.loss.quadratic else self._warm_path
         tried = path(replace(estimator, standard=True), penalties)
@@ -79,15 +79,16 @@ class CrossValidation:
             fits = [penalised.fit(self._training(fold), fit) for fold, fit in enumerate(fits)]
             losses.append((tally := self._score(estimator.loss, fits)).loss)
             yield l2, tally
-            gains = np.array(losses[-PATIENCE - 1 :]) / losses[0] - losses[-1] / losses[0]
-            if len(losses) > 8 and gains.min() < 1e-5 and np.diff(gains).min() > -1e-5:
+            recent, earlier = losses[-PATIENCE:], losses[:-PATIENCE]
+            if len(earlier) > PATIENCE and min(recent) > (1 - 1e-5) * min(earlier):
                 return
 
     def _score(self, loss: Loss, fits: list[Array]) -> Tally:
         if loss.quadratic:
             folds = (fold for _, fold in self._splits)
             return reduce(add, map(partial(tally_of_summary, loss), folds, fits))
-        return self.data.chunks.reduce(partial(_held_out, loss, np.array(fits), self.seed), add)
+        score = partial(_held_out, loss, np.array(fits), self.seed)
+        return self.data.chunks.reduce(score, Tally.__add__)
 
     @cached
     def _splits(self) -> list[tuple[Summary, Summary]]:

@@ -14,9 +14,14 @@ WIDE = 500  # With more columns than this and fewer rows, no square matrix of co
 
 
 class Geometry:
-    """The geometry of `|X coef + intercept - y|² / n + penalty |coef|²`."""
+    """The geometry of `|X coef + intercept - y|² / n + penalty |coef units|²`.
 
-    def __init__(self, summary: Summary, fit_intercept: bool, penalty: float) -> None:
+    The units are 1, or for a `standard` penalty the spreads of the features that vary.
+    """
+
+    def __init__(
+        self, summary: Summary, fit_intercept: bool, penalty: float, standard: bool = False
+    ) -> None:
         self.fit_intercept, self.penalty = fit_intercept, penalty
         root = summary.root if fit_intercept else np.vstack([summary.root, summary.mean])
         centre = summary.mean * fit_intercept
@@ -28,6 +33,8 @@ class Geometry:
         self.root, self.target_root = root[:, :-1], root[:, -1]
         self.centre, self.target_centre = centre[:-1], centre[-1]
         self.spread, self._noise = spread[:-1], noise[:-1]
+        self._units = np.where(self.spread > 0, self.spread, 1.0) if standard and penalty else None
+        self.units = 1.0 if self._units is None else self._units
         #: Whether the whitening keeps to the span of the rows. Only the penalty curves the rest.
         self.is_projected = penalty > 0 and len(self.spread) > max(len(root) + 1, WIDE)
 
@@ -35,9 +42,11 @@ class Geometry:
         if scale is Scale.WHITEN:
             return self.whitening
         if scale is Scale.NONE:
-            return Scaling.identity(len(self.spread), self.fit_intercept)
-        size = np.where(self.spread > 0, self.spread, np.sqrt(self.penalty))
-        return Scaling(self.centre, reciprocal(size), size, self.fit_intercept)
+            centre, size = np.zeros_like(self.centre), np.ones_like(self.spread)
+        else:
+            centre, size = self.centre, np.where(self.spread > 0, self.spread, self.penalty**0.5)
+        size = size / self.units
+        return Scaling(centre, reciprocal(size), size, self.fit_intercept, None, self._units)
 
     def scaled_root(self, scale: Scale) -> Array:
         if scale is Scale.WHITEN:
@@ -56,14 +65,16 @@ class Geometry:
     def whitening(self) -> Scaling:
         """The scaling that makes the Hessian the identity, without the axes that change nothing."""
         forward, inverse, *_ = self.whitener
-        return Scaling(self.centre, forward, inverse, self.fit_intercept, self._span[0])
+        return Scaling(
+            self.centre, forward, inverse, self.fit_intercept, self._span[0], self._units
+        )
 
     @cached
     def whitener(self) -> Whitening:
         if not self.penalty:
             return Whitening.of_axes(*self.axes, self.spread)
         basis, root = self._span
-        noise = self._noise if basis is None else np.zeros(len(basis))
+        noise = self._noise / self.units if basis is None else np.zeros(len(basis))
         return Whitening.of_penalised(root, noise, self.penalty)
 
     @cached
@@ -83,9 +94,10 @@ class Geometry:
         deviations = coef @ self.root.T - of_target * self.target_root
         mean = coef @ self.centre + params[:, -1] - of_target * self.target_centre
         squares: Array = np.einsum("ij,ij->i", deviations, deviations) + mean * mean
-        return (
-            squares + self.penalty * np.einsum("ij,ij->i", coef, coef) if self.penalty else squares
-        )
+        if self.penalty:
+            coef = coef * self.units
+            squares += self.penalty * np.einsum("ij,ij->i", coef, coef)
+        return squares
 
     def to_whitened(self, scale: Scale) -> tuple[Array, Array]:
         """The matrix that turns a move in this scale into a whitened one, and a right inverse."""
@@ -93,7 +105,7 @@ class Geometry:
         if scale is Scale.WHITEN:
             return identity[:size], identity[:, :size]
         scaling, whitening = self.scaling(scale), self.whitening
-        rows = np.vstack([whitening.unprojected(whitening.inverse.T), self.centre])
+        rows = np.vstack([whitening.unprojected(whitening.inverse.T) * self.units, self.centre])
         return scaling.pullback(rows, identity[-1])[:size], self.from_whitened(scale)[:, :size]
 
     def from_whitened(self, scale: Scale) -> Array:
@@ -110,11 +122,12 @@ class Geometry:
 
         A penalised optimum is a combination of the rows, so a wide problem shrinks to their span.
         """
+        root = self.root if self._units is None else self.root / self._units
         if not self.is_projected:
-            return None, self.root
+            return None, root
         varies = self.spread > 0
-        root = self.root if varies.all() else self.root[:, varies]
-        mean = _normalised(self.centre[varies]) * self.spread.max()
+        root = root if varies.all() else root[:, varies]
+        mean = _normalised((self.centre / self.units)[varies]) * (self.spread / self.units).max()
         left, values, basis = thin_svd(np.vstack([root, mean]) if mean.any() else root)
         root = left[: len(root)] * values
         basis = basis if varies.all() else widened(basis, varies, len(varies))

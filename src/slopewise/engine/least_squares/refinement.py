@@ -28,7 +28,7 @@ def refine(geometry: Geometry, chunks: Chunks[Data], rows: int) -> list[Array]:
         gradient = exact_gradient(chunks, path[-1]) / rows
         # For a constant column only this very product cancels when the gradient is centred.
         gradient[:-1] = np.where(geometry.spread, gradient[:-1], gradient[-1] * geometry.centre)
-        gradient[:-1] += geometry.penalty * path[-1][:-1]
+        gradient[:-1] += geometry.penalty * geometry.units**2 * path[-1][:-1]
         step = whitening.params(whitening.pullback(gradient[:-1], gradient[-1]))
         path.append(path[-1] - step)
         if np.abs(step * sizes).max() <= 1e-9 * np.abs(path[-1] * sizes).max():

@@ -20,6 +20,8 @@ class Scaling:
     fit_intercept: bool
     #: Orthonormal rows onto which the features are first projected, in a very wide table.
     basis: Array | None = None
+    #: What the features are divided by before all else, if the penalty is on `coef * units`.
+    units: Array | None = None
 
     @classmethod
     def identity(cls, features: int, fit_intercept: bool) -> "Scaling":
@@ -27,20 +29,23 @@ class Scaling:
 
     @property
     def is_identity(self) -> bool:
-        return self.forward.ndim == 1 and not self.centre.any() and bool((self.forward == 1).all())
+        is_unscaled = self.forward.ndim == 1 and self.units is None and (self.forward == 1).all()
+        return bool(is_unscaled) and not self.centre.any()
 
     def params(self, points: Array) -> Array:
-        coef = self.unprojected(_times(points[..., :-1], self.forward.T))
+        coef = self._divided(self.unprojected(_times(points[..., :-1], self.forward.T)))
         return _beside(coef, points[..., -1] - coef @ self.centre)
 
     def point(self, params: Array) -> Array:
         coef = params[..., :-1]
-        scaled = _times(self._projected(coef), self.inverse)
+        scaled = _times(
+            self._projected(coef if self.units is None else coef * self.units), self.inverse
+        )
         return _beside(scaled, params[..., -1] + coef @ self.centre)
 
     def transform(self, centred: Array) -> Array:
         """Centred rows of features, scaled."""
-        return _times(self._projected(centred), self.forward)
+        return _times(self._projected(self._divided(centred)), self.forward)
 
     def pullback(self, rows: Array, bias: Array) -> Array:
         """Rows that act on (*coef, intercept), as a gradient does, made to act on a point.
@@ -51,9 +56,12 @@ class Scaling:
         return _beside(self.transform(centred), bias * self.fit_intercept)
 
     def ridge(self, l2: float) -> Array:
-        """The weights that make `ridge @ point²` equal to `l2 |coef|²`."""
+        """The weights that make `ridge @ point²` equal to the penalty."""
         rows = np.atleast_2d(self.forward)
         return np.append(l2 * np.einsum("ij,ij->j", rows, rows), 0.0)
+
+    def _divided(self, rows: Array) -> Array:
+        return rows if self.units is None else rows / self.units
 
     def unprojected(self, rows: Array) -> Array:
         return rows if self.basis is None else rows @ self.basis

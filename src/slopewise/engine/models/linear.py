@@ -59,6 +59,8 @@ class LinearProblem:
     fit_intercept: bool
     l2: float
     start: Array
+    #: Whether the penalty is on each coefficient times its column's standard deviation.
+    standard_penalty: bool = False
 
     @np.errstate(all="ignore")
     def run(self, plan: Plan) -> Trace:
@@ -83,7 +85,7 @@ class LinearProblem:
         return Trace.of(plan, scaling.params(trace.path), trace.losses, trace.failure)
 
     def scaling(self, scale: Scale) -> Scaling:
-        if scale is Scale.NONE:  # It needs no summary.
+        if scale is Scale.NONE and not self.standard_penalty:  # It needs no summary.
             return Scaling.identity(len(self.data.names), self.fit_intercept)
         return self.geometry.scaling(scale)
 
@@ -113,7 +115,8 @@ class LinearProblem:
 
     @cached
     def geometry(self) -> Geometry:
-        return Geometry(self.summary, self.fit_intercept, 2 * self.l2 / self.curvature)
+        penalty = 2 * self.l2 / self.curvature
+        return Geometry(self.summary, self.fit_intercept, penalty, self.standard_penalty)
 
     @property
     def curvature(self) -> float:

@@ -1,0 +1,118 @@
+"""A fitted linear model in words and tables: what it is, and how far it can be trusted."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from slopewise.engine.arrays import Array
+from slopewise.engine.diagnosis.finding import Code
+from slopewise.engine.inference.assessment import HeldOut
+from slopewise.engine.inference.reasons import Reason
+from slopewise.engine.inference.scoring import Scores
+from slopewise.engine.inference.uncertainty import Uncertainty
+from slopewise.engine.models.linear import LinearProblem
+from slopewise.explain.estimates import coefficient_table, figure, rounding, score_table
+from slopewise.explain.explanation import Row
+from slopewise.explain.model_findings import checked
+from slopewise.words import catalogue, say, spelling
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFacts:
+    problem: LinearProblem
+    params: Array
+    target: str
+    classes: tuple[Any, ...] | None
+    scores: Scores  # On its own rows. The loss includes any penalty.
+    uncertainty: Uncertainty | Reason
+    held_out: HeldOut | Reason
+    passed: list[Code]  # The checks that found nothing.
+    places: list[str]  # Where the influential rows are.
+    test_rows_dropped: int | None  # None if there is no test table.
+    penalty_was_chosen: bool
+
+
+def headline(model: ModelFacts, lang: str) -> str:
+    name, factor = ("accuracy", 100) if model.problem.loss.classifies else ("r2", 1)
+    held_out = None if isinstance(model.held_out, Reason) else model.held_out.scores[name]
+    scores = {"training": model.scores[name], "held_out": held_out}
+    texts = {k: _short(factor * v, factor, lang) for k, v in scores.items() if v is not None}
+    key = "plain" if "training" not in texts else name + "_held_out" * ("held_out" in texts)
+    return say(f"trust.headline.{key}", lang, target=model.target, **texts)
+
+
+def coefficients(
+    problem: LinearProblem,
+    params: Array,
+    title: str,
+    lang: str,
+    uncertainty: Uncertainty | None = None,
+) -> list[Row]:
+    names = [*problem.data.names, *[say("explanation.intercept", lang)] * problem.fit_intercept]
+    errors = (uncertainty.stderr, uncertainty.intervals(params, 0.95)) if uncertainty else ()
+    heading = title, say("explanation.coefficient", lang)
+    return coefficient_table(heading, names, params, *_sizes(problem), lang, *errors)
+
+
+def scores(model: ModelFacts, minimum: float | None, lang: str) -> list[Row]:
+    """`minimum` is the lowest possible loss, for a run that has not reached it."""
+    problem, training = model.problem, dict(model.scores)
+    held_out = None if isinstance(model.held_out, Reason) else dict(model.held_out.scores)
+    losses = {"loss": (total := training.pop("loss"))}
+    if problem.l2 and total is not None:  # The held-out loss has no penalty in it.
+        coef = model.params[:-1] * problem.geometry.units
+        losses = {"loss": max(total - problem.l2 * float(coef @ coef), 0.0), "penalised": total}
+    training = losses | ({} if minimum is None else {"minimum": minimum}) | training
+    title = say("explanation.fit", lang, rows=problem.data.rows)
+    dust = rounding(model.params, *_sizes(problem))
+    table = score_table(title, problem.loss.name, training, held_out, lang, dust)
+    return table + _commonest_class(model, lang) if model.classes else table
+
+
+def closing(model: ModelFacts, lang: str) -> list[str]:
+    """Where the held-out figures come from, what cannot be given and why, and what was checked."""
+    uncertainty, held_out, sentences = model.uncertainty, model.held_out, []
+    if uncertainty is held_out and uncertainty in catalogue("trust", lang)["neither"]:
+        return [say(f"trust.neither.{uncertainty}", lang)]
+    if isinstance(held_out, Reason):
+        sentences.append(say(f"trust.no_held_out.{held_out}", lang))
+    elif model.test_rows_dropped is None:
+        sentences.append(say("trust.held_out.folds", lang))
+    else:
+        parts = [say("trust.held_out.test", lang, rows=held_out.rows)]
+        if model.test_rows_dropped:
+            parts.append(say("trust.held_out.test_dropped", lang, rows=model.test_rows_dropped))
+        sentences.append(say("language.space", lang).join(parts))
+    if model.penalty_was_chosen:
+        options = [spelling()("l2", model.problem.l2), spelling()("penalty", "standard")]
+        joint = " " if options[0].startswith("-") else ", "
+        sentences.append(say("trust.penalty.auto", lang, options=joint.join(options)))
+    if isinstance(uncertainty, Reason):
+        sentences.append(say(f"trust.no_stderr.{uncertainty}", lang))
+    return sentences + checked(model.passed, lang)
+
+
+def _commonest_class(model: ModelFacts, lang: str) -> list[Row]:
+    assert model.classes
+    share = float(model.problem.summary.mean[-1])
+    accuracies = [max(share, 1 - share)]
+    if isinstance(held_out := model.held_out, HeldOut):
+        accuracies.append(1 - held_out.constant.error / held_out.constant.mass)
+    name = say("trust.score.baseline", lang, name=model.classes[share > 0.5])
+    return [(name, *(figure(each, lang) for each in accuracies))]
+
+
+def _sizes(problem: LinearProblem) -> tuple[Array, float]:
+    """How far a unit of each parameter can move a prediction, and the target's spread."""
+    summary = problem.summary
+    reach = np.abs(summary.mean) + 3 * np.linalg.norm(summary.root, axis=0)
+    spread = 1.0 if problem.loss.classifies else problem.target_spread or float(reach[-1])
+    return np.append(reach[:-1], 1.0), spread
+
+
+def _short(score: float, perfect: float, lang: str) -> str:
+    """Three digits, or as many as keep a score that is not perfect from looking so."""
+    score = round(score, 9) if abs(score) < 1 else score
+    texts = (figure(score, lang, digits) for digits in range(3, 10))
+    return next((text for text in texts if text != str(perfect)), str(perfect))
