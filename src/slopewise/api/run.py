@@ -80,10 +80,10 @@ class Run(Result):
 
     @cached
     def diagnosis(self) -> list[Finding]:
-        """The findings about the descent and the columns."""
+        """The findings about the table, the descent and the columns."""
         with limit_blas(self.source.data.size):
             found = diagnose(self.evidence, self.outcome), *self.landscape.findings
-        return [self.call.amending(finding) for finding in found if finding]
+        return [self.call.amending(each) for each in (*self.source.findings, *found) if each]
 
     @cached
     def findings(self) -> list[Finding]:
