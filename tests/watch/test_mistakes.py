@@ -45,6 +45,7 @@ LOSSES = {
     "nll of logits": lambda p, y: F.nll_loss(p, y),
     "nll of probabilities": lambda p, y: F.nll_loss(p.softmax(1), y),
     "softmax over the batch": lambda p, y: F.nll_loss(p.log_softmax(0), y),
+    "the same by hand": lambda p, y: -p.softmax(0)[range(32), y].log().mean(),
     "log of 0": lambda p, y: -((300 * p).softmax(1).log() * F.one_hot(y, 3)).mean(),
     "root of 0": lambda p, y: F.mse_loss(p, y) + (p - p[0]).square().sqrt().mean(),
     "0 over 0": lambda p, y: F.mse_loss(p / p.relu(), y),
@@ -68,7 +69,9 @@ def train(task, method, mistake="", lr=None, standardise=False, epochs=14):
         y[70] = torch.nan
     if mistake == "large inputs":
         X = 500 + 100 * X
-    if standardise:
+    if mistake == "large targets":
+        y = y if standardise else 1000 * y
+    elif standardise:
         X = (X - X.mean(0)) / X.std(0)
     optimizer = scheduler = None
     if method != "by hand":
@@ -130,6 +133,7 @@ PLANTED = [
     ("nll of logits", "wrong_loss_input", "nll_loss", CLASSIFIERS, METHODS),
     ("nll of probabilities", "wrong_loss_input", "nll_loss", CLASSIFIERS, METHODS),
     ("softmax over the batch", "wrong_loss_input", "nll_loss", CLASSIFIERS, METHODS),
+    ("the same by hand", "wrong_loss_input", "softmax(0)", CLASSIFIERS, METHODS),
     ("last relu", "unreachable_targets", "loss_fn(", REGRESSIONS, METHODS),
     ("last sigmoid", "unreachable_targets", "loss_fn(", REGRESSIONS, METHODS),
     ("plus", "wrong_sign", "backward()", ALL, BY_HAND),
@@ -145,6 +149,7 @@ PLANTED = [
     ("high rate", "rate_too_high", "()", ALL, METHODS),
     ("low rate", "crawling", "()", ALL, METHODS),
     ("large inputs", "unscaled_inputs", "(x)", ALL, METHODS),
+    ("large targets", "unscaled_inputs", "backward()", REGRESSIONS, METHODS),
     ("negative biases", "dead_units", "(x)", ["regression", "classification", "cnn"], METHODS),
     ("scheduler", "rate_collapsed", "step()", ALL, OPTIMISERS),
 ]

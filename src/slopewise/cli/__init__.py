@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from slopewise.cli import analyze, fit, lab, loss, predict, site, spec, watch
+from slopewise.cli import analyze, diagnose, fit, lab, loss, predict, site, spec, watch
 from slopewise.cli import options as o
 from slopewise.cli.bar import delayed_bar
 from slopewise.cli.language import asked_for, chosen, with_help
@@ -32,6 +32,7 @@ for command in (
     analyze.analyze,
     predict.predict,
     loss.loss,
+    diagnose.diagnose,
     spec.spec,
     lab.lab,
     site.site,
@@ -73,6 +74,7 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    is_watching = "watch" in sys.argv[1:4]  # The files are then the script's affair.
     chosen.set(lang := asked_for(sys.argv[1:]))
     try:
         if sys.stdout is None:
@@ -87,6 +89,6 @@ def main() -> None:
         print(say("tables.no_memory", lang), file=sys.stderr)
         sys.exit(2)
     except SystemExit as ended:
-        if ended.code == INTERRUPTED:
+        if ended.code == INTERRUPTED and not is_watching:
             print(say("large.interrupted", lang), file=sys.stderr)
         raise

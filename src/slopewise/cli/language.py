@@ -14,6 +14,9 @@ chosen = ContextVar("language", default="en")
 
 #: The options whose help is not the sentence of their name in `help.toml`.
 OWN_HELP = {
+    ("diagnose", "column"): "history.help.column",
+    ("diagnose", "file"): "history.help.file",
+    ("diagnose", "validation"): "history.help.validation",
     ("lab", "browser"): "lab.command.browser",
     ("lab", "file"): "lab_workbench.file_help",
     ("lab", "port"): "lab.command.port",

@@ -14,7 +14,7 @@ from slopewise.watch.graph import Graph
 
 #: Lanczos's method keeps a few copies of the weights in double precision.
 MOST_WEIGHTS = 5_000_000
-MOST_PRODUCTS, TOLERANCE = 8, 0.1
+MOST_PRODUCTS, TOLERANCE = 6, 0.2
 #: Their first steps move every weight by about the rate, whatever the size of its gradient.
 ADAPTIVE = (optim.Adam, optim.AdamW, optim.NAdam, optim.Adamax, optim.RMSprop, optim.Adagrad)
 

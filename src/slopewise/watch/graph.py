@@ -106,14 +106,19 @@ class Graph:
         """The nodes whose calls were seen, from the inputs to the loss."""
         return ((node, each) for node in reversed(self.nodes) if (each := origin(node)))
 
+    def chain_after(self, node: Node) -> Iterator[Node]:
+        """The nodes on the way to the loss, for as long as there is only one way."""
+        while len(consumers := set(self.consumers[node])) == 1:
+            yield (node := consumers.pop())
+
     def is_averaged(self, node: Node) -> bool:
         """Whether a node's elements only pass through a formula, and then into one mean or sum."""
-        while consumers := set(self.consumers[node]):
-            node = consumers.pop()
-            if not consumers and node.name() in ("MeanBackward0", "SumBackward0"):
+        for each in self.chain_after(node):
+            if each.name() in ("MeanBackward0", "SumBackward0"):
                 return True
-            seen = origin(node)
-            if consumers or self.kinds[node] not in ELEMENTWISE or (seen and seen.is_weighted):
+            if self.kinds[each] == "LinalgVectorNorm":
+                return each is self.nodes[0]
+            if self.kinds[each] not in ELEMENTWISE or ((seen := origin(each)) and seen.is_weighted):
                 return False
         return False
 

@@ -1,16 +1,16 @@
 """Attaching to PyTorch, and leaving no trace of it.
 
 PyTorch has global hooks for optimisers and modules, and a mode that sees every function call.
-It has no hook for a backward pass, so the two public `backward` functions are wrapped.
+It has none for a backward pass or for `torch.compile`, so those public functions are wrapped.
 """
 
 import functools
 import os
 import sys
-import threading
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
+from threading import get_ident
 from types import FrameType, FunctionType
 from typing import Any
 
@@ -25,6 +25,7 @@ from torch.optim.optimizer import (
 from torch.overrides import TorchFunctionMode, has_torch_function
 
 from slopewise.watch.monitor import Monitor
+from slopewise.watch.places import is_called_by_user
 
 #: What has a `backward`, and the position of its `inputs` argument.
 BACKWARDS: list[tuple[Any, int]] = [(Tensor, 4), (torch.autograd, 5)]
@@ -37,10 +38,11 @@ MOST_MODULE_CALLS = 5000
 class Hooks:
     def __init__(self, monitor: Monitor) -> None:
         self.monitor = monitor
-        self.thread: int | None = threading.get_ident()
+        self.thread: int | None = get_ident()
         self.in_backward = False
         self.mode = _Mode(self)
         self.module_hooks: list[torch.utils.hooks.RemovableHandle] = []
+        self.step_hooks: list[torch.utils.hooks.RemovableHandle] = []
         self.module_calls = 0
         self.fused_module: nn.Module | None = None
         self.undo = ExitStack()
@@ -49,10 +51,10 @@ class Hooks:
         _attached.append(self)
         self.undo.callback(_attached.remove, self)
         for owner, inputs_at in BACKWARDS:
-            self.undo.callback(setattr, owner, "backward", owner.backward)
-            owner.backward = self._wrapped(owner.backward, inputs_at)
-        self.undo.enter_context(register_optimizer_step_pre_hook(self._before_step))
-        self.undo.enter_context(register_optimizer_step_post_hook(self._after_step))
+            self._replace(owner, "backward", self._watched(owner.backward, inputs_at))
+        self._replace(torch, "compile", self._noticed(torch.compile))
+        self.undo.callback(self._hear_steps, False)
+        self._hear_steps(True)
         self.undo.enter_context(modules.register_module_parameter_registration_hook(self._built))
         # A compiled module warns of global hooks before ours can take themselves off.
         warnings.filterwarnings("ignore", r"Using `torch.compile\(module\)` when there are global")
@@ -66,16 +68,37 @@ class Hooks:
 
     def is_ours(self) -> bool:
         """Whether this is the watched thread, running the user's own code."""
-        return self.thread == threading.get_ident() and not self.in_backward
+        return self.thread == get_ident() and not self.in_backward
 
-    def _wrapped(self, backward: Callable[..., None], inputs_at: int) -> Callable[..., None]:
+    def _replace(self, owner: object, name: str, wrapper: Callable[..., Any]) -> None:
+        self.undo.callback(setattr, owner, name, getattr(owner, name))
+        setattr(owner, name, wrapper)
+
+    def _noticed(self, compile_: Callable[..., Any]) -> Callable[..., Any]:
+        """Code compiled during a close look would be compiled again once the look was over."""
+
+        @functools.wraps(compile_)
+        def noticed(*args: Any, **kwargs: Any) -> Any:
+            # Libraries compile functions of their own that may never run.
+            if not is_compiling() and self.is_ours() and is_called_by_user():
+                self.monitor.is_compiled = True
+                self._look(False)
+            return compile_(*args, **kwargs)
+
+        return noticed
+
+    def _watched(self, backward: Callable[..., None], inputs_at: int) -> Callable[..., None]:
+        monitor = self.monitor
+
         @functools.wraps(backward)
         def watched(*args: Any, **kwargs: Any) -> None:
-            if is_compiling():
-                self.monitor.is_compiled = True
+            if self.in_backward:  # One of the two calls the other, and so does a checkpoint.
                 return backward(*args, **kwargs)
-            if not self.is_ours():
-                self.monitor.saw_threads |= not self.in_backward
+            if is_compiling():
+                monitor.is_compiled = True
+                return backward(*args, **kwargs)
+            if self.thread != get_ident():
+                monitor.saw_threads = True
                 return backward(*args, **kwargs)
             self.in_backward = True
             try:
@@ -83,16 +106,28 @@ class Hooks:
                     self._look(False)
                 loss = args[0] if args else kwargs.get("tensors")
                 inputs = args[inputs_at] if len(args) > inputs_at else kwargs.get("inputs")
-                self.monitor.before_backward(loss, inputs, sys._getframe(1))
+                monitor.before_backward(loss, inputs, sys._getframe(1))
                 backward(*args, **kwargs)
-                self.monitor.after_backward()
+                if monitor.wants_more:
+                    monitor.after_backward()
             finally:
                 self.in_backward = False
-            if self.monitor.looks_left:
+            if monitor.looks_left:
                 self._look(True)
+            if monitor.wants_more != bool(self.step_hooks):
+                self._hear_steps(monitor.wants_more)
             return None
 
         return watched
+
+    def _hear_steps(self, is_wanted: bool) -> None:
+        while self.step_hooks:
+            self.step_hooks.pop().remove()
+        if is_wanted:
+            self.step_hooks = [
+                register_optimizer_step_pre_hook(self._before_step),
+                register_optimizer_step_post_hook(self._after_step),
+            ]
 
     def _before_step(self, optimizer: torch.optim.Optimizer, *_: object) -> None:
         if not is_compiling() and self.is_ours():
@@ -164,7 +199,6 @@ class _Mode(TorchFunctionMode):
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if is_compiling():
-            self.hooks.monitor.is_compiled = True
             return func(*args, **kwargs or {})
         caller = sys._getframe(1)
         self.is_on_top = caller.f_code is _Mode.switch.__code__

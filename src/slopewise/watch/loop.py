@@ -71,6 +71,11 @@ class Loop:
     def is_adaptive(self) -> bool:
         return self.optimizer is not None and issubclass(self.optimizer.type, ADAPTIVE)
 
+    @property
+    def is_network(self) -> bool:
+        """Whether there is more to it than one layer's weights and biases."""
+        return len(self.weights) > 2
+
     def is_continued_by(self, weights: set[Weight]) -> bool:
         """Whether a pass over these weights, from the same line of code, belongs to this loop."""
         if not weights.isdisjoint(self.weights):
@@ -112,7 +117,7 @@ class Loop:
 
     def remaining(self) -> float:
         """The last loss as a share of an untrained model's, or 0 where a share means nothing."""
-        if self.is_shared or not self.is_a_loss or not self.updates:
+        if self.is_shared or not self.is_a_loss:
             return 0.0
         curve = self.curve()
         if not curve.is_positive:
@@ -145,7 +150,7 @@ class Loop:
         first, momentum = self.samples[0], self.optimizer.momentum if self.optimizer else 0
         limit = next(iter(self.limits().values()), None)
         if limit and not self.is_adaptive:
-            return limit / 2 * (1 - momentum) / (1 + momentum)
+            return limit / (5 if self.is_network else 2) * (1 - momentum) / (1 + momentum)
         # At this rate the first step would take a tenth off the loss.
         slope = first.gradient_sum if self.is_adaptive else first.gradient_norm**2
         rate = self.losses[0] / 10 / slope * (1 - momentum) / self.steps_per_update

@@ -75,15 +75,17 @@ class Monitor:
         self.is_compiled = self.saw_threads = False
         #: The backward passes whose forward passes are still to be seen call by call.
         self.looks_left = 0
+        #: Whether the gradients of this pass, and the optimisers' steps after it, are of interest.
+        self.wants_more = True
         self._checks = checks.all_checks()
         self._weights: Any = WeakIdKeyDictionary()
         self._optimizers: list[OptimizerRecord] = []
         self._records: WeakKeyDictionary[Any, OptimizerRecord] = WeakKeyDictionary()
         self._modules: Any = WeakIdKeyDictionary()
-        self._by_call: dict[tuple[object, int], list[Watched]] = {}
+        self._by_line: dict[tuple[str, int, int], list[Watched]] = {}
         self._current: Watched | None = None
         self._followed: set[Weight] = set()
-        self._is_following = False
+        self._is_following = self._awaits_gradients = False
         self._scale = 1.0
         self._passes = self._calls = 0
         self._has_hooks = self._saw_parameters = False
@@ -122,9 +124,11 @@ class Monitor:
     def before_backward(self, loss: Any, inputs: Any, caller: FrameType) -> None:
         self._passes += 1
         self._current = None
-        is_looking, self.looks_left = self._calls > 0, max(self.looks_left - 1, 0)
+        if self.looks_left:
+            self.looks_left -= 1
         if not (isinstance(loss, Tensor) and loss.requires_grad and loss.numel() == 1):
             self._stop_following()
+            self.wants_more = True
             self.skipped.setdefault("not_scalar", {})
             return
         watched = self._current = self._loop_of(loss, inputs, caller)
@@ -133,13 +137,16 @@ class Monitor:
         step = len(loop.losses)
         self._is_following = loop.updates < FOLLOWED_UPDATES and step <= FOLLOWED_STEPS
         is_finite = math.isfinite(value)
-        if self._is_following or is_looking or not (is_finite or watched.was_concluded):
+        if self._is_following or self._calls or not (is_finite or watched.was_concluded):
             self._examine(watched, loss, inputs)
         if self._followed and not self._is_following:
             self._stop_following()
         if step & (step + 1) == 0 or (is_finite and value > watched.alarming_loss):
             self._plan_look(watched, value)
         watched.last_pass = self._passes
+        self.wants_more = (
+            self._is_following or self._awaits_gradients or step >= watched.next_sample
+        )
 
     @harmless
     def after_backward(self) -> None:
@@ -150,10 +157,10 @@ class Monitor:
             self._followed.update(loop.weights)
             for weight in loop.weights:
                 weight.after_backward()
-        if loop.step >= watched.next_sample:
-            watched.next_sample = 1.06 * loop.step
+        if (step := loop.step) >= watched.next_sample:
+            watched.next_sample = 1.1 * step
             rate = loop.optimizer.rate() if loop.optimizer else math.nan
-            loop.samples.append(Sample(loop.step, *_norms(loop.weights, self._scale), rate))
+            loop.samples.append(Sample(step, *_norms(loop.weights, self._scale), rate))
 
     @harmless
     def before_step(self, optimizer: torch.optim.Optimizer) -> None:
@@ -168,14 +175,14 @@ class Monitor:
             if self._current and (loop := self._current.loop).optimizer is record:
                 loop.samples[:] = [each._replace(rate=record.rate()) for each in loop.samples]
         record.steps += 1
-        record.is_stepping = True
 
     @harmless
     def after_step(self, optimizer: torch.optim.Optimizer) -> None:
-        record = self._records[optimizer]
-        record.is_stepping = False
+        if (record := self._records.get(optimizer)) is None:
+            return
         if record.unreached:
             record.unreached = [each for each in record.unreached if not each.has_gradient()]
+            self._awaits_gradients = any(each.unreached for each in self._records.values())
         if record.is_idle and record.steps in (3, 4):
             for weight in record.weights:  # Some optimisers need no gradient.
                 weight.compare()
@@ -209,7 +216,10 @@ class Monitor:
 
     def _loop_of(self, loss: Tensor, inputs: Any, caller: FrameType) -> Watched:
         """One line of code may train several models, so a loop is also known by its weights."""
-        known = self._by_call.setdefault((caller.f_code, caller.f_lasti), [])
+        code = caller.f_code  # Hashing it, or finding the line, takes longer the longer it is.
+        known = self._by_line.setdefault(
+            (code.co_filename, code.co_firstlineno, caller.f_lasti), []
+        )
         if known and (leaf := _first_leaf(loss.grad_fn)) is not None:
             for watched in reversed(known):
                 for weight in watched.loop.weights:
@@ -242,6 +252,7 @@ class Monitor:
             if loop.curve().has_exploded:
                 self._conclude(watched)
             watched.was_concluded |= bool(loop.findings)
+        watched.was_inspected |= not graph.nodes
         if not (graph.nodes and origin(graph.nodes[0])):
             return
         watched.was_inspected = True

@@ -27,6 +27,14 @@ def user_frame() -> FrameType:
     return best
 
 
+def is_called_by_user() -> bool:
+    """Whether no library but PyTorch stands between the user's code and this call."""
+    frame = inspect.currentframe()
+    while frame and _ownership(frame.f_code.co_filename) == 0:
+        frame = frame.f_back
+    return frame is user_frame()
+
+
 def user_place() -> Place:
     frame = user_frame()
     return Place(frame.f_code.co_filename, frame.f_lineno)

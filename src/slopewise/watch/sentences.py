@@ -22,6 +22,8 @@ def explanation(
     if len(loops) == 1 and loops[0].step > 1:
         first, last = loops[0].losses[0], loops[0].losses[-1]
         story.append(say("watch.summary.losses", lang, first=first, last=last))
+    if not findings and any(loop.step >= 30 and loop.remaining() > 0.95 for loop in loops):
+        story.append(say("watch.summary.unexplained", lang))
     return Explanation(
         headline(loops, findings, lang),
         story,

@@ -103,8 +103,8 @@ class OptimizerRecord:
         self.weights = weights
         #: The weights that have had no gradient at any step.
         self.unreached = weights
+        #: The steps that were heard, which are all of them while some weight is unreached.
         self.steps = 0
-        self.is_stepping = False
 
     @property
     def is_idle(self) -> bool:

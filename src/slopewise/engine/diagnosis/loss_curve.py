@@ -31,8 +31,13 @@ class LossCurve:
     @cached
     def end(self) -> float:
         last = self.finite[-1 - len(self.finite) // 10 :]
-        is_smooth = (np.diff(last) <= 0).all() or (np.diff(last) >= 0).all()
-        return float(last[-1] if is_smooth else np.median(last))
+        return float(last[-1] if self.is_smooth else np.median(last))
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether its second half moves only one way."""
+        changes = np.diff(self.finite[len(self.finite) // 2 :])
+        return bool((changes <= 0).all() or (changes >= 0).all())
 
     @property
     def peak(self) -> float:
@@ -46,8 +51,15 @@ class LossCurve:
     def has_exploded(self) -> bool:
         if len(self.finite) < 2 or not self.is_positive:
             return False
-        last = self.end if math.isfinite(self.losses[-1]) else self.finite[-3:].max()
-        return bool(last > 10 * self.start)
+        if not math.isfinite(self.losses[-1]):
+            return bool(self.finite[-3:].max() > 10 * self.start)
+        last = max(self.end, self.finite[-3:].min())
+        return bool(last > 10 * self.start and last > self._early / 2)
+
+    @property
+    def _early(self) -> float:
+        """A typical early loss, which is far above the first if that was a lucky batch."""
+        return float(np.median(self.finite[: 1 + len(self.finite) // 10]))
 
     @cached
     def is_falling(self) -> bool:
@@ -55,9 +67,10 @@ class LossCurve:
         quarter = len(self.finite) // 4
         if quarter < 1:
             return bool(len(self.finite) > 1 and self.finite[-1] < self.finite[-2])
-        before, after = self.finite[-2 * quarter : -quarter], self.finite[-quarter:]
-        fall = before.mean() - after.mean()
-        return bool(fall > max(3 * self.noise * math.sqrt(2 / quarter), 1e-6 * abs(self.end)))
+        fall = self._quarters[2] - self._quarters[3]
+        # A fall that is dying away counts only while it is still worth having.
+        least = (1e-9 if self._is_steady else 1e-3) * abs(self.end)
+        return bool(fall > max(3 * self.noise * math.sqrt(2 / quarter), least))
 
     @property
     def is_growing(self) -> bool:
@@ -65,21 +78,30 @@ class LossCurve:
         if len(self.finite) < 3 or self.has_exploded:
             return self.has_exploded
         is_steady = len(self.finite) > 4 and (np.diff(self.finite[-10:]) > 0).all()
-        rise = self.end - self.start
+        rise = self.end - max(self.start, self._early)
         return bool(rise > 0 and (is_steady or rise > abs(self.start) + 3 * self.noise))
 
     @property
     def is_stuck(self) -> bool:
         """Whether it ends about where it began."""
-        return self.start - self.end < 0.05 * abs(self.start) + 2 * self.noise / self._averaged
+        return abs(self.start - self.end) < 0.05 * abs(self.start) + 2 * self.noise / self._averaged
 
     @property
     def is_crawling(self) -> bool:
         """Whether it falls as fast at the end as halfway, and yet that takes little off."""
         if len(self.finite) < 20 or not self.is_falling:
             return False
-        _, second, third, last = self.finite[len(self.finite) % 4 :].reshape(4, -1).mean(1)
-        return bool(third - last > 0.7 * (second - third) and second - last < 0.1 * abs(last))
+        _, second, _, last = self._quarters
+        return bool(self._is_steady and second - last < 0.1 * abs(last))
+
+    @cached
+    def _quarters(self) -> Array:
+        return self.finite[len(self.finite) % 4 :].reshape(4, -1).mean(1)
+
+    @property
+    def _is_steady(self) -> bool:
+        _, second, third, last = self._quarters
+        return bool(third - last > 0.7 * (second - third))
 
     @property
     def _averaged(self) -> float:
@@ -91,9 +113,3 @@ class LossCurve:
         """The spread of the later losses about a smooth curve."""
         bends = np.diff(self.finite[len(self.finite) // 2 :], 2)
         return float(np.sqrt(np.mean(bends**2) / 6)) if len(bends) else 0.0
-
-
-def rounded_down(rate: float) -> float:
-    """To one significant digit."""
-    unit = 10.0 ** math.floor(math.log10(rate))
-    return float(f"{math.floor(rate / unit + 1e-9) * unit:.0e}")

@@ -1,11 +1,11 @@
 """The loss has hardly fallen, and the rate is far below its limit."""
 
-from slopewise.engine.diagnosis.loss_curve import rounded_down
+from slopewise.engine.diagnosis.automatic import tidy
 from slopewise.watch.checks import Check
 from slopewise.watch.finding import LoopFinding
 
 #: How many times below a safe rate counts as far.
-FAR = 30
+FAR = 20
 
 
 class Crawling(Check):
@@ -17,11 +17,11 @@ class Crawling(Check):
         if not rates or loop.step < 30 or not loop.remaining() > 0.5:
             return None
         curve, limits, lr = loop.curve(), loop.limits(), max(rates.values())
-        suggested = rounded_down(loop.safe_rate())
+        suggested = tidy(loop.safe_rate(), down=True)
         # Batch noise hides a fall that is slow enough.
         if lr <= 0 or suggested < (FAR if curve.is_falling else 10 * FAR) * lr:
             return None
-        if curve.end > 1.5 * curve.start:
+        if not 0.5 < curve.end / curve.start < 1.5:
             return None
         place = loop.optimizer.place if loop.optimizer else loop.place
         numbers = {"lr": lr, "first": curve.start, "last": curve.end, "n": loop.step}

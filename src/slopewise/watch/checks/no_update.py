@@ -44,6 +44,8 @@ class NoUpdate(Check):
         # With no optimiser, gradients may be wanted for their own sake, but not the same ones.
         if loop.is_a_loss and 2 * len(set(loop.losses)) <= loop.step:
             return self.fault("by_hand", loop.place, n=loop.step)
+        if loop.step >= 25 and loop.remaining() > 0.8:
+            return self.advice("by_hand", loop.place, n=loop.step)
         return None
 
     def _has_moved(self) -> bool:

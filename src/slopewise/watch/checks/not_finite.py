@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from torch import Tensor
 from torch.autograd.graph import Node
+from torch.optim import LBFGS
 
 from slopewise.watch.checks import Check
 from slopewise.watch.finding import LoopFinding, Place
@@ -58,7 +59,7 @@ class NotFinite(Check):
             self.first = self._trace(graph)
         if loop.curve().has_exploded:
             return None  # The rate's checks speak first.
-        if loop.is_scaled or (record and record.is_stepping):
+        if loop.is_scaled or (record and record.type is LBFGS):
             is_lasting = loop.step > PATIENCE and not any(
                 map(math.isfinite, loop.losses[-PATIENCE:])
             )

@@ -1,6 +1,6 @@
 """The loss explodes or stays high, and the rate is near or above its limit."""
 
-from slopewise.engine.diagnosis.loss_curve import rounded_down
+from slopewise.engine.diagnosis.automatic import tidy
 from slopewise.watch.checks import Check
 from slopewise.watch.finding import LoopFinding
 
@@ -21,7 +21,7 @@ class RateTooHigh(Check):
             return None
         place = loop.optimizer.place if loop.optimizer else loop.place
         numbers = {"lr": lr, "first": loop.losses[0], "peak": curve.peak, "last": curve.end}
-        suggested = rounded_down(min(loop.safe_rate(), lr / 4))
+        suggested = tidy(min(loop.safe_rate(), lr / 4), down=True)
         if not limits:
             if lr < 10 * loop.safe_rate() or curve.peak < 1.5 * loop.losses[0]:
                 return None

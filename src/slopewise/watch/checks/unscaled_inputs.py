@@ -1,4 +1,4 @@
-"""Features far from zero, or of a large spread, in a run that went badly."""
+"""Features far from zero, or features or targets of a large spread, in a run that went badly."""
 
 from typing import NamedTuple
 
@@ -55,10 +55,20 @@ class UnscaledInputs(Check):
         return None
 
     def conclude(self) -> LoopFinding | None:
+        loop = self.loop
+        if not loop.remaining() > 0.2 or (loop.step < 20 and not loop.curve().has_exploded):
+            return None
+        return self._large_features() or self._large_targets()
+
+    def _large_targets(self) -> LoopFinding | None:
+        loop = self.loop
+        if loop.is_network and (baseline := max(loop.baselines, default=0)) > LARGE**4:
+            return self.advice("targets", loop.place, baseline=baseline)
+        return None
+
+    def _large_features(self) -> LoopFinding | None:
         loop, features = self.loop, self.features
         if features is None or not (size := _largest(features)) > LARGE:
-            return None
-        if not loop.remaining() > 0.2 or (loop.step < 20 and not loop.curve().has_exploded):
             return None
         rates, limits = loop.rates(), loop.limits()
         gain = size if loop.is_adaptive else size**2

@@ -8,16 +8,21 @@ from slopewise.watch.finding import LoopFinding
 from slopewise.watch.graph import Call, Graph, input_of, kind, source
 
 LAYERS = {"Addmm", "Mm", "Add", "Convolution", "Relu", "Tanh"}
+#: The kinds of node that make up a cross-entropy written by hand.
+CROSS_ENTROPY = {"Softmax", "LogSoftmax", "Log", "Index", "Gather", "Mul", "Add", "Sum", "Mean"}
+CROSS_ENTROPY |= {"Neg", "Div"}
 
 
 class WrongLossInput(Check):
-    functions = frozenset({"nll_loss", "cross_entropy"})
+    functions = frozenset({"nll_loss", "cross_entropy", "softmax", "log_softmax"})
 
     @classmethod
     def note(cls, call: Call) -> tuple[LoopFinding, Node] | None:
         scores = call.operands[0].detach().float()
         if scores.ndim < 2 or (node := source(call.operands[0])) is None:
             return None
+        if "softmax" in call.name:
+            return cls._note_softmax(call, node)
         made_by, sums = kind(node), scores.exp().sum(1)
         if _are_ones(sums):
             return None
@@ -34,11 +39,29 @@ class WrongLossInput(Check):
         worst = float(sums.flatten()[(sums - 1).abs().argmax()])
         return cls.fault(cause, call.place, loss=call.name, total=worst), node
 
+    @classmethod
+    def _note_softmax(cls, call: Call, node: Node) -> tuple[LoopFinding, Node] | None:
+        """A softmax along the batch, in case a cross-entropy written by hand follows."""
+        outputs = call.result.detach().float()
+        if kind(node) != "Addmm" or outputs.ndim != 2 or not 1 < outputs.shape[1] < len(outputs):
+            return None
+        sums = (outputs if call.name == "softmax" else outputs.exp()).sum(1)
+        if _are_ones(sums):
+            return None
+        return cls.fault("along_batch", call.place, total=float(sums[0])), node
+
     def inspect(
         self, graph: Graph, notes: dict[Node, tuple[LoopFinding, Node]]
     ) -> LoopFinding | None:
-        """Scores that are used twice may be normalised elsewhere, as by `logsumexp`."""
-        return next((f for f, scores in notes.values() if len(graph.consumers[scores]) == 1), None)
+        for finding, scores in notes.values():
+            chain = list(graph.chain_after(scores))
+            if not chain:  # Scores that are used twice may be normalised elsewhere.
+                continue
+            kinds = {graph.kinds[node] for node in chain}
+            is_entropy = kinds <= CROSS_ENTROPY and kinds & {"Log", "LogSoftmax"}
+            if finding.cause != "along_batch" or (is_entropy and chain[-1] is graph.nodes[0]):
+                return finding
+        return None
 
 
 def _are_ones(sums: Tensor) -> bool:
