@@ -4,7 +4,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-ALL = ["losses", "fits", "tools", "command", "crowded", "specs", "lab", "workbench", "static_site"]
+ALL = [
+    "losses",
+    "fits",
+    "tools",
+    "command",
+    "tables",
+    "crowded",
+    "specs",
+    "lab",
+    "workbench",
+    "static_site",
+]
 
 for name in sys.argv[1:] or ALL:
     subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

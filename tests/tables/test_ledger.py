@@ -219,6 +219,14 @@ def test_a_label_alone_is_no_proof():
     assert (data.data.rows, lines_of(data, "unproven_total")) == (4, [5])
 
 
+def test_a_name_that_has_the_word_total_is_data():
+    random = np.random.default_rng(0)
+    for n in range(200):
+        rows = [[f"film {i}", *random.lognormal(3, 1, 3).round(n % 2)] for i in range(12)]
+        rows[n % 12][0] = "Total Recall"
+        assert read(csv("nabc", *rows)).data.rows == 12
+
+
 def test_random_tables_lose_no_row_to_a_coincidence():
     random = np.random.default_rng(0)
     for n in range(300):

@@ -73,7 +73,7 @@ def test_every_choice_is_told():
         "Left out “column1”: row labels, as pandas or R saves them.",
         "Left out “day”: dates or times.",
         "Left out “name”: names or text with too many different values.",
-        "Left out “land”: the same text in every row.",
+        "Left out “land”: the same text in every row that is used.",
         "Left out “notes”: no values.",
     ]
 
@@ -182,12 +182,12 @@ def test_any_frame(make, polars_from, monkeypatch):
     assert numeric.data.X[:5, 0].tolist() == [1, 3, 4, 5, 6]
 
 
-def test_a_numeric_frame_is_not_copied():
-    values = np.random.default_rng(0).normal(size=(20, 4))
+def test_a_large_numeric_frame_is_not_copied():
+    values = np.random.default_rng(0).normal(size=(100_000, 4))
     data = prepare(read_table(pd.DataFrame(values, copy=False)), 3)
     assert np.shares_memory(data.data.X, values)
     assert data.encoding.names == ["0", "1", "2"]
-    run = sw.fit(pd.DataFrame(values, copy=False), np.arange(20))
+    run = sw.fit(pd.DataFrame(values, copy=False), np.arange(100_000))
     assert np.shares_memory(run.source.data.X, values)
 
 

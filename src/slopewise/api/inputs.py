@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 import numpy as np
 
 import slopewise.forking  # noqa: F401  It must see any fork, and tables are imported late.
+from slopewise.api.classes import are_numbers, class_codes
 from slopewise.engine.arrays import Array, real_array
 from slopewise.engine.chunked_data import ChunkedData
 from slopewise.engine.data import Data
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from slopewise.tables import Dataset, Encoding, Note, Place, TableSource
 
 Names = str | Sequence[str] | None
-MOST_CLASSES = 100
 
 
 class Reading(TypedDict, total=False):
@@ -47,6 +47,11 @@ class Source:
     inputs: tuple[str, ...] = ()
     #: What the pass over a large file has kept for judging the fit.
     sketch: "Sketch | None" = None
+
+    @classmethod
+    def of(cls, dataset: "Dataset") -> "Source":
+        data, target = dataset.data, dataset.encoding.target
+        return cls(data, target, dataset.classes, dataset, data.names, dataset.sketch)
 
     @property
     def encoding(self) -> "Encoding | None":
@@ -82,7 +87,9 @@ class Source:
         """Another table, with the features, target and weights that this one has."""
         from slopewise.api.tabular import read_alike
 
-        source = read_alike(self, X, reading)
+        if not self.dataset:
+            raise InputError("tables.test_of_arrays")
+        source = Source.of(read_alike(self.dataset, X, reading, listed(reading.get("missing"))))
         return source.without([name for name in self.inputs if name not in self.data.names])
 
     def with_derived(self, name: str, kind: Literal["square", "log"]) -> list[str] | None:
@@ -153,7 +160,8 @@ def gather(
         labels, missing = listed(reading.get("categories")) or (), listed(reading.get("missing"))
         options = ColumnOptions(target, listed(features), dropped, None, labels, missing)
         options = options._replace(classes=wanted, numeric=numeric)
-        return read_data(X, y, weights, options, reading, keep, seed)
+        dataset, categories = read_data(X, y, weights, options, reading, keep, seed)
+        return Source.of(dataset).without(categories)
     if y is None:
         raise InputError("api.no_targets")
     if features is not None:
@@ -161,7 +169,7 @@ def gather(
     for name in filter(reading.get, ["missing", "categories"]):
         raise InputError("tables.option_of_table", option=name)
     if wanted == "if_text":
-        wanted = "none" if _are_numbers(y) else "any"
+        wanted = "none" if are_numbers(y) else "any"
     data: Data | ChunkedData
     if is_dask(X):
         from slopewise.api.partitioned import read_arrays
@@ -188,40 +196,3 @@ def starting_point(start: Any, features: int, intercept: bool) -> Array:
 
 def listed(names: Any) -> list[str] | None:
     return None if names is None else [*map(str, [names] if np.isscalar(names) else names)]
-
-
-def class_codes(y: Any, only_two: bool) -> tuple[Array, tuple[Any, ...] | None]:
-    """Targets as 0, 1 and so on, and the sorted labels that these stand for."""
-    labels = np.asarray(y)
-    if (gaps := gaps_in(labels)).any() or not labels.size:  # `Data` names the row of a NaN.
-        return np.where(gaps, np.nan, 0.0), None
-    found, codes = list[Any](), np.zeros(labels.shape)
-    unseen = np.ones(labels.shape, bool)
-    while unseen.any() and len(found) <= MOST_CLASSES:  # Sorting would be slower for so few.
-        found.append(labels.flat[unseen.argmax()])
-        unseen &= labels != found[-1]
-    classes = np.array(found, labels.dtype).tolist()
-    if only_two and len(classes) != 2:
-        values = list(map(str, dict.fromkeys(labels.ravel().tolist())))
-        raise InputError("api.not_two_classes", n=len(values), values=values)
-    if not 2 <= len(classes) <= MOST_CLASSES:
-        told = {"column": "y", "values": [*map(str, classes)], "limit": MOST_CLASSES}
-        raise InputError("tables.not_classes", **told)
-    classes.sort(key=None if _are_numbers(classes) else str)
-    for code, label in enumerate(classes[1:], 1):
-        codes += code * (labels == label)
-    return codes, tuple(classes)
-
-
-def gaps_in(labels: np.ndarray) -> np.ndarray:
-    if labels.dtype != object:
-        return np.asarray(labels != labels)
-    # pandas's NA refuses to say whether it equals itself.
-    gaps = [each is None or str(each != each) != "False" for each in labels.flat]
-    return np.reshape(gaps, labels.shape)
-
-
-def _are_numbers(y: Any) -> bool:
-    if getattr(getattr(y, "dtype", None), "kind", None) in [*"biuf"]:
-        return True
-    return not is_dask(y) and not any(isinstance(each, str) for each in np.asarray(y).flat)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.api.inputs import MOST_CLASSES, class_codes, gaps_in
+from slopewise.api.classes import MOST_CLASSES, class_codes, gaps_in
 from slopewise.engine.chunked_data import ChunkedData, ChunkSummary
 from slopewise.engine.data import Data, as_columns, default_names
 from slopewise.errors import InputError

@@ -1,18 +1,31 @@
 """A model's predictions for new rows: one for each, with the reason for any that is empty."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from slopewise.api.inputs import Reading, is_dask, is_table
+from slopewise.api.inputs import Reading, is_dask, is_table, listed
 from slopewise.engine.arrays import Array, real_array
 from slopewise.engine.chunks import Chunks, InMemory
 from slopewise.errors import InputError
 
 if TYPE_CHECKING:
-    from slopewise.api.model import Model
     from slopewise.tables import Encoding, Ledger, Table
+
+
+class Predictor(Protocol):
+    """What predicting needs of a `Model`."""
+
+    @property
+    def inputs(self) -> tuple[str, ...]: ...
+    @property
+    def classes(self) -> tuple[Any, ...] | None: ...
+    @property
+    def encoding(self) -> "Encoding | None": ...
+    def evaluate(self, rows: Array) -> Array: ...
+    def bounds(self, rows: Array, level: float) -> tuple[Array, Array]: ...
+    def far_outside(self, rows: Array) -> dict[str, Any]: ...
 
 
 class Remarks(NamedTuple):
@@ -40,7 +53,7 @@ class Predictions(NamedTuple):
 
 
 def predictions(
-    model: "Model", X: Any, reading: Reading, interval: float | None, with_input: bool = False
+    model: Predictor, X: Any, reading: Reading, interval: float | None, with_input: bool = False
 ) -> Chunks[Predictions]:
     """They are made a chunk at a time if `X` is a large file or is partitioned."""
     if interval is not None and not 0 < interval < 1:
@@ -52,7 +65,8 @@ def predictions(
     if is_table(X):
         from slopewise.api.tabular import open_for
 
-        read = open_for(model.encoding, model.inputs, X, reading, keep_original=with_input)
+        missing = listed(reading.get("missing"))
+        read = open_for(model.encoding, model.inputs, X, reading, missing, keep_original=with_input)
         return read[1].map(partial(_of_table, model, read[0], interval, with_input))
     if is_dask(X):
         from slopewise.tables.read.partitions import Partitions
@@ -61,7 +75,7 @@ def predictions(
     return InMemory(_of_array(model, interval, X))
 
 
-def _is_labelled_row(X: Any, model: "Model") -> bool:
+def _is_labelled_row(X: Any, model: Predictor) -> bool:
     """Whether this is a pandas Series that holds one row, and not the values of one feature."""
     if not (model.encoding and hasattr(X, "to_frame") and hasattr(X, "index")) or is_dask(X):
         return False
@@ -71,7 +85,7 @@ def _is_labelled_row(X: Any, model: "Model") -> bool:
     return any(isinstance(label, str) for label in labels) or {*needed} <= {*map(str, labels)}
 
 
-def _of_array(model: "Model", interval: float | None, X: Any) -> Predictions:
+def _of_array(model: Predictor, interval: float | None, X: Any) -> Predictions:
     rows, size = real_array(X, "X"), len(model.inputs)
     if rows.ndim < 2 and size in (1, rows.size):  # The values of one feature, or one row.
         rows = rows.reshape(-1, size)
@@ -84,7 +98,7 @@ def _of_array(model: "Model", interval: float | None, X: Any) -> Predictions:
 
 
 def _of_table(
-    model: "Model", encoding: "Encoding", interval: float | None, with_input: bool, table: "Table"
+    model: Predictor, encoding: "Encoding", interval: float | None, with_input: bool, table: "Table"
 ) -> Predictions:
     from slopewise.tables import Ledger
 
@@ -103,7 +117,7 @@ def _of_table(
 
 
 @np.errstate(all="ignore")
-def _evaluated(model: "Model", interval: float | None, rows: Array) -> Array:
+def _evaluated(model: Predictor, interval: float | None, rows: Array) -> Array:
     values = model.evaluate(rows)
     return values if interval is None else np.column_stack([values, *model.bounds(rows, interval)])
 

@@ -1,6 +1,6 @@
 """Files and data frames, for fitting and for predicting. Arrays never load this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from operator import add, itemgetter
@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.api.inputs import Reading, Source, listed
 from slopewise.engine.chunked_data import ChunkedData, ChunkSummary
 from slopewise.engine.chunks import Chunks
 from slopewise.engine.data import Data
@@ -29,6 +28,8 @@ from slopewise.tables.infer.columns import as_labels
 from slopewise.tables.one_hot import positions_in
 from slopewise.tables.options import Hints
 from slopewise.tables.sifting import Places
+
+Reading = Mapping[str, Any]
 
 
 def opened(X: Any, reading: Reading, hints: Hints = Hints(), **beside: Any) -> TableSource:  # noqa: B008
@@ -51,7 +52,8 @@ def _in_memory() -> Iterator[None]:
 @_in_memory()
 def read_data(
     X: Any, y: Any, weights: Any, options: ColumnOptions, reading: Reading, keep: bool, seed: int
-) -> Source:
+) -> tuple[Dataset, list[str]]:
+    """The rows, and the names to drop that are single categories, such as `town=Omsk`."""
     if isinstance(weights, str):
         weights, options = None, options._replace(weights=weights)
     source = opened(X, reading, weights=weights, y=y)
@@ -61,23 +63,22 @@ def read_data(
     if weights is not None:
         options = options._replace(weights=names[-1 if y is None else -2])
     drop = header.rejoined(options.drop)
-    # Such a name as `town=Omsk` drops one category of a column.
     categories = [name for name in drop if "=" in name and header.find(name) is None]
     options = options._replace(
         features=options.features and header.rejoined(options.features),
         drop=[name for name in drop if name not in categories],
         categories=header.rejoined(options.categories),
     )
-    return _source(prepare(source, options, keep, seed)).without(categories)
-
-
-def _source(dataset: Dataset) -> Source:
-    data, target = dataset.data, dataset.encoding.target
-    return Source(data, target, dataset.classes, dataset, data.names, dataset.sketch)
+    return prepare(source, options, keep, seed), categories
 
 
 def open_for(
-    encoding: Encoding | None, inputs: Sequence[str], X: Any, reading: Reading, **changes: Any
+    encoding: Encoding | None,
+    inputs: Sequence[str],
+    X: Any,
+    reading: Reading,
+    missing: list[str] | None = None,
+    **changes: Any,
 ) -> tuple[Encoding, Chunks[Table]]:
     """A new table's chunks under a model's names. A model of arrays takes the columns in order."""
     hints = encoding.hints() if encoding else Hints(needed=tuple(inputs))
@@ -89,7 +90,7 @@ def open_for(
         encoding = Encoding([*map(Feature, source.names)], source.names, "")
     found = source.first(hints).reduce(encoding.hints_for, max)
     hints = hints._replace(marks=found.marks, labels=found.labels)
-    missing = listed(reading.get("missing")) or encoding.missing
+    missing = encoding.missing if missing is None else missing
     tables = source.chunks(hints).map(partial(Table.with_missing, words=missing))
     return encoding, tables.map(encoding.matched)
 
@@ -103,19 +104,17 @@ def targets_in(table: Table, encoding: Encoding, classes: Sequence[Any] | None) 
     return np.where((codes >= 0) & (codes < len(classes)), codes, np.nan)
 
 
-def read_alike(fitted: Source, X: Any, reading: Reading) -> Source:
-    if not fitted.dataset:
-        raise InputError("tables.test_of_arrays")
-    encoding, tables = open_for(fitted.encoding, fitted.inputs, X, reading, needed=())
-    rows = tables.map(partial(_alike, encoding, fitted.classes, fitted.dataset.weights)).persist()
+def read_alike(fitted: Dataset, X: Any, reading: Reading, missing: list[str] | None) -> Dataset:
+    encoding, tables = open_for(fitted.encoding, (), X, reading, missing, needed=())
+    rows = tables.map(partial(_alike, encoding, fitted.classes, fitted.weights)).persist()
     ledger = rows.reduce(itemgetter(1), add)
     if not ledger.rows_used:
         raise InputError("tables.no_usable_row", columns=[f.column for f in encoding.features])
     chunks = rows.map(itemgetter(0))
     totals = rows.reduce(lambda each: ChunkSummary.of(each[0]), add)
-    data = ChunkedData.of(chunks, fitted.inputs, totals)
-    found = {"data": data, "places": rows.map(itemgetter(2)), "heights": totals.heights}
-    return _source(fitted.dataset._replace(ledger=ledger, findings=[], sketch=None, **found))
+    data = ChunkedData.of(chunks, encoding.names, totals)
+    found = {"data": data, "places": rows.map(itemgetter(2)), "row_counts": totals.row_counts}
+    return fitted._replace(ledger=ledger, findings=[], sketch=None, **found)
 
 
 def _alike(

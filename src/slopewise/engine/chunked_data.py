@@ -22,25 +22,27 @@ MOST_GATHERED = 250_000_000  # Numbers: 2 GB.
 
 @dataclass(frozen=True)
 class ChunkSummary:
-    """What one pass learns of some pieces: how many rows each has, and the summary of them all."""
+    """What one pass learns of some chunks: how many rows each has, and the summary of them all."""
 
-    heights: tuple[int, ...]
+    row_counts: tuple[int, ...]
     summary: Summary | None
 
     @classmethod
-    def of(cls, piece: Data | None) -> "ChunkSummary":
-        if piece is None:
+    def of(cls, chunk: Data | None) -> "ChunkSummary":
+        if chunk is None:
             return cls((0,), None)
-        with limit_blas(piece.size):
-            return cls((piece.rows,), summarize(piece))
+        with limit_blas(chunk.size):
+            return cls((chunk.rows,), summarize(chunk))
 
     def __add__(self, other: "ChunkSummary") -> "ChunkSummary":
-        return ChunkSummary(self.heights + other.heights, merged(add, self.summary, other.summary))
+        return ChunkSummary(
+            self.row_counts + other.row_counts, merged(add, self.summary, other.summary)
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class ChunkedData:
-    """Stands in for `Data`. Its weights have mean 1 over all the pieces together."""
+    """Stands in for `Data`. Its weights have mean 1 over all the chunks together."""
 
     chunks: Chunks[Data]
     names: tuple[str, ...]
@@ -48,12 +50,12 @@ class ChunkedData:
     summary: Summary
 
     @classmethod
-    def of(cls, pieces: Chunks[Data], names: Sequence[str], digest: ChunkSummary) -> "ChunkedData":
-        if digest.summary is None:
+    def of(cls, chunks: Chunks[Data], names: Sequence[str], totals: ChunkSummary) -> "ChunkedData":
+        if totals.summary is None:
             raise InputError("engine.zero_weights")
-        *starts, rows = accumulate(digest.heights, initial=0)
-        placed = pieces.map(partial(_placed, mean_weight=digest.summary.mass / rows), starts)
-        return cls(placed, tuple(names), rows, digest.summary)
+        *starts, rows = accumulate(totals.row_counts, initial=0)
+        placed = chunks.map(partial(_placed, mean_weight=totals.summary.mass / rows), starts)
+        return cls(placed, tuple(names), rows, totals.summary)
 
     @property
     def size(self) -> int:
@@ -61,11 +63,11 @@ class ChunkedData:
 
     @property
     def X(self) -> Any:
-        return _Distant(self, "X")
+        return _LazyArray(self, "X")
 
     @property
     def y(self) -> Any:
-        return _Distant(self, "y")
+        return _LazyArray(self, "y")
 
     def take(self, rows: Indices, fields: Sequence[str] = ("X", "y")) -> list[Array]:
         """These rows, in rising order, of the features and the targets."""
@@ -73,9 +75,9 @@ class ChunkedData:
         return [np.concatenate(parts) for parts in zip(*found, strict=True)]
 
     def only(self, columns: list[int]) -> "ChunkedData":
-        pieces = self.chunks.map(partial(Data.only, columns=columns))
+        chunks = self.chunks.map(partial(Data.only, columns=columns))
         names = tuple(self.names[column] for column in columns)
-        return ChunkedData(pieces, names, self.rows, self.summary.only(columns))
+        return ChunkedData(chunks, names, self.rows, self.summary.only(columns))
 
     @cached
     def in_memory(self) -> Data:
@@ -86,18 +88,18 @@ class ChunkedData:
             raise InputError("large.batches_too_large", size=self.size, limit=MOST_GATHERED)
         X, (y, weights) = np.empty((self.rows, len(self.names))), np.empty((2, self.rows))
 
-        def fill(piece: Data) -> bool:
-            rows = slice(piece.start, piece.start + piece.rows)
-            X[rows], y[rows] = piece.X, piece.y
-            if piece.weights is not None:
-                weights[rows] = piece.weights
-            return piece.weights is not None
+        def fill(chunk: Data) -> bool:
+            rows = slice(chunk.start, chunk.start + chunk.rows)
+            X[rows], y[rows] = chunk.X, chunk.y
+            if chunk.weights is not None:
+                weights[rows] = chunk.weights
+            return chunk.weights is not None
 
         return Data(X, y, weights if self.chunks.reduce(fill, max) else None, self.names)
 
 
 @dataclass(frozen=True)
-class _Distant:
+class _LazyArray:
     """The features or the targets, as an array that fetches only the rows asked of it."""
 
     data: ChunkedData
@@ -114,12 +116,12 @@ class _Distant:
         return np.asarray(np.array(values, *arguments, **options))
 
 
-def _placed(piece: Data, start: int, mean_weight: float) -> Data:
-    share = piece.mass / piece.rows / mean_weight
-    weights = None if piece.weights is None else piece.weights * share
-    return replace(piece, weights=weights, start=start)
+def _placed(chunk: Data, start: int, mean_weight: float) -> Data:
+    share = chunk.mass / chunk.rows / mean_weight
+    weights = None if chunk.weights is None else chunk.weights * share
+    return replace(chunk, weights=weights, start=start)
 
 
-def _taken(rows: Indices, fields: Sequence[str], piece: Data) -> list[list[Array]]:
-    first, end = rows.searchsorted([piece.start, piece.start + piece.rows])
-    return [[getattr(piece, field)[rows[first:end] - piece.start] for field in fields]]
+def _taken(rows: Indices, fields: Sequence[str], chunk: Data) -> list[list[Array]]:
+    first, end = rows.searchsorted([chunk.start, chunk.start + chunk.rows])
+    return [[getattr(chunk, field)[rows[first:end] - chunk.start] for field in fields]]

@@ -35,19 +35,19 @@ class Stream:
         return Stream(_Store(self))
 
     def reduce(self, work: Callable[[Any], T], merge: Callable[[T, T], T]) -> T:
-        with closing(self.each()) as pieces:
-            return reduce(merge, (work(piece) for piece in pieces if piece is not None))
+        with closing(self.each()) as chunks:
+            return reduce(merge, (work(chunk) for chunk in chunks if chunk is not None))
 
     def each(self) -> Generator[Any, None, None]:
-        with closing(self.source()) as pieces:
-            for index, piece in enumerate(pieces):
+        with closing(self.source()) as chunks:
+            for index, chunk in enumerate(chunks):
                 for work, others in self.steps:
-                    piece = unless_none(work, piece, *(other[index] for other in others))
-                yield piece
+                    chunk = unless_none(work, chunk, *(other[index] for other in others))
+                yield chunk
 
 
 class _Store:
-    """Yields a stream's pieces: the first time from the stream, and then from a temporary file."""
+    """Yields a stream's chunks: the first time from the stream, and then from a temporary file."""
 
     def __init__(self, stream: Stream) -> None:
         self.stream, self.lock = stream, threading.Lock()
@@ -63,29 +63,29 @@ class _Store:
             for place in places:
                 with self.lock:
                     scratch.file.seek(place)
-                    piece = pickle.load(scratch.file)  # only this process can reach the file
-                yield piece
+                    chunk = pickle.load(scratch.file)  # only this process can reach the file
+                yield chunk
             return
         scratch, places = Scratch(), []
-        with closing(self.stream.each()) as pieces:
-            for piece in pieces:
+        with closing(self.stream.each()) as chunks:
+            for chunk in chunks:
                 with scratch.writing() as file:
                     places.append(file.tell())
-                    pickle.dump(piece, file, protocol=5)
-                yield piece
+                    pickle.dump(chunk, file, protocol=5)
+                yield chunk
         self.stored = scratch, places, os.getpid()
 
 
-def read_ahead(pieces: Iterator[T]) -> Generator[T, None, None]:
-    """Make each piece on another thread while the caller works on the one before."""
+def read_ahead(chunks: Iterator[T]) -> Generator[T, None, None]:
+    """Make each chunk on another thread while the caller works on the one before."""
     from concurrent.futures import ThreadPoolExecutor
 
-    yield from islice(pieces, 1)  # which is all that some callers want
+    yield from islice(chunks, 1)  # which is all that some callers want
     with ThreadPoolExecutor(1, "slopewise-read") as thread:
-        coming = thread.submit(next, pieces, None)
-        while (piece := coming.result()) is not None:
-            coming = thread.submit(next, pieces, None)
-            yield piece
+        coming = thread.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            coming = thread.submit(next, chunks, None)
+            yield chunk
 
 
 class Scratch:

@@ -1,15 +1,15 @@
 """Columns that an expression makes from others, such as `tv*radio` or `log(price)`."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from slopewise.errors import InputError
 from slopewise.formula import Expression, parse
-from slopewise.tables.infer.columns import Numbers
+from slopewise.tables.infer.columns import Numbers, as_numbers
 from slopewise.tables.names import Header
-from slopewise.tables.table import Table, within
+from slopewise.tables.table import Column, Table, within
 
 
 def expressions_in(names: Iterable[str], header: Header) -> dict[str, Expression]:
@@ -26,6 +26,19 @@ def expressions_in(names: Iterable[str], header: Header) -> dict[str, Expression
             for each in (name in found and found[name].names) or [name]:
                 header.require(each)
     return found
+
+
+def with_derived(
+    derived: dict[str, Expression], missing: Sequence[str] | None, table: Table
+) -> Table:
+    """The table with these columns added. The user's marks of a gap must be applied first."""
+    table = table.with_missing(missing)
+    for name, expression in derived.items():
+        inputs = {part: table.header.require(part) for part in expression.names}
+        parts = {part: as_numbers(table, i) for part, i in inputs.items()}
+        values, _, fault = derive(expression, parts, table)
+        table = table.beside(name, Column(values, fault=fault, inputs=(*inputs.values(),)))
+    return table
 
 
 def derive(expression: Expression, parts: Mapping[str, Numbers], table: Table) -> Numbers:

@@ -14,7 +14,7 @@ from slopewise.tables.infer.columns import Numbers, as_labels, as_numbers
 from slopewise.tables.infer.notation import settle_marks
 from slopewise.tables.ledger import Ledger, Note
 from slopewise.tables.names import Header, distinct
-from slopewise.tables.one_hot import design_matrix, positions_in
+from slopewise.tables.one_hot import GAP, design_matrix, positions_in
 from slopewise.tables.options import Hints
 from slopewise.tables.table import Categorical, Table
 
@@ -29,7 +29,7 @@ class Feature(NamedTuple):
     @property
     def levels(self) -> list[str] | None:
         """The categories as the sifted rows have them, where a gap has no label."""
-        return self.categories and ["" if each == self.gap else each for each in self.categories]
+        return self.categories and [GAP if each == self.gap else each for each in self.categories]
 
 
 class Encoded(NamedTuple):

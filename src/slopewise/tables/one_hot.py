@@ -10,6 +10,8 @@ from slopewise.tables.infer.cells import NO_WORD, Codes, Floats, any_number, fol
 from slopewise.tables.limits import enforce
 from slopewise.tables.table import Categorical
 
+GAP = ""  # the label of a gap that serves as a category
+
 #: For each feature, its categories with the baseline first; None for a column of numbers.
 Levels = Sequence[Sequence[str] | None]
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,32 +10,11 @@ from slopewise.engine.data import Data
 from slopewise.tables.infer.cells import NO_WORD, Floats, Lines, Mask, fold
 from slopewise.tables.infer.columns import TableProfile, add_labels, as_labels, as_numbers
 from slopewise.tables.infer.gaps import GapPatterns
-from slopewise.tables.infer.roles import USED, Roles
+from slopewise.tables.infer.plan import Plan
+from slopewise.tables.infer.roles import Roles
 from slopewise.tables.ledger import Ledger, Note, Part
-from slopewise.tables.one_hot import Levels, design_matrix, positions_in
-from slopewise.tables.options import Hints
+from slopewise.tables.one_hot import GAP, Levels, design_matrix, positions_in
 from slopewise.tables.table import Categorical, Kind, Table
-
-GAP = ""  # the label of a gap that serves as a category
-
-
-class Plan(NamedTuple):
-    """All that is decided before the rows are sifted."""
-
-    roles: Roles
-    #: The columns whose gaps cost no rows: a numeric one is left out, and in text they are labels.
-    gappy: frozenset[int] = frozenset()
-    hints: Hints = Hints()
-
-    @property
-    def features(self) -> list[int]:
-        kinds = self.roles.kinds
-        return [i for i in self.roles.of_kind(*USED) if i not in self.gappy or kinds[i] != USED[0]]
-
-    def read_as_numbers(self, inputs: dict[int, list[int]]) -> list[int]:
-        """The table's own columns whose numbers are used, be it through a derived one."""
-        used = (i for i in self.roles.numeric if i not in self.gappy)
-        return sorted({each for i in used for each in inputs.get(i, [i])})
 
 
 class Tally(NamedTuple):
@@ -44,12 +23,22 @@ class Tally(NamedTuple):
     ledger: Ledger
     gaps: GapPatterns
     no_target: int
-    labels: dict[int, Counter[str]]  # of each categorical feature, in the rows that are used
+    labels: dict[int, Counter[str] | None]  # of each feature in the used rows, if it has labels
+    row_counts: dict[int, int]  # the used rows of each chunk, by its number
+
+    @property
+    def levels(self) -> Levels:
+        return [None if counts is None else sorted(counts) for counts in self.labels.values()]
 
     def merged(self, other: "Tally") -> "Tally":
-        labels = {i: add_labels(counts, other.labels[i]) for i, counts in self.labels.items()}
-        gaps, no_target = self.gaps.merged(other.gaps), self.no_target + other.no_target
-        return Tally(self.ledger + other.ledger, gaps, no_target, labels)
+        pairs = ((i, mine, other.labels[i]) for i, mine in self.labels.items())
+        return Tally(
+            self.ledger + other.ledger,
+            self.gaps.merged(other.gaps),
+            self.no_target + other.no_target,
+            {i: a if a is None or b is None else add_labels(a, b) for i, a, b in pairs},
+            self.row_counts | other.row_counts,
+        )
 
 
 class Places(NamedTuple):
@@ -69,74 +58,64 @@ class Rows(NamedTuple):
     def encoded(self, levels: Levels, names: list[str] | None = None) -> Data | None:
         if not len(self.y):
             return None
-        X = (
-            design_matrix(self.features, levels)
-            if isinstance(self.features, list)
-            else self.features
-        )
+        is_encoded = not isinstance(self.features, list)
+        X: Any = self.features if is_encoded else design_matrix([*self.features], levels)
         return Data.of(X, self.y, self.weights, names)
 
 
-def sift(table: Table, plan: Plan, profile: TableProfile) -> tuple[Rows, Tally]:
+def sift(table: Table, plan: Plan, profile: TableProfile, number: int = 0) -> tuple[Rows, Tally]:
     """`profile` is of this chunk or of the whole table. It shows which columns have no gaps."""
-    roles, cells, gaps = plan.roles, dict[int, Floats | Categorical](), dict[int, Mask]()
-    for i in dict.fromkeys([*roles.numeric, *roles.of_kind(Kind.CATEGORY)]):
-        if roles.kinds.get(i) == Kind.CATEGORY:
-            codes, labels = found = as_labels(table, i)
-            gap = (codes == NO_WORD) | found.where(lambda label: fold(label) in table.missing)
-            cells[i] = (
-                Categorical(np.where(gap, len(labels), codes), [*labels, GAP])
-                if gap.any()
-                else found
-            )
-            gaps[i] = gap
-        elif profile.columns[i].numbers == profile.columns[i].rows:
-            cells[i] = table.columns[i].numbers
-        else:
-            cells[i] = values = as_numbers(table, i).checked()
-            gaps[i] = np.isnan(values)
-    if roles.classes:
-        positions = positions_in(roles.classes, as_labels(table, roles.target))
-        cells[roles.target] = positions.astype(float)
-        gaps[roles.target] = (positions == NO_WORD) | (positions == len(roles.classes))
-
+    roles, order = plan.roles, plan.features
+    cells, gaps = _cells(table, roles, profile)
     filled = np.ones(table.rows, bool) if table.blank is None else ~table.blank
     has_target = filled & ~gaps.pop(roles.target, np.False_)
-    gaps = {i: gap for i, gap in gaps.items() if gap.any()}
     kept = has_target & ~np.any([gap for i, gap in gaps.items() if i not in plan.gappy], axis=0)
     notes = Note.about("dropped", table.lines_of(filled & ~kept))
-    weights = None if roles.weights is None else np.asarray(cells[roles.weights])
-    if weights is not None:
-        if (negative := weights < 0).any():
-            raise table.fault("tables.negative_weight", int(negative.argmax()), roles.weights or 0)
-        notes += Note.about("zero_weight", table.lines_of(kept & (weights == 0)))
-        kept &= weights != 0
-
+    if roles.weights is not None:
+        if (negative := cells[roles.weights] < 0).any():
+            raise table.fault("tables.negative_weight", int(negative.argmax()), roles.weights)
+        notes += Note.about("zero_weight", table.lines_of(kept & (cells[roles.weights] == 0)))
+        kept &= cells[roles.weights] != 0
     if table.part is not None:  # The lines of several parts would be mixed up.
         notes = [replace(note, lines=()) for note in notes]
 
-    used = int(np.count_nonzero(kept))
-    at, order = slice(None) if used == table.rows else kept, plan.features
-    features = [
-        c.take(at) if isinstance(c, Categorical) else c[at] for c in (cells[i] for i in order)
-    ]
-    counts = {
-        i: c.counts() for i, c in zip(order, features, strict=True) if isinstance(c, Categorical)
-    }
-    tally = Tally(
-        Ledger(tuple(notes), used),
-        GapPatterns.of(gaps, len(table.columns), has_target),
-        int(np.count_nonzero(filled & ~has_target)),
-        counts,
-    )
-    view = _view(table, order) if used == table.rows and not counts else None
-    y, places = (
-        np.asarray(cells[roles.target])[at],
-        Places(table.lines_of(kept), table.unit, table.part),
-    )
-    return Rows(
-        features if view is None else view, y, None if weights is None else weights[at], places
-    ), tally
+    used, view = int(np.count_nonzero(kept)), None
+    if used < table.rows:
+        cells = {
+            i: c.take(kept) if isinstance(c, Categorical) else c[kept] for i, c in cells.items()
+        }
+    labels = {i: cells[i].counts() if isinstance(cells[i], Categorical) else None for i in order}
+    if used == table.rows and not any(labels.values()):
+        view = _view(table, order)
+    features = [cells[i] for i in order] if view is None else view
+    places = Places(table.lines_of(kept), table.unit, table.part)
+    rows = Rows(features, cells[roles.target], cells.get(roles.weights), places)
+    patterns = GapPatterns.of(gaps, len(table.columns), has_target)
+    no_target = int(np.count_nonzero(filled & ~has_target))
+    return rows, Tally(Ledger((*notes,), used), patterns, no_target, labels, {number: used})
+
+
+def _cells(
+    table: Table, roles: Roles, profile: TableProfile
+) -> tuple[dict[int | None, Any], dict[int, Mask]]:
+    """Each column that has a role, as numbers or labels, and the gaps of those that have any."""
+    cells, gaps = dict[int | None, Any](), dict[int, Mask]()
+    for i in roles.numeric:
+        if profile.columns[i].numbers == profile.columns[i].rows:
+            cells[i] = table.columns[i].numbers
+        else:
+            cells[i] = as_numbers(table, i).checked()
+            gaps[i] = np.isnan(cells[i])
+    for i in roles.of_kind(Kind.CATEGORY):
+        codes, labels = cells[i] = as_labels(table, i)
+        gaps[i] = (codes == NO_WORD) | cells[i].where(lambda label: fold(label) in table.missing)
+        if gaps[i].any():
+            cells[i] = Categorical(np.where(gaps[i], len(labels), codes), [*labels, GAP])
+    if roles.classes:
+        codes = positions_in(roles.classes, as_labels(table, roles.target))
+        cells[roles.target] = codes.astype(float)
+        gaps[roles.target] = (codes == NO_WORD) | (codes == len(roles.classes))
+    return cells, {i: gap for i, gap in gaps.items() if gap.any()}
 
 
 def _view(table: Table, columns: list[int]) -> Floats | None:

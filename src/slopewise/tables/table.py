@@ -64,6 +64,7 @@ class Column(NamedTuple):
     declared: Kind | None = None  # what the source says that it is
     excluded: Kind | None = None  # why it is used only if it is named
     fault: InputError | None = None
+    inputs: tuple[int, ...] = ()  # the columns that it is derived from
 
     def without(self, codes: Sequence[str], values: list[float]) -> "Column":
         """The same column, with words in place of the numbers that stand for a gap."""

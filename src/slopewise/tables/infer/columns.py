@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from math import isfinite
 from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
+from slopewise.caching import cached
 from slopewise.errors import InputError
 from slopewise.tables.infer import cells
 from slopewise.tables.infer.cells import MISSING_NUMBER, NO_WORD, TRUTH, Floats, Mask, fold, spell
@@ -33,6 +35,7 @@ DATE = (
 INDEX = r"rownames|Unnamed: 0(\.\d+)?|__index_level_\d+__|__null_dask_index__"
 KEY = r"(?i:(^|[\W_])(p?id|№|ид)($|[\W_])|编号|学号|工号)|[a-z\u4e00-\u9fff]I[dD]$"
 COUNTER = r"(?i:(^|[\W_])(s?no|nr|num|номер|п/п)\.?$|^(#|index|idx|order|obs|row(number)?|序号)$)"
+KEY_OR_COUNTER = f"{KEY}|{COUNTER}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,27 +52,28 @@ class ColumnProfile:
     declared: Kind | None
     excluded: Kind | None
     fault: InputError | None  # the first cell that would be wrong in a column of numbers
+    inputs: tuple[int, ...]
 
     @classmethod
     def of(
         cls, table: Table, i: int, rows: int, ends: tuple[float, float], with_values: bool
     ) -> "ColumnProfile":
-        numbers, words, _, notation, declared, excluded, fault = table.columns[i]
-        is_finite, counts = np.isfinite(ends).all(), words.counts() if words else Counter[str]()
+        numbers, words, _, notation, declared, excluded, fault, inputs = table.columns[i]
+        is_finite, counts = all(map(isfinite, ends)), words.counts() if words else Counter[str]()
         if not fault and (counts or declared or not is_finite):
             fault = as_numbers(table, i).fault
         if not is_finite:
             numbers = numbers[~np.isnan(numbers)]
             ends = numbers.min(initial=np.inf), numbers.max(initial=-np.inf)
         values = np.empty(0)
-        if with_values or counts or declared or re.search(f"{KEY}|{COUNTER}", table.names[i]):
+        if with_values or counts or declared or re.search(KEY_OR_COUNTER, table.names[i]):
             values = _distinct(numbers[: 2 * MANY_VALUES])
             values = values if len(values) == MANY_VALUES else _distinct(numbers)
         gaps = Counter(
             {word: counts.pop(word) for word in [*counts] if fold(word) in table.missing}
         )
         found = values, Extremes.of(numbers, *ends), counts, gaps
-        return cls(rows, len(numbers), *found, notation, declared, excluded, fault)
+        return cls(rows, len(numbers), *found, notation, declared, excluded, fault, inputs)
 
     def __add__(self, other: "ColumnProfile") -> "ColumnProfile":
         is_full = len(self.values) == MANY_VALUES
@@ -84,6 +88,7 @@ class ColumnProfile:
             self.declared or other.declared,
             self.excluded or other.excluded,
             self.fault or other.fault,
+            self.inputs,
         )
 
     @property
@@ -92,10 +97,24 @@ class ColumnProfile:
         return self.words + Counter(map(spell, self.values))
 
     @property
+    def needs_text(self) -> bool:
+        """Whether it has to be read again to serve as labels."""
+        return bool(self.numbers) or self.declared == Kind.DATE
+
+    @property
+    def gap_words(self) -> list[str]:
+        """What stood in its gaps, the commonest first. An empty cell has no word."""
+        counts = self.gaps.copy()
+        counts[""] = self.rows - self.numbers - self.words.total() - counts.total()
+        if self.kind == Kind.NUMBER:
+            counts.update({w: n for w, n in self.words.items() if fold(w) in MISSING_NUMBER})
+        return sorted(+counts, key=lambda word: (-counts[word], word)) or [""]
+
+    @cached
     def variety(self) -> int:
         return len(self.values) + len({*map(fold, self.words)})
 
-    @property
+    @cached
     def kind(self) -> Kind:
         if self.declared:
             return self.declared

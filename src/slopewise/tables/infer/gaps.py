@@ -43,7 +43,7 @@ class GapPatterns(NamedTuple):
 
     def cost(self, *columns: int) -> int:
         """How many rows lack a value in any of these columns."""
-        return int(self.counts @ self.lacking(*columns))
+        return int(self.counts @ self.lacking(*columns)) if len(self.counts) else 0
 
     def giving_way(self, free: Sequence[int], fixed: Collection[int]) -> list[int]:
         """The fewest of the gappiest free columns whose gaps must be kept from costing rows."""

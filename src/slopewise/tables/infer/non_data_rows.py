@@ -6,8 +6,9 @@ that the rest still line up with an array of targets or weights.
 
 import re
 from collections import Counter, deque
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from math import comb, log10
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ import numpy as np
 
 from slopewise.tables.infer.cells import NO_WORD, Floats, Mask, shape, tidy
 from slopewise.tables.ledger import Note
+from slopewise.tables.limits import MOST_LABELS
 from slopewise.tables.table import Table
 
 NEARBY = 50  # rows; every chunk but the last has more, and the last has the closing ones
@@ -34,8 +36,13 @@ PROSE = r"\S +\S+ +\S|[\u4e00-\u9fff]{6}"
 
 # Evidence is counted in decimal digits that would have to agree by chance.
 PROOF = 3.0
-LABEL = 2.5  # what a word such as Total is worth
+LABEL = 2.0  # what a word such as Total is worth, and twice that once it has been right
 OUTSIZED = 2.0  # and a number five times any of its terms
+
+# Each chunk of a column of names has the same thousands of labels.
+_is_summary, _is_total, _is_footnote = (
+    lru_cache(4 * MOST_LABELS)(re.compile(each).search) for each in (SUMMARY, TOTAL, f"^{FOOTNOTE}")
+)
 
 
 def is_remark(row: Sequence[str], may_be_cut: bool = False) -> bool:
@@ -71,25 +78,30 @@ class Sums(NamedTuple):
     def since(self, earlier: "Sums", largest: Floats) -> "Sums":
         return Sums(self.total - earlier.total, self.count_ - earlier.count_, largest)
 
-    def are_in(self, row: Floats, is_labelled: bool) -> bool:
-        """Whether a row holds these sums. It may hold means or ratios in its other columns."""
+    def are_in(self, row: Floats, label: float = 0) -> bool:
+        """Whether a row holds these sums, given the evidence of its label.
+
+        Its other columns may hold means or ratios.
+        """
         error, ratio = abs(row - self.total) / abs(row), abs(row) / self.largest
-        agree = error <= (0.02 if is_labelled else 0.001)  # The terms may have been rounded.
-        if is_labelled and (ratio[self.largest > 0] >= 5).any() and self.count_.max() >= 5:
-            return True
-        if not is_labelled:  # Each term of a doubling series is the sum of those before.
+        is_outsized = ratio >= 5
+        # The terms may have been rounded, and a large total may count rows that are not shown.
+        agree = error <= np.where(is_outsized & bool(label), 0.2, 0.001)
+        if not label:  # Each term of a doubling series is the sum of those before.
             agree &= (ratio > 1.05) & (abs(ratio - 2) > 0.01) & (self.count_ > 1)
         digits: dict[float, float] = {}  # Proportional columns agree together, and count once.
-        for i in np.flatnonzero(agree):
+        for i in np.flatnonzero(agree).tolist():
             written = log10(int(f"{abs(row[i]):.14e}".split("e")[0].replace(".", "").rstrip("0")))
-            key = float(round(ratio[i], 3) if ratio[i] > 1 else -i)
+            written = max(written, log10(abs(row[i]))) if label else written
+            key = round(ratio[i], 3) if ratio[i] > 1 else -i
             digits[key] = min(digits.get(key, 15), written, -np.log10(error[i]))
         if not digits:
             return False
-        tries = comb(int(np.count_nonzero(abs(row) > 0)), int(agree.sum()))
-        evidence = sum(digits.values()) - log10(tries) + OUTSIZED * (ratio[agree] >= 5).any()
-        fewness = max(5 - self.count_[agree].max(), 0)
-        return bool(evidence + (LABEL if is_labelled else -fewness) >= PROOF)
+        columns, agreeing = int(np.count_nonzero(abs(row) > 0)), int(agree.sum())
+        evidence = sum(digits.values()) - log10(comb(columns, agreeing))
+        evidence += OUTSIZED if is_outsized[agree].any() else -(2 * agreeing < columns)
+        few = (2 if label else 5) - self.count_[agree].max()  # rows, which agree more easily
+        return bool(evidence + label - max(few, 0) >= PROOF)
 
 
 class NonDataRows:
@@ -110,7 +122,7 @@ class NonDataRows:
             return table
         table = _blanked(table, "repeated_header", _headers(table))
         table = _blanked(table, "remarks", self._remarks(table))
-        summaries = _labels(table, SUMMARY)
+        summaries = _labels(table, _is_summary)
         self.seen.update(summaries.values())
         if following is None:
             table = _blanked(table, "totals", self._statistics(table, summaries))
@@ -128,7 +140,7 @@ class NonDataRows:
             return []
         words, is_numeric = table.columns[first].words, first in self.numeric
         assert words
-        is_footnote = words.where(re.compile(FOOTNOTE).match)
+        is_footnote = words.where(_is_footnote)
         # Among words, anything but a named footnote may be a category.
         rows = np.flatnonzero(words.where(lambda w: is_remark([w])) if is_numeric else is_footnote)
         is_bare = np.isnan(table.matrix[rows]).all(axis=1)
@@ -159,12 +171,12 @@ class NonDataRows:
 
     def _totals(self, table: Table, following: Table | None) -> tuple[list[int], list[int]]:
         """The rows that are totals, and those that are only labelled so."""
-        numbers, labels = table.matrix, _labels(table, TOTAL)
+        numbers, labels = table.matrix, _labels(table, _is_total)
         assert numbers is not None
         last = None if following else _last_with_numbers(numbers)
         totals, doubtful, start = list[int](), [], 0
         if table.is_whole and 0 not in labels and last and np.isnan(numbers[0]).any():
-            totals = [0] * Sums.of(numbers[1:]).are_in(numbers[0], False)
+            totals = [0] * Sums.of(numbers[1:]).are_in(numbers[0])
             start = len(totals)
         for row in sorted({*labels, *filter(None, [last])}):
             label = labels.get(row)
@@ -172,10 +184,11 @@ class NonDataRows:
                 continue
             totals += self._unlabelled(numbers, start, row)
             is_labelled = bool(label and self.record[label] >= 0)
-            has_label = is_labelled or self._is_misplaced(table, row, "")
-            is_total = self._closes_group(numbers[row], has_label) or (
+            worth = LABEL * (is_labelled or self._is_misplaced(table, row, ""))
+            worth *= 2 if label and self.record[label] > 0 else 1
+            is_total = self._closes_group(numbers[row], worth) or (
                 is_labelled
-                and (self._is_misplaced(table, row) or _heads_group(table, row, following, labels))
+                and (self._is_misplaced(table, row) or _heads(table, row, following, labels, worth))
             )
             self._pass(numbers[row], is_total, ends_group=True)
             totals += [row] * is_total
@@ -197,7 +210,7 @@ class NonDataRows:
                 continue
             self._add(Sums.of(window[:row]))
             # Inside a table, a total has a label or an empty cell to set it apart.
-            is_total = np.isnan(window[row]).any() and self._closes_group(window[row], False)
+            is_total = np.isnan(window[row]).any() and self._closes_group(window[row])
             self._pass(window[row], bool(is_total), ends_group=bool(is_total))
             totals += [start + row] * bool(is_total)
             start, size = start + row + 1, 64
@@ -213,15 +226,15 @@ class NonDataRows:
         hits = (abs(values - above) <= 0.001 * abs(values)) & (abs(values) > 1.05 * largest)
         return next(iter(np.flatnonzero(hits.any(axis=1)).tolist()), None)
 
-    def _closes_group(self, row: Floats, is_labelled: bool) -> bool:
+    def _closes_group(self, row: Floats, label: float = 0) -> bool:
         """Whether a row sums its own group, several groups, or all of them."""
-        if self.group.are_in(row, is_labelled):
+        if self.group.are_in(row, label):
             return True
         starts = [*self.starts, self.none] if self.starts else []
         sums = self.all.total - np.array([start.total for start in starts]).reshape(-1, len(row))
-        near = np.flatnonzero((abs(sums - row) < 0.02 * abs(row)).any(axis=1))
+        near = np.flatnonzero((abs(sums - row) < 0.2 * abs(row)).any(axis=1))
         spans = (self.all.since(starts[i], self.all.largest) for i in near)
-        return any(span.are_in(row, is_labelled) for span in spans)
+        return any(span.are_in(row, label) for span in spans)
 
     def _add(self, sums: Sums) -> None:
         self.all, self.group = self.all.plus(sums), self.group.plus(sums)
@@ -235,16 +248,20 @@ class NonDataRows:
             self.group = self.none
 
 
-def _heads_group(table: Table, row: int, following: Table | None, labels: Collection[int]) -> bool:
-    """Whether a row sums those below it, up to the next such label, or outweighs many of them."""
+def _heads(
+    table: Table, row: int, following: Table | None, labels: Collection[int], label: float
+) -> bool:
+    """Whether a row sums those below it, up to the next such label, or outweighs a long run."""
     assert table.matrix is not None
     below = table.matrix[row + 1 : row + 1 + NEARBY]
     ends = [n for n in range(len(below)) if row + 1 + n in labels]
     if following and len(below) < NEARBY and not ends:
         assert following.matrix is not None
-        ends = [len(below) + n for n in _labels(following, TOTAL)]
+        ends = [len(below) + n for n in _labels(following, _is_total)]
         below = np.vstack([below, following.matrix[:NEARBY]])
-    return Sums.of(below[: min([NEARBY, *ends])]).are_in(table.matrix[row], True)
+    sums, cells = Sums.of(below := below[: min([NEARBY, *ends])]), table.matrix[row]
+    outweighs = len(below) == NEARBY and ((cells >= sums.total) & (cells >= 5 * sums.largest)).any()
+    return bool(outweighs) or sums.are_in(cells, label)
 
 
 def _last_with_numbers(numbers: Floats) -> int | None:
@@ -252,11 +269,11 @@ def _last_with_numbers(numbers: Floats) -> int | None:
     return next((row for row in rows if not np.isnan(numbers[row]).all()), None)
 
 
-def _labels(table: Table, pattern: str) -> dict[int, str]:
+def _labels(table: Table, is_chosen: Callable[[str], object]) -> dict[int, str]:
     """The rows that have such a label."""
     found: dict[int, str] = {}
     for words in filter(None, (column.words for column in table.columns)):
-        rows = np.flatnonzero(words.where(re.compile(pattern).search))
+        rows = np.flatnonzero(words.where(is_chosen))
         found |= {row: words.labels[words.codes[row]] for row in rows.tolist()}
     return found
 

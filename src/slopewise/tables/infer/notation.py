@@ -15,6 +15,7 @@ from slopewise.tables.infer.cells import number
 MONTH = r"(0[1-9]|1[0-2])\.(19|20)\d\d"
 #: Dates, codes and lists of choices that could pass for numbers.
 LOOKALIKE = rf"{MONTH}|(19|20)\d\d\.[01]\d|0\d.*|1,[2-9]|2,[3-9]|3,[4-9]|4,[5-9]|5,[6-9]"
+USUAL = re.compile(r"-?[0-9]+([.,])([0-9]{1,2}|[0-9]{4,})")  # known at a glance
 
 
 class Notation(NamedTuple):
@@ -28,8 +29,7 @@ class Notation(NamedTuple):
     def of(cls, cells: Iterable[str], sep: str, hint: str | None) -> "Notation":
         """Judge by the first few cells that tell."""
         marked = [cell.strip() for cell in cells if "," in cell or "." in cell]
-        marks = ([mark for mark in ".," if number(cell, mark) is not None] for cell in marked)
-        if votes := list(islice((each[0] for each in marks if len(each) == 1), 5)):
+        if votes := list(islice(filter(None, map(_proven_mark, marked)), 5)):
             mark = max(".,", key=votes.count)
             is_witness = not all(re.fullmatch(LOOKALIKE, cell) for cell in marked)
             return cls(mark, frozenset(mark), is_witness)
@@ -44,6 +44,13 @@ class Notation(NamedTuple):
             self.doubt or other.doubt,
             self.units | other.units,
         )
+
+
+def _proven_mark(cell: str) -> str | None:
+    if usual := USUAL.fullmatch(cell):
+        return usual[1]
+    marks = [mark for mark in ".," if number(cell, mark) is not None]
+    return marks[0] if len(marks) == 1 else None
 
 
 def customary(sep: str) -> str:

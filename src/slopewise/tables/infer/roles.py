@@ -23,14 +23,11 @@ class Roles(NamedTuple):
     named: frozenset[int]  # the features that the user has asked for
 
     @classmethod
-    def of(
-        cls, table: TableProfile, options: ColumnOptions, inputs: dict[int, list[int]]
-    ) -> "Roles":
-        """`inputs` has the columns from which each derived one is made."""
+    def of(cls, table: TableProfile, options: ColumnOptions) -> "Roles":
         header, columns = table.header, table.columns
         weights = None if options.weights is None else header.require(options.weights)
         dropped, labelled = ({*map(header.require, n)} for n in (options.drop, options.categories))
-        others = [i for i in range(len(columns)) if i != weights and i not in inputs]
+        others = [i for i, column in enumerate(columns) if i != weights and not column.inputs]
         if options.target is None:
             target = next((i for i in others[::-1] if i not in dropped and _is_target(table, i)), 0)
         else:
@@ -41,14 +38,14 @@ class Roles(NamedTuple):
         if target in named:
             raise InputError("tables.target_as_feature", column=header.names[target])
         kinds = {i: _named_kind(columns[i], header.names[i], options.numeric) for i in named}
-        implied = {i for derived in named for i in inputs.get(derived, ())}
+        taken = {target, *named, *(i for each in named for i in columns[each].inputs)}
         for i in others:
-            if i not in (target, *named) and i not in implied and not _is_padding(table, i):
+            if i not in taken and not _is_padding(table, i):
                 kinds[i] = table.kind(i) if options.features is None else Kind.NOT_NAMED
         for i, kind in kinds.items():
             if i in dropped:
                 kinds[i] = Kind.DROPPED
-            elif i in inputs.get(target, ()) and i not in named:
+            elif i in columns[target].inputs and i not in named:
                 kinds[i] = Kind.IN_TARGET
             elif i in labelled and kind != Kind.NOT_NAMED:
                 kinds[i] = Kind.CATEGORY
