@@ -17,8 +17,8 @@ from slopewise.lab import server
 MOVES = 300
 FRAME = 1 / 60
 DRAGS = [
-    ("mse/", "[data-handle=p3]"),
-    ("mse/", "[data-handle=bowl]"),
+    ("mse/?stage=all", "[data-handle=p3]"),
+    ("mse/?stage=all", "[data-handle=bowl]"),
     ("gradient-descent/?step=10", "[data-handle=point2]"),
     ("gradient-descent/?step=10", "[data-handle=start]"),
     ("gradient-descent/?step=10&kept_lr=0.1,0.3,0.6&kept_steps=20,20,20", "[type=range]"),

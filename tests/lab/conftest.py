@@ -197,7 +197,8 @@ def axe():
     source = AXE.read_text(encoding="utf-8")
 
     def findings(tab, within="html", **options):
-        tab.page.evaluate(source)
+        if not tab.page.evaluate("'axe' in window"):
+            tab.page.evaluate(source)
         run = "async (parts) => (await axe.run(...parts)).violations"
         found = tab.page.evaluate(run, [within, {"resultTypes": ["violations"], **options}])
         grave = [each for each in found if each["impact"] in ("serious", "critical")]

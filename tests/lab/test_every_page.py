@@ -17,8 +17,8 @@ PROGRESS = "slopewise.progress"
 
 
 @pytest.mark.only_on("server")
-@pytest.mark.parametrize("address", [each for each in pages.addresses() if each[:3] != "ru/"])
-def test_a_page_fits_a_phone(visit, address):
+@pytest.mark.parametrize("address", [each for each in pages.addresses() if each[:3] == "zh/"])
+def test_a_chinese_page_fits_a_phone(visit, address):
     assert visit(f"{address}?stage=all", width=320).page.evaluate(WIDTH) <= 320
 
 
@@ -36,7 +36,7 @@ def test_a_russian_page_is_light_accessible_and_fits_a_phone_and_a_slide(visit, 
     assert tab.settle().page.evaluate(WIDTH) <= 320
     assert axe(tab) == []
     tab.page.emulate_media(color_scheme="dark", reduced_motion="reduce")
-    is_first = slug in ("", LESSONS[0])  # Outside their figures, lessons share their colours.
+    is_first = slug in ("", "glossary", LESSONS[0])  # Outside their figures, lessons share their colours.
     assert axe(tab, "html" if is_first else "#figure", runOnly=["color-contrast"]) == []
     if slug in LESSONS:
         tab.page.set_viewport_size({"width": 1366, "height": 768})

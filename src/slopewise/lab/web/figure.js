@@ -44,7 +44,8 @@ export class Figure {
   #given;
   /** Whether the changes that wait include one from a link or the page. */
   #isGiving = false;
-  #isCalling = false;
+  /** @type {Promise<void> | null} Settles when every change so far has had its reply. */
+  #calling = null;
   #isFaultShown = false;
   #announcer = Object.assign(document.createElement("p"), { className: "unseen", role: "status" });
   #timer = 0;
@@ -116,22 +117,26 @@ export class Figure {
 
   /** @param {State} changes */
   async #send(changes) {
+    if (!this.isMounted) return;
     this.state = { ...this.state, ...changes };
     this.#waiting = { ...this.#waiting, ...changes };
     this.#options.onState?.(this);
-    if (this.#isCalling) return;
-    this.#isCalling = true;
+    this.#calling ??= this.#catchUp();
+    return this.#calling;
+  }
+
+  async #catchUp() {
     this.root.ariaBusy = "true";
     try {
-      while (this.#waiting && this.isMounted) {
+      do {
         this.#waiting = null;
         const isGiven = this.#isGiving;
         this.#isGiving = false;
         const reply = await this.#ask();
         if (this.isMounted) this.#receive(reply, isGiven);
-      }
+      } while (this.#waiting && this.isMounted);
     } finally {
-      this.#isCalling = false;
+      this.#calling = null;
       if (this.isMounted) this.root.ariaBusy = null;
     }
   }

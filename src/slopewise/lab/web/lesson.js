@@ -59,8 +59,11 @@ new Stages(stages, {
       call,
       ownsPage: true,
       achieved: progressOf(name).done,
+      onState(shown) {
+        find(".to-player a")?.setAttribute("href", `../player/?${shown.scene.player ?? ""}`);
+        options.onState?.(shown);
+      },
       onScene(shown) {
-        find(".to-player a")?.setAttribute("href", `../player/?${shown.scene.player}`);
         for (const id of shown.achieved) tick(id);
         options.onScene?.(shown);
       },

@@ -2,7 +2,8 @@
 import { button } from "./controls.js";
 
 export class Playback {
-  #timer = 0;
+  /** @type {symbol | null} Tells this press of Play from one before a pause. */
+  #playing = null;
 
   /** The scene has `isLast` where it can go no further, and `isSettled` where Play should end.
    * @param {import("./figure.js").Figure} figure @param {() => void} reset */
@@ -15,7 +16,7 @@ export class Playback {
   buttons() {
     const { figure } = this;
     const disabled = figure.scene.isLast;
-    const toggle = this.#timer ? "pause" : "play";
+    const toggle = this.#playing ? "pause" : "play";
     /** @param {() => void} act */
     const stopAnd = (act) => () => {
       this.#stop();
@@ -23,7 +24,7 @@ export class Playback {
     };
     return [
       "div",
-      { class: "buttons", "data-playing": Boolean(this.#timer) },
+      { class: "buttons", "data-playing": Boolean(this.#playing) },
       button(
         figure.say("step"),
         stopAnd(() => this.#move(1)),
@@ -34,7 +35,7 @@ export class Playback {
         stopAnd(() => this.#move(-1)),
         { icon: "back", disabled: !figure.state.step },
       ),
-      button(figure.say(toggle), () => (this.#timer ? this.#stop() : this.#play()), {
+      button(figure.say(toggle), () => (this.#playing ? this.#stop() : this.#play()), {
         icon: toggle,
         kind: "toggle",
         disabled,
@@ -45,27 +46,29 @@ export class Playback {
 
   /** @param {number} by */
   #move(by) {
-    this.figure.set({ step: Math.max(0, Number(this.figure.state.step) + by) });
+    const shown = this.figure.set({ step: Math.max(0, Number(this.figure.state.step) + by) });
     this.stepped();
-    this.figure.redraw();
+    return shown;
   }
 
   /** The first steps are slow enough to follow; the long tail is not worth waiting for. */
-  #play() {
+  async #play() {
     const { figure } = this;
     const isCalm = matchMedia("(prefers-reduced-motion: reduce)").matches;
-    const pause = isCalm ? 700 : Math.max(25, 350 * 0.92 ** figure.shown.step);
-    this.#timer = setTimeout(() => {
+    const playing = Symbol();
+    this.#playing = playing;
+    figure.redraw();
+    while (this.#playing === playing) {
+      const pause = isCalm ? 700 : Math.max(25, 350 * 0.92 ** figure.shown.step);
+      const paused = new Promise((resume) => setTimeout(resume, pause));
+      await Promise.all([this.#move(1), paused]);
       const isOver = figure.scene.isLast || figure.scene.isSettled || figure.fault;
-      if (isOver || !figure.isMounted) this.#stop();
-      else this.#play();
-    }, pause);
-    if (!figure.root.ariaBusy) this.#move(1);
+      if (this.#playing === playing && (isOver || !figure.isMounted)) this.#stop();
+    }
   }
 
   #stop() {
-    clearTimeout(this.#timer);
-    this.#timer = 0;
+    this.#playing = null;
     this.figure.redraw();
   }
 }
