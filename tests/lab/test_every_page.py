@@ -36,7 +36,11 @@ def test_a_russian_page_is_light_accessible_and_fits_a_phone_and_a_slide(visit, 
     assert tab.settle().page.evaluate(WIDTH) <= 320
     assert axe(tab) == []
     tab.page.emulate_media(color_scheme="dark", reduced_motion="reduce")
-    is_first = slug in ("", "glossary", LESSONS[0])  # Outside their figures, lessons share their colours.
+    is_first = slug in (
+        "",
+        "glossary",
+        LESSONS[0],
+    )  # Outside their figures, lessons share their colours.
     assert axe(tab, "html" if is_first else "#figure", runOnly=["color-contrast"]) == []
     if slug in LESSONS:
         tab.page.set_viewport_size({"width": 1366, "height": 768})

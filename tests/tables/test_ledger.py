@@ -262,7 +262,7 @@ def test_a_sorted_file_that_begins_with_totals_is_the_same_in_chunks(tmp_path):
             for n in ["id", "No", "№", "编号", "PassengerId", "Order", "S.No."]
         ],
         ("customer_id", range(907, 9000, 700), True),
-        *[(name, range(1, 13), False) for name in ["day", "x", "acid", "Grid"]],
+        *[(name, range(1, 13), False) for name in ["day", "x", "acid", "Grid", "Week No"]],
         ("NO", [4, 31, 12, 77, 5, 140, 9, 23, 61, 18, 2, 95], False),
     ],
 )

@@ -118,7 +118,7 @@ def test_a_category_seen_only_in_dropped_rows_gets_no_column():
         (read_table({"x": [1, 2, "b"], "y": [1, 2, 3]}), {}, "Row 3, column “x”: “b”"),
         (read("x,y\n1,\n,2\n"), {}, "No row is usable"),
         (read("y\n1\n2\n"), {}, "no column to predict “y” from"),
-        (read("name,y\nAnn,1\nBob,2\n"), {}, "“name” holds neither"),
+        (read("name,y\nAnn,1\nBob,2\n"), {}, "No column is left.*“name”: names"),
         (read(FLATS), {"target": "prise"}, "Did you mean “price”"),
         (read(FLATS), {"features": ["floor"]}, "has “area”, “city” and “price”"),
         (read(FLATS), {"features": ["price"]}, "cannot also be a feature"),

@@ -18,7 +18,7 @@ from slopewise.tables.infer.columns import TableProfile
 from slopewise.tables.infer.gaps import MOST_LOST
 from slopewise.tables.infer.notation import settle_marks
 from slopewise.tables.infer.plan import Plan
-from slopewise.tables.ledger import Ledger, Note, Place
+from slopewise.tables.ledger import Ledger, Note, Place, TableError
 from slopewise.tables.one_hot import GAP, categories_of, order
 from slopewise.tables.options import ColumnOptions
 from slopewise.tables.sifting import Places, Tally
@@ -68,8 +68,9 @@ class Conclusion:
         self.ledger = Ledger((*table.ledger.notes, *notes), tally.ledger.rows_used)
         target = self.names[self.roles.target]
         if not self.features:
-            key = "tables.no_usable_feature" if self.ledger.left_out else "tables.no_feature"
-            raise InputError(key, columns=[*self.ledger.left_out], column=target)
+            why = [note for note in notes if note.code.startswith("left_out")]
+            key = "tables.no_usable_feature" if why else "tables.no_feature"
+            raise TableError(key, column=target, notes=why)
         own = [name for name, c in zip(self.names, table.columns, strict=True) if not c.inputs]
         missing = None if options.missing is None else [*options.missing]
         self.encoding = Encoding([*self.features.values()], own, target, self.marks, missing)

@@ -110,14 +110,16 @@ class Ledger:
 
 
 class TableError(InputError):
-    """Bad input, told with its `part` and, if it is in one cell, its `line` and `column`."""
+    """Bad input, told with any `part`, the `line` and `column` of a cell, and `notes` on why."""
 
     def explain(self, lang: str = "en") -> str:
         fault, values = super().explain(lang), self.values
         if "unit" in values:
             place = {"n": str(values["line"]), "column": values["column"]}
             fault = say(f"tables.at.{values['unit']}", lang, **place, fault=fault)
-        return in_part(values["part"], fault, lang)
+        reasons = [note.describe(lang) for note in values.get("notes", ())]
+        fault = say("language.space", lang).join([fault, *reasons])
+        return in_part(values.get("part"), fault, lang)
 
 
 def in_part(part: object, sentence: str, lang: str) -> str:

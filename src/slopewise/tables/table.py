@@ -11,7 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slopewise.errors import InputError
-from slopewise.tables.infer.cells import MISSING, NO_WORD, Codes, Floats, Lines, Mask, fold, number
+from slopewise.tables.infer.cells import (
+    MISSING,
+    NO_WORD,
+    Codes,
+    Floats,
+    Lines,
+    Mask,
+    any_number,
+    fold,
+)
 from slopewise.tables.infer.notation import Notation
 from slopewise.tables.ledger import Ledger, Note, Part, TableError
 from slopewise.tables.names import Header
@@ -141,7 +150,7 @@ class Table:
         if words is None:
             return self
         table = replace(self, missing=frozenset(map(fold, words)))
-        codes = {word: value for word in words if (value := number(word, ".")) is not None}
+        codes = {word: value for word in words if (value := any_number(word)) is not None}
         if not codes:
             return table
         columns = [column.without([*codes], [*codes.values()]) for column in self.columns]

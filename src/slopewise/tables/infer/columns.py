@@ -35,6 +35,7 @@ DATE = (
 INDEX = r"rownames|Unnamed: 0(\.\d+)?|__index_level_\d+__|__null_dask_index__"
 KEY = r"(?i:(^|[\W_])(p?id|№|ид)($|[\W_])|编号|学号|工号)|[a-z\u4e00-\u9fff]I[dD]$"
 COUNTER = r"(?i:(^|[\W_])(s?no|nr|num|номер|п/п)\.?$|^(#|index|idx|order|obs|row(number)?|序号)$)"
+TIME = r"(?i)day|week|month|year|period|trial|step|epoch|дня|недел|месяц|года"
 KEY_OR_COUNTER = f"{KEY}|{COUNTER}"
 
 
@@ -139,6 +140,8 @@ class ColumnProfile:
         """Whether it numbers the rows. The name alone proves nothing: NO is also a gas."""
         values = self.values
         if len(values) < 3 or self.words or (values != values.round()).any():
+            return False
+        if re.search(TIME, name):  # `Week No` counts time, which is worth fitting.
             return False
         is_distinct = len(values) >= min(0.9 * self.numbers, MANY_VALUES)
         if re.search(KEY, name):
