@@ -7,6 +7,7 @@ from pathlib import Path
 ALL = [
     "losses",
     "fits",
+    "trust",
     "tools",
     "command",
     "tables",

@@ -80,7 +80,13 @@ def test_a_far_column_keeps_its_digits(table):
 
 @pytest.mark.parametrize(
     ("loss", "rows", "options"),
-    [("mse", 15, {}), ("mse", 200, {}), ("huber", 200, {"delta": 1.5}), ("logistic", 300, {})],
+    [
+        ("mse", 15, {}),
+        ("mse", 200, {}),
+        ("huber", 20, {"delta": 1.5}),
+        ("huber", 200, {"delta": 0.5}),
+        ("logistic", 300, {}),
+    ],
 )
 @pytest.mark.filterwarnings("ignore:.*far outside")
 def test_intervals_cover_the_truth_19_times_in_20(loss, rows, options):
@@ -95,10 +101,13 @@ def test_intervals_cover_the_truth_19_times_in_20(loss, rows, options):
             y = line + random.standard_t(3 if loss == "huber" else 1e9, len(X))
             new = y[rows:]
         run = sw.fit(X[:rows], y[:rows], loss, **options)
+        if run.stderr is None:  # By chance, few residuals lie within δ.
+            continue
         low, high = run.intervals().T
         parameters.append((low < truth) & (truth < high))
         _, low, high = run.predict(X[rows:], interval=0.95).T
         predictions.append((low < new) & (new < high))
+    assert len(parameters) > 240
     assert 0.93 < np.mean(parameters) < 0.97
     assert 0.93 < np.mean(predictions) < 0.97
 

@@ -51,6 +51,8 @@ class Trust:
 
     @cached
     def checks(self) -> Checks:
+        if any(each.code is Code.MISSING_CODE for each in self.source.findings):
+            return Checks()  # They would only describe the harm that the code has done.
         held_out = self.held_out(self.assessment.problem.optimum.params)
         with limit_blas(self.source.data.size):
             return check(self.assessment, held_out if isinstance(held_out, HeldOut) else None)

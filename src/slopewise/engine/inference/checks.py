@@ -115,7 +115,10 @@ def _influential(assessment: Assessment, bulk: Data, fit: LeastSquares) -> Findi
 def _curved(assessment: Assessment, bulk: Data, curve: Curve) -> Finding | None:
     """The caller, who knows where the columns came from, turns `cause` into a remedy."""
     estimator, tallies = assessment.estimator, []
-    for data in (bulk, curve.added_to(bulk)):
+    extended = curve.added_to(bulk)
+    if estimator.loss.classifies and not estimator.problem(extended).optimum.exists:
+        return None  # The new column would separate the classes, and leave no model at all.
+    for data in (bulk, extended):
         validation = CrossValidation.of(data, assessment.seed)
         if validation.obstacle(estimator.loss):
             return None
@@ -148,7 +151,10 @@ def _check_overfit(assessment: Assessment, validated: HeldOut, checks: Checks) -
 
 def _check_constant(assessment: Assessment, held_out: HeldOut, checks: Checks) -> None:
     code, problem = Code.NO_BETTER_THAN_CONSTANT, assessment.problem
-    if held_out.model.mean_loss < (1 - CHANCE_GAIN / held_out.rows) * held_out.constant.mean_loss:
+    # Under a robust loss, outliers add alike to both losses, and nothing to chance.
+    usual = held_out.constant.mean_loss
+    usual = usual if problem.loss.quadratic else min(usual, problem.typical.loss)
+    if held_out.constant.mean_loss - held_out.model.mean_loss > CHANCE_GAIN * usual / held_out.rows:
         return checks.record(code, None)
     # One confident mistake can outweigh many right answers in the loss.
     if problem.loss.classifies and held_out.model.error < 0.7 * held_out.constant.error:

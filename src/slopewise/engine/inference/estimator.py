@@ -23,9 +23,11 @@ class Estimator:
 
     def fit(self, data: Data | ChunkedData, start: Array | None = None) -> Array:
         """The best (*coef, intercept) for these rows."""
+        return self.problem(data, start).optimum.params
+
+    def problem(self, data: Data | ChunkedData, start: Array | None = None) -> LinearProblem:
         start = np.zeros(len(data.names) + 1) if start is None else start
-        problem = LinearProblem(data, self.loss, self.intercept, self.l2, start, self.standard)
-        return problem.optimum.params
+        return LinearProblem(data, self.loss, self.intercept, self.l2, start, self.standard)
 
     def solve(self, summary: Summary) -> Array:
         """The same for a quadratic loss, which needs only a summary of the rows."""

@@ -22,6 +22,7 @@ from slopewise.engine.losses import Huber, Logistic, Loss, probability
 
 #: The levels at which Huber's absolute residuals are kept.
 LEVELS = np.array([0, 0.25, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.975, 0.99, 0.999, 1])
+FEWEST_WITHIN = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,13 +97,16 @@ def uncertainty_of(
         root = axes / np.sqrt(curvatures * summary.mass)
         return replace(found, root=unwhiten @ root, dof=math.inf)
     # However small delta is, about as many rows as there are parameters lie within it.
-    if curvatures[0] < 1e-9 or moments.curved_rows - size < min(dof / 2, 10 * size + 30):
+    within = moments.curved_rows - size
+    if curvatures[0] < 1e-9 or within < min(dof / 2, FEWEST_WITHIN):
         return Reason.SMALL_DELTA
     spreads, directions = np.linalg.eigh(moments.scatter / data.rows / dof)
     root = (axes / curvatures) @ axes.T @ (directions * np.sqrt(spreads.clip(min=0)))
     sample = data.chunks.reduce(Sample.at_random, add)
     quantiles = _residual_quantiles(sample, optimum) * math.sqrt(data.rows / dof)
-    return replace(found, root=unwhiten @ root, noise_quantiles=quantiles)
+    # The sandwich is itself a noisy estimate. In simulations from 15 rows up, intervals keep their
+    # level if t has half as many degrees of freedom as there are such rows to spare.
+    return replace(found, root=unwhiten @ root, dof=max(within / 2, 1), noise_quantiles=quantiles)
 
 
 @dataclass(frozen=True, eq=False)
