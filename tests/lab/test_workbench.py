@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
@@ -70,6 +71,8 @@ def in_an_empty_folder(tmp_path, monkeypatch):
         {"batch_size": 64},
         {"batch_size": 16, "lr": 0.01, "scale": "standard", "steps": 7},
         {"schedule": "cosine", "steps": 9},
+        {"terms": "area_m2^2, $2*built", "drop": [1], "l2": "auto"},
+        {"loss": "huber", "delta": "2,5", "l2": 0.1, "penalty": "standard"},
     ],
     ids=str,
 )
@@ -164,8 +167,8 @@ def test_moving_the_rate_does_not_touch_the_rows():
     state = upload(FLATS)["state"]
     expected = call(state, lr=0.3, scale="standard")
     bench = STORE.find(state["_key"])
-    [(_, study)] = bench._idle
-    data = study.land.source.data
+    [study] = bench.idle
+    data = study.source.data
     assert isinstance(data, Data)
     bench.table.matrix[:] = data.X[:] = data.y[:] = np.nan
     assert call(state, lr=0.3, scale="standard") == expected
@@ -188,7 +191,7 @@ def test_contours_join_models_of_equal_loss():
     [
         (b"\x89PNG\r\n\x1a\n" + bytes(99), "picture"),
         (b"", "empty"),
-        (b"name,town\nAda,Oslo\nBo,Rome\nCy,Oslo\n", "No column holds numbers"),
+        (b"name,town\nAda,Oslo\nBo,Rome\nCy,Bern\n", "No column holds numbers"),
         (b"x,y\n" + b"1,2\n" * 2500, "more than 10,000 bytes"),
         (gzip.compress(b"x,y\n" + b"1,2\n" * 2500), "more than 10,000 bytes"),
         (b"x,y\n" + b"1,2\n" * 1001, "more than 2,000 cells"),
@@ -227,7 +230,7 @@ def test_a_bad_setting_costs_none_of_the_others():
 
 def test_a_constant_last_column_is_passed_over_with_a_reason():
     scene = upload(b"x,y,year\n1,2,2024\n2,5,2024\n4,7,2024\n")["scene"]
-    assert scene["earlier"] == ["“year” is the same in every row, so the target is “y”."]
+    assert scene["notes"] == ["“year” is the same in every row, so the target is “y”."]
     assert "--target y" in scene["command"]
 
 
@@ -253,7 +256,77 @@ def test_a_column_with_a_stray_word_is_left_out_and_explained():
     rows = "".join(f"{n},{'oops' if n == 3 else n * n},{n % 4},t{n}\n" for n in range(12))
     scene = upload(f"a,b,y,note\n{rows}".encode())["scene"]
     assert scene["command"] == "slopewise fit t.csv --target y --drop b"
-    assert scene["earlier"][0].startswith("Line 5, column “b”: “oops” is not a number")
+    assert scene["notes"][0].startswith("Line 5, column “b”: “oops” is not a number")
+    assert "as asked" not in json.dumps(scene)
+
+
+def test_the_settings_for_gaps_and_categories_are_those_of_the_command():
+    rows = "".join(f"{n % 3},{'n.d.' if n == 3 else n * n},{n % 7}\n" for n in range(30))
+    Path("t.csv").write_text(f"deck,b,y\n{rows}")
+    scene = call(open_file("t.csv"))["state"]
+    scene = call(scene, missing="n.d.", categories="deck")["scene"]
+    again = by_command(scene["command"])
+    assert (list(again["coef"]), again["loss"]) == (["deck=1", "deck=2", "b"], scene["loss"])
+    assert (scene["notes"], scene["ledger"]["rows"]) == ([], "29 rows used, 1 dropped")
+    assert scene["ledger"]["notes"][0].endswith("It is line 5.")
+    assert list(call({}, categories="nothing")["scene"]["faults"]) == ["categories"]
+
+
+def test_typed_columns_go_into_a_link_by_number_and_so_suit_any_language():
+    reply = call({}, terms="log(area_m2), `built`^2")
+    assert reply["state"]["terms"] == "log($2), `$3`^2"
+    russian = call(reply["state"], "ru")["scene"]
+    assert russian["texts"]["terms"] == "log({1}), `{2}`^2".format(*russian["names"])
+    assert russian["loss"] == pytest.approx(reply["scene"]["loss"])
+
+
+def test_the_picture_of_the_coefficients_has_the_intervals_of_statsmodels():
+    frame = pd.read_csv(io.StringIO(example_csv("exams", "en")))
+    X = frame.drop(columns="result")
+    theirs = sm.Logit(frame["result"] == "pass", sm.add_constant(X)).fit(disp=False)
+    expected = pd.concat([theirs.params, theirs.conf_int()], axis=1)[1:].mul(X.std(ddof=0), axis=0)
+    scene = call({"table": "exams"})["scene"]
+    assert [row[0] for row in scene["effects"]["rows"]] == list(X)
+    assert [row[1:] for row in scene["effects"]["rows"]] == pytest.approx(expected.to_numpy(), 1e-4)
+    run = sw.fit(frame, loss="logistic")
+    assert scene["scores"]["held_out_accuracy"] == run.held_out["accuracy"]
+
+
+def curved():
+    x, noise = np.linspace(0, 9, 80), np.random.default_rng(0).normal(size=80)
+    return pd.DataFrame({"my x": x, "y": x**2 + noise}).to_csv(index=False).encode()
+
+
+def coded():
+    x, noise = np.arange(80.0), np.random.default_rng(0).normal(size=80)
+    return (
+        pd.DataFrame({"x": np.where(x % 20, x, -999), "y": x + noise}).to_csv(index=False).encode()
+    )
+
+
+def wide():
+    cells = np.random.default_rng(0).normal(size=(40, 26))
+    cells[:, -1] += cells[:, :-1].sum(axis=1) / 2
+    return pd.DataFrame(cells.round(3)).add_prefix("c").to_csv(index=False).encode()
+
+
+@pytest.mark.parametrize(
+    ("content", "code"),
+    [
+        (example_csv("deliveries", "en").encode(), "influential_rows"),
+        (curved(), "curved_residuals"),
+        (coded(), "missing_code"),
+        (wide(), "overfit"),
+    ],
+    ids=range(4),
+)
+def test_a_finding_about_the_model_or_the_table_has_a_remedy_that_can_be_repeated(content, code):
+    Path("t.csv").write_bytes(content)
+    reply = upload(content)
+    [finding] = [each for each in reply["scene"]["findings"] if each["code"] == code]
+    cured = call(reply["state"], **finding["changes"])["scene"]
+    assert code not in [each["code"] for each in cured["findings"]]
+    assert by_command(cured["command"])["loss"] == cured["loss"] != reply["scene"]["loss"]
 
 
 def test_a_file_opens_with_its_path_and_its_reading_in_the_command():
@@ -313,7 +386,10 @@ CHANGES = {
     "optimizer": ["momentum", "adam"],
     "scale": ["none", "standard", "whiten"],
     "lr": [1e-300, 0.01, 3, 1e300],
-    "l2": [1e-300, 1e-20, 0.1, 1e20, 1e300],
+    "terms": ["$1^2", "log($1), $9", "`", "$1", 3],
+    "missing": ["0", "a, b"],
+    "categories": ["$1", "?"],
+    "l2": ["auto", 1e-300, 1e-20, 0.1, 1e20, 1e300],
     "batch_size": [2],
     "target": [1, 2, 9],
     "drop": [[1], [2, 4], "1,2", [None]],

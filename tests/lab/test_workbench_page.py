@@ -153,7 +153,7 @@ def test_the_menus_show_the_run_that_is_on_show(visit):
     control(tab, "optimizer").select_option("adam")
     tab.settle().button("lab_workbench.figure.examples.exams").click()
     tab.expect(control(tab, "target").locator(":checked")).to_have_text("result")
-    tab.expect(control(tab, "optimizer").locator(":checked")).to_have_text("auto: plain")
+    tab.expect(control(tab, "optimizer").locator(":checked")).to_have_text("auto: Newton")
     control(tab, "loss_menu").focus()
     control(tab, "loss_menu").select_option("mse")
     tab.expect(tab.page.get_by_role("alert")).to_contain_text("two classes")
@@ -368,6 +368,25 @@ def test_a_lost_table_is_asked_for_again_and_gets_its_settings_and_runs_back(vis
     tab.expect(tab.page.get_by_role("alert")).to_contain_text("no longer has mine.csv")
     assert is_showing(choose(tab, LINE), "mine.csv", "--target secret_y --loss huber")
     tab.expect(tab.readout("runs")).to_be_visible()
+
+
+def test_the_ledger_and_the_intervals_are_shown_and_a_spare_column_can_be_ticked(visit):
+    random = np.random.default_rng(0)
+    rows = [f"{n},{n % 9},{random.random():.2f},{n % 9 + random.normal():.2f}" for n in range(60)]
+    rows[3] = "3,NA,0.5,1"
+    tab = choose(visit("en/workbench/"), "\n".join(["id,x,noise,y", *rows]))
+    tab.expect(tab.readout("rows")).to_have_text("59 rows used, 1 dropped")
+    tab.expect(tab.readout("notes")).to_contain_text(re.compile("line 5.*“id”: a counter"))
+    assert tab.value("held_out_r2") < tab.value("r2")
+    effects = tab.page.locator("[data-effect]")
+    assert [each.get_attribute("class") for each in effects.all()] == ["range ", "range unsure"]
+
+    spare = tab.page.get_by_role("checkbox", name="id")
+    spare.click()
+    assert is_showing(tab, "mine.csv", "--target y --features x,noise,id")
+    tab.expect(control(tab, "terms")).to_have_value("id")
+    spare.click()
+    assert is_showing(tab, "mine.csv", "--target y")
 
 
 @pytest.mark.only_on("server")

@@ -1,68 +1,21 @@
 """A table on the workbench: its columns, and what the last fit has already learnt about them."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from slopewise.api import Landscape, analyze
-from slopewise.engine.arrays import Array
+from slopewise.api.inputs import listed
 from slopewise.errors import InputError
+from slopewise.lab.workbench.columns import Column, columns_of
 from slopewise.lab.workbench.limits import enforce
-from slopewise.tables import Kind, Ledger, Table
-from slopewise.tables.infer.cells import TRUTH, fold
-from slopewise.tables.infer.columns import ColumnProfile, TableProfile
-from slopewise.tables.one_hot import categories_of
+from slopewise.tables import ColumnOptions, Ledger, ReadOptions, Table, TableSource, prepare
+
+if TYPE_CHECKING:
+    from slopewise.lab.workbench.fitting import Study
 
 Options = dict[str, Any]
 
-#: The options of `fit` that shape the loss. The others only say how to descend it.
-SHAPING = ("target", "features", "drop", "weights", "loss", "l2", "intercept", "start")
-ROWS_PLOTTED = 400
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    kind: Kind
-    categories: tuple[str, ...] = ()
-    is_two_valued: bool = False
-    is_constant: bool = False
-    #: Why a column of numbers cannot be used as it is.
-    fault: InputError | None = None
-
-    @classmethod
-    def of(cls, name: str, profile: ColumnProfile) -> "Column":
-        if profile.kind is Kind.CATEGORY:
-            categories = categories_of(profile.labels)
-            return cls(name, profile.kind, tuple(categories), len(categories) == 2)
-        if profile.kind is not Kind.NUMBER:
-            return cls(name, profile.kind)
-        if profile.fault:
-            return cls(name, profile.kind, fault=profile.fault)
-        truths = {TRUTH[word] for word in map(fold, profile.words) if word in TRUTH}
-        values = len({*profile.values.tolist(), *truths})
-        return cls(name, profile.kind, (), values == 2, values == 1)
-
-    @property
-    def is_numeric(self) -> bool:
-        return self.kind is Kind.NUMBER and not self.fault
-
-    @property
-    def width(self) -> int:
-        """The number of features that it makes."""
-        return len(self.categories) - 1 if self.categories else int(self.is_numeric)
-
-
-@dataclass(frozen=True, eq=False)
-class Study:
-    """A loss on a table, with a fair sample of its rows to plot."""
-
-    land: Landscape
-    X: Array
-    y: Array
+#: The options of `fit` that change what the columns are.
+MARKS = ("missing", "categories")
 
 
 @dataclass(eq=False)
@@ -72,31 +25,30 @@ class Bench:
     file: str | None
     #: The options of `fit` to begin with. Those that the page has no control for stay as they are.
     options: Options = field(default_factory=dict)
+    #: How the file was read. Only the lines that repeat a run need it.
+    reading: Options = field(default_factory=dict)
     #: If the table is only the part of the user's data that a run used: how that was read.
     origin: Ledger | None = None
+    #: The bytes of an uploaded file, which its table keeps for another reading.
+    upload: int = 0
 
     def __post_init__(self) -> None:
         enforce("features", len(self.table.names))
-        profiles = TableProfile.of(self.table)
-        self.columns = [
-            Column.of(name, profiles.columns[i])
-            if (kind := profiles.kind(i)) == profiles.columns[i].kind
-            else Column(name, kind)
-            for i, name in enumerate(self.table.names)
-        ]
+        missing, labelled = (listed(self.options.get(name)) for name in MARKS)
+        self.columns = columns_of(self.table.with_missing(missing), labelled or ())
         self.width = sum(column.width for column in self.columns)
         enforce("features", self.width)
         weights = self.options.get("weights")
         self.offered = [column for column in self.columns if column.name != weights]
-        self.targets = [each for each in self.offered if each.is_numeric or each.is_two_valued]
-        #: The constant columns at the end, one of which would otherwise have been the target.
-        self.passed_over: list[str] = []
-        if "target" not in self.options:
-            self._choose_target()
+        self.targets = [column for column in self.offered if column.width]
+        self.target = self._usual_target()
         #: What can be left out, with the column that it is from: each column, then each category.
         self.parts = [(each.name, each.name) for each in self.columns]
         self.parts += [(f"{c.name}={k}", c.name) for c in self.columns for k in c.categories]
-        self._idle: list[tuple[list[Any], Study]] = []
+        #: What the last linear fit has learnt, unless another fit is using it.
+        self.idle: list[Study] = []
+        self._marked: Bench | None = None
+        self._usual: tuple[Options, list[str]] = {}, []
 
     @property
     def cells(self) -> int:
@@ -109,51 +61,47 @@ class Bench:
         fit = 8 * (self.cells + 3 * self.table.rows + 12 * self.width**2)
         return (
             fit
+            + self.upload
             + 12 * self.table.rows * len(self.table.names)
             + sum(80 + 2 * len(each) for each in labels)
         )
 
-    @contextmanager
-    def studied(self, options: Mapping[str, Any]) -> Iterator[Study]:
-        """Lend out the study for these options, which is made only if they are new.
+    def marked(self, marks: Options) -> "Bench":
+        """The same table, with these words as gaps and these columns as categories."""
+        for bench in (self, self._marked):
+            if bench and all(bench.options.get(name) == marks[name] for name in MARKS):
+                return bench
+        self._marked = bench = replace(self, options=self.options | marks)
+        return bench
 
-        While it is on loan another caller makes its own, so that neither waits for the other.
-        """
-        shaping = {name: options[name] for name in SHAPING if name in options}
-        key = [*shaping.items()]
-        try:
-            known, study = self._idle.pop()
-        except IndexError:
-            known, study = [], None
-        if study is None or known != key:
-            study = _study(analyze(self.table, **shaping))
-        try:
-            yield study
-        finally:
-            self._idle = [(key, study)]
+    def usual_features(self, options: Options) -> list[str]:
+        """The columns that the reader uses when none is named, which depends on their gaps."""
+        asked: Options = {name: options.get(name) for name in ("target", "drop", *MARKS)}
+        known, features = self._usual
+        if known != asked:
+            drop = [name for name in asked["drop"] if name in self.table.names]
+            parts = None, drop, options.get("weights"), asked["categories"] or (), asked["missing"]
+            choice = ColumnOptions(asked["target"], *parts, classes="if_text")
+            encoding = prepare(TableSource(self.table, ReadOptions()), choice).encoding
+            self._usual = asked, (features := [each.column for each in encoding.features])
+        return features
 
     def call(self, options: Options) -> tuple[str | None, Options]:
         """The file and the options with which `fit` repeats a run on the user's own data."""
+        options = options | self.reading
         if self.origin is None:
             return self.file, options
         others = (options["target"], options.get("weights"), *options["drop"])
-        features = [name for name in self.table.names if name not in others]
+        features = options["features"] or [n for n in self.table.names if n not in others]
         drop = [name for name in options["drop"] if name not in self.table.names]
         # Leaving out a column with gaps would bring back rows of the file that are not here.
         has_more = self.origin.rows_dropped and len(drop) < len(options["drop"])
         return None if has_more else self.file, options | {"features": features, "drop": drop}
 
-    def _choose_target(self) -> None:
-        if not any(column.is_numeric for column in self.targets):
+    def _usual_target(self) -> Column:
+        if not self.targets:
             faults = (column.fault for column in self.columns if column.fault)
             raise next(faults, InputError("lab_workbench.no_numbers", columns=self.table.names))
-        target = next((c for c in reversed(self.targets) if not c.is_constant), self.targets[-1])
-        self.passed_over = [each.name for each in self.targets[self.targets.index(target) + 1 :]]
-        self.options["target"] = target.name
-
-
-def _study(land: Landscape) -> Study:
-    data = land.source.data
-    # Every so-manyth row could fall in step with a table that is sorted or seasonal.
-    rows = np.random.default_rng(0).choice(data.rows, min(data.rows, ROWS_PLOTTED), replace=False)
-    return Study(land, *data.take(np.sort(rows)))
+        asked = [each for each in self.columns if each.name == self.options.get("target")]
+        varying = [each for each in self.targets if not each.is_constant]
+        return (asked or varying or self.targets)[-1]

@@ -1,44 +1,17 @@
-"""From the page's controls to the options of `fit`, and from those to a run."""
+"""From the page's settings to the options of `fit`, and back."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-from slopewise.api import Landscape, Run
-from slopewise.api.options import Call, Method
+from slopewise.api.inputs import listed
 from slopewise.engine.descent import Scale
-from slopewise.engine.losses import LOSSES
+from slopewise.engine.losses import LOSSES, Huber
 from slopewise.engine.optimizers import OPTIMIZERS
 from slopewise.engine.schedules import SCHEDULES
+from slopewise.errors import InputError
 from slopewise.lab.fields import FieldError, Fields
-from slopewise.lab.workbench.bench import Bench, Column, Options
-from slopewise.lab.workbench.limits import LIMITS, enforce
-
-T = TypeVar("T")
-
-
-def _penalty(fields: Fields, name: str) -> float:
-    l2 = fields.number(name, 0, 0, 1e20)
-    if 0 < l2 < 1e-20:  # One over such a curvature soon overflows.
-        raise FieldError("lab.errors.out_of_range", name, low=1e-20, high=1e20)
-    return l2
-
-
-#: The settings that are typed and may be left empty, with how each is read.
-TYPED: dict[str, tuple[Any, ...]] = {
-    "lr": (Fields.number, 0, 1e-300, 1e300),
-    "l2": (_penalty,),
-    "steps": (Fields.whole, 0, 0, LIMITS["steps"]),
-    "batch_size": (Fields.whole, 0, 1, 10**9),
-}
-#: Every setting, as a table starts with it.
-BLANK = {
-    "target": 0,
-    "drop": [],
-    **dict.fromkeys(["loss", "optimizer", "scale", "schedule", *TYPED], ""),
-    "axis": "log",
-    "across": 0,
-    "up": 0,
-}
+from slopewise.lab.workbench.bench import MARKS, Bench, Options
+from slopewise.lab.workbench.columns import Column, items, numbered, quoted
+from slopewise.lab.workbench.form import BLANK, NUMBERS, Form
 
 
 def menus(bench: Bench) -> dict[str, list[str]]:
@@ -49,61 +22,37 @@ def menus(bench: Bench) -> dict[str, list[str]]:
         "optimizer": ["", *OPTIMIZERS],
         "scale": ["", *(scale.value for scale in Scale)],
         "schedule": ["", *SCHEDULES],
+        "penalty": ["", "raw", "standard"],
     }
 
 
-def as_state(options: Options, bench: Bench) -> dict[str, Any]:
-    """The state of the controls for these options. Columns go by number, so no link names one."""
-    controls = options.keys() & {*menus(bench), *TYPED}
-    named = {name: getattr(options[name], "name", options[name]) for name in controls}
-    state = {name: "" if value is None else value for name, value in named.items()}
-    if "drop" in options:
-        dropped = set(options["drop"])
-        state["drop"] = [n for n, (name, _) in enumerate(bench.parts, 1) if name in dropped]
-    return state
-
-
-class Form:
-    """The settings, read one by one, so that a bad one costs the user none of the others."""
-
-    def __init__(self, fields: Fields) -> None:
-        self.fields = fields
-        #: What is wrong with typed settings. They stay as typed, for the user to mend.
-        self.faults: list[FieldError] = []
-        #: What is wrong with any other, which a link must have set. It goes back to its default.
-        self.ignored: list[FieldError] = []
-
-    def chosen(self, name: str, read: Callable[..., T], *limits: Any) -> T:
-        try:
-            return read(self.fields, name, *limits)
-        except FieldError as error:
-            self.ignored.append(error)
-            self.fields.given = {k: v for k, v in self.fields.given.items() if k != name}
-            return read(self.fields, name, *limits)
-
-    def typed(self, name: str, read: Callable[..., T], *limits: Any) -> T | None:
-        text = str(self.fields.given.get(name, ""))
-        try:
-            if text.strip():
-                return read(self.fields, name, *limits)
-        except FieldError as error:
-            self.faults.append(error)
-        self.fields.state[name] = text
-        return None
+def read_marks(form: Form, bench: Bench) -> Bench:
+    """The table as the settings for gaps and categories make it."""
+    marks = {name: items(form.text(name)) or None for name in MARKS}
+    try:
+        return bench.marked(marks)
+    except InputError as error:
+        field = "categories" if marks["categories"] else "missing"
+        form.faults.append(FieldError(error.key, field, **error.values))
+        return bench
 
 
 def read_options(form: Form, bench: Bench) -> Options:
     first = bench.options
     target, drop = _read_columns(form, bench)
-    chosen: Options = {"target": target.name, "drop": drop}
+    chosen: Options = {"target": target.name, "drop": drop, "terms": items(form.text("terms"))}
     for name, menu in menus(bench).items():
         value = form.chosen(name, Fields.choice, menu)
         is_own = getattr(first.get(name), "name", None) == value  # Perhaps with its own settings.
         chosen[name] = first[name] if is_own else value or None
-    chosen |= {name: form.typed(name, *how) for name, how in TYPED.items()}
+    chosen |= {name: form.typed(name, *how) for name, how in NUMBERS.items()}
+    if (delta := chosen.pop("delta")) and form.fields.state["loss"] == Huber.name:
+        chosen["loss"] = Huber(delta)
     chosen["loss"] = chosen["loss"] or ("mse" if target.is_numeric else "logistic")
-    chosen["l2"] = chosen["l2"] or 0.0
-    if (target.name, drop) != (first["target"], first.get("drop")):
+    if not chosen["l2"]:
+        chosen |= {"l2": 0.0, "penalty": None}
+    form.text("formula"), form.text("start")
+    if (target.name, drop, chosen["terms"]) != (first.get("target"), first.get("drop"), []):
         chosen["start"] = None  # It was a point of another model.
     return chosen | {name: value for name, value in first.items() if name not in chosen}
 
@@ -113,26 +62,32 @@ def _read_columns(form: Form, bench: Bench) -> tuple[Column, list[str]]:
 
     def read_target(fields: Fields, name: str) -> Column:
         number = fields.whole(name, 0, 0, len(bench.columns))
-        index = number - 1 if number else bench.table.names.index(bench.options["target"])
-        if number and bench.columns[index] not in bench.targets:
-            raise FieldError("lab_workbench.no_target", name, column=bench.columns[index].name)
-        return bench.columns[index]
+        if number and bench.columns[number - 1] not in bench.targets:
+            raise FieldError("lab_workbench.no_target", name, column=bench.table.names[number - 1])
+        return bench.columns[number - 1] if number else bench.target
 
     target, most = form.chosen("target", read_target), len(bench.parts)
     numbers = form.chosen("drop", Fields.numbers, [], 1, most, range(most + 1))
-    form.fields.state["drop"] = numbers = sorted({int(each) for each in numbers})
-    parts = [bench.parts[each - 1] for each in numbers]
+    form.fields.state["drop"] = sorted({int(each) for each in numbers})
+    parts = [bench.parts[each - 1] for each in form.fields.state["drop"]]
     unused = {target.name} | {column for name, column in parts if name == column}
     columns = [c.name for c in bench.offered if c is not target and (c.fault or c.name in unused)]
     return target, columns + [name for name, column in parts if column not in unused]
 
 
-def descend(land: Landscape, options: Options) -> Run:
-    """The run that `fit` makes with these options, without its pass over the rows."""
-    names = ("lr", "steps", "optimizer", "scale", "schedule", "batch_size", "seed")
-    method = Method(**{name: options[name] for name in names if name in options})
-    problem = land.rates.problem
-    plan = method.plan(problem.data.rows)
-    enforce("path", plan.steps // plan.every * len(problem.start))
-    call = Call(None, options | {"drop": None})  # The scene adds what was dropped already.
-    return Run(land.source, problem, method.descend(problem), call)
+def as_settings(options: Options, bench: Bench) -> dict[str, Any]:
+    """The settings for those of these options that the page has a control for."""
+    settings: dict[str, Any] = {}
+    if isinstance(loss := options.get("loss"), Huber) and loss != LOSSES[loss.name]:
+        settings["delta"] = loss.delta
+    for name in options.keys() & BLANK.keys() - {"target", "start"}:
+        value = options[name]
+        if name == "drop":
+            settings[name] = [n for n, (part, _) in enumerate(bench.parts, 1) if part in value]
+        elif name in (*MARKS, "terms"):
+            is_column = bench.table.names.__contains__
+            words = (quoted(w) if is_column(w) or "," in w else w for w in listed(value) or ())
+            settings[name] = numbered(", ".join(words), bench.table.names)
+        else:
+            settings[name] = "" if value is None else getattr(value, "name", value)
+    return settings

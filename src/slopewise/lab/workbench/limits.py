@@ -12,6 +12,7 @@ LIMITS: dict[str, Any] = {
     "features": 1_000,  # Columns, with one for each category of a text column but the first.
     "cells": 20_000_000,  # Rows times those columns.
     "steps": 100_000,
+    "text": 2_000,  # Characters of a formula, or of a list of features.
     "path": 10_000_000,  # Steps times parameters.
     "seconds": 30,  # For one run.
     "tables": 200,  # Kept at once,

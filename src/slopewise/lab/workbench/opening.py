@@ -11,13 +11,13 @@ from typing import Any, Unpack
 import numpy as np
 
 from slopewise.api import Run
-from slopewise.api.inputs import Reading, Source
+from slopewise.api.inputs import Reading, Source, listed
 from slopewise.api.options import optimizer_from, schedule_from
 from slopewise.engine.arrays import Array
 from slopewise.engine.data import Data
 from slopewise.errors import InputError
 from slopewise.lab.fields import Fields
-from slopewise.lab.workbench.bench import Bench, Options
+from slopewise.lab.workbench.bench import MARKS, Bench, Options
 from slopewise.lab.workbench.limits import LIMITS, enforce
 from slopewise.lab.workbench.store import STORE
 from slopewise.tables import Kind, ReadOptions, Table, read_table
@@ -33,7 +33,8 @@ HEADERS = {"": None, "yes": True, "no": False}
 def open_file(path: str, **reading: Unpack[Reading]) -> dict[str, Any]:
     """Keep a file's table for as long as this process runs, and return the state that shows it."""
     given: Options = dict(reading)
-    bench = Bench(read_table(path, ReadOptions(**given)), path, given)
+    marks = {name: listed(given.pop(name, None)) for name in MARKS}
+    bench = Bench(read_table(path, ReadOptions(**given)), path, marks, given)
     return {"table": OWN, "_key": STORE.keep(bench, lasting=True), "_fresh": True}
 
 
@@ -44,7 +45,7 @@ def open_run(run: Run) -> dict[str, Any]:
         enforce("cells", source.data.size)
     table, options = _rows_of(source, asked.get("weights"))
     problem, plan = run.landscape.rates.problem, run.trace.plan
-    options |= {name: asked[name] for name in Reading.__annotations__ if name in asked}
+    reading = {name: asked[name] for name in Reading.__annotations__ if asked.get(name) is not None}
     options |= {
         "loss": problem.loss,
         "optimizer": optimizer_from(asked.get("optimizer")),
@@ -55,10 +56,11 @@ def open_run(run: Run) -> dict[str, Any]:
         "batch_size": plan.batch_size,
         "seed": plan.seed,
         "l2": problem.l2,
+        "penalty": "standard" if problem.standard_penalty else None,
         "intercept": bool(problem.fit_intercept),
         "start": problem.start.tolist() if problem.start.any() else None,
     }
-    bench = Bench(table, run.call.file, options, source.dataset.ledger if source.dataset else None)
+    bench = Bench(table, run.call.file, options, reading, source.dataset and source.dataset.ledger)
     return {"table": OWN, "_key": STORE.keep(bench), "_fresh": True}
 
 
@@ -82,7 +84,7 @@ def read_upload(upload: object) -> Bench:
     name = fields.text("name", "", 255) or "table.csv"
     # A few bytes of Parquet can stand for gigabytes, so past the limit only a piece is read.
     table = read_table(content, ReadOptions(**reading), max(LIMITS["upload"], 8 * LIMITS["cells"]))
-    bench = Bench(table, name, reading)
+    bench = Bench(table, name, reading=reading, upload=len(content))
     enforce("cells", bench.cells if table.is_whole else math.inf)
     return bench
 

@@ -1,4 +1,4 @@
-"""The geometry of a run's four plots. However far a run has diverged, it is finite."""
+"""The geometry of a run's plots. However far a run has diverged, it is finite."""
 
 import math
 import zlib
@@ -15,30 +15,32 @@ from slopewise.engine.losses import probability
 from slopewise.engine.models.linear import LinearProblem
 from slopewise.explain import plane
 from slopewise.lab.scenes import Json
-from slopewise.lab.workbench.bench import Study
+from slopewise.lab.workbench.fitting import Sample
+from slopewise.words import say
 
 MOST_POINTS = 150  # Of a curve or a path.
+MOST_EFFECTS = 20
 HUGE = 1e100
 GRID_WORK = 300_000_000  # Numbers read for contours that need the rows.
 ROOM = [2.1, 1.2]  # Contours reach this far past the window, which a plot widens to its own shape.
 
 
 @np.errstate(all="ignore")
-def rows(run: Run, study: Study) -> Json:
+def rows(run: Run, sample: Sample) -> Json:
     """Predictions against the truth, and the residuals, for the sample of rows."""
-    scores = np.clip(np.nan_to_num(study.X @ run.coef + run.intercept), -HUGE, HUGE)
+    scores = np.clip(np.nan_to_num(sample.X @ run.coef + run.intercept), -HUGE, HUGE)
     if run.landscape.rates.problem.loss.classifies:
         predicted, across, span = probability(scores), [-0.06, 1.06], _span(scores)
         ends = np.linspace(span[0], span[1], 60)
-        fit = _plot(scores, study.y, span, across, np.column_stack([ends, probability(ends)]))
+        fit = _plot(scores, sample.y, span, across, np.column_stack([ends, probability(ends)]))
     else:
-        actual, predicted = study.y, scores
+        actual, predicted = sample.y, scores
         low, high = _span(actual)
         reach = high - low  # Predictions that are further off would squash the data.
         near = predicted[(low - reach < predicted) & (predicted < high + reach)]
         across = _span(np.append(actual, near))
         fit = _plot(actual, predicted, across, across, np.column_stack([across, across]))
-    residuals = study.y - predicted
+    residuals = sample.y - predicted
     sizes = np.abs(residuals)[(across[0] <= predicted) & (predicted <= across[1])]
     # Without a floor, the rounding errors of a perfect fit would look like a pattern.
     length = across[1] - across[0]
@@ -66,7 +68,7 @@ def curve(run: Run) -> Json:
 
 
 @np.errstate(all="ignore")
-def path(run: Run, study: Study, pair: tuple[int, int] | None, lang: str) -> Json | None:
+def path(run: Run, sample: Sample, pair: tuple[int, int] | None, lang: str) -> Json | None:
     """The path on the contours of two parameters, or without `pair` of the telling directions."""
     rates = run.landscape.rates
     if pair and rates.scale is Scale.WHITEN:  # Whitened coordinates belong to no one column.
@@ -94,7 +96,7 @@ def path(run: Run, study: Study, pair: tuple[int, int] | None, lang: str) -> Jso
     lines = 61 if problem.loss.quadratic else min(max(math.isqrt(GRID_WORK // work), 11), 41)
     x, y = (middle + np.outer([-0.5, 0.5], size)).T.tolist()
     # The rows stand for the columns, whose names in an example change with the language.
-    setting = rates.scale, problem.l2, study.X[:20].tolist(), study.y[:20].tolist()
+    setting = rates.scale, problem.l2, sample.X[:20].tolist(), sample.y[:20].tolist()
     is_equal = bool(np.isclose(size[0], size[1], rtol=1e-6, atol=0))
     covered = middle + np.outer([-0.5, 0.5], size * (ROOM if is_equal else 1))
     return {
@@ -108,6 +110,23 @@ def path(run: Run, study: Study, pair: tuple[int, int] | None, lang: str) -> Jso
         "scale": rates.scale.value,
         # Runs on the same plane can share a plot. The last digits vary with the platform.
         "plane": zlib.crc32((view.axes.round(6) + 0.0).tobytes() + ascii(setting).encode()),
+    }
+
+
+def effects(run: Run, lang: str) -> Json | None:
+    """The largest coefficients and their intervals, each times its column's standard deviation."""
+    if run.outcome is Outcome.DIVERGED:
+        return None
+    spreads, intervals = np.linalg.norm(run.problem.summary.root[:, :-1], axis=0), run.intervals()
+    ends = np.empty((len(spreads), 0)) if intervals is None else intervals[: len(spreads)]
+    values = np.clip(np.column_stack([run.coef, ends]) * spreads[:, None], -HUGE, HUGE)
+    shown = np.sort(np.argsort(-np.abs(values[:, 0]), kind="stable")[:MOST_EFFECTS])
+    title = "largest" if len(shown) < len(values) else "bare" if intervals is None else "title"
+    unit = "log_odds" if run.problem.loss.classifies else "effect"
+    return {
+        "title": say(f"trust.plot.{title}", lang, n=len(shown)),
+        "unit": say(f"trust.plot.{unit}", lang, target=run.source.target),
+        "rows": [[run.names[i], *values[i].tolist()] for i in shown],
     }
 
 

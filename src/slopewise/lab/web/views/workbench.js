@@ -1,5 +1,6 @@
 /** The user's own table: how it was read, a run on it, and what to change. */
 import { box, button, readout } from "../controls.js";
+import { model } from "../workbench/model.js";
 import { plots } from "../workbench/plots.js";
 import { comparison } from "../workbench/runs.js";
 import { columns, method, rate } from "../workbench/settings.js";
@@ -33,12 +34,17 @@ export default function view(figure) {
 
   /** @param {any} scene @param {any} run */
   function about(scene, run) {
-    const notes = [...new Set([...scene.earlier, ...(run?.notes ?? [])])];
+    const notes = [...scene.notes, ...(run?.ledger.notes ?? [])];
     const name = (workspace.isShown && workspace.current.name) || scene.file || words.from_python;
     return box(
       "data",
       ["p", { class: "heading", "data-readout": "table" }, name, ["span", {}, scene.size]],
-      ["p", { "data-readout": "notes" }, notes.join(scene.space) || (run && words.whole)],
+      [
+        "ul",
+        { "data-readout": "notes" },
+        run && ["li", { "data-readout": "rows" }, notes.length ? run.ledger.rows : words.whole],
+        ...notes.map((note) => ["li", {}, note]),
+      ],
     );
   }
 
@@ -60,7 +66,7 @@ export default function view(figure) {
       showPlots(run, workspace.isShown ? workspace.current.kept : []),
       box("findings", ...run.findings.map(advice)),
       comparison(figure, workspace, { run, settings: workspace.settingsIn(last.state) }),
-      run.tables.length > 0 && box("ledger halves", ...run.tables.map(figures)),
+      model(run),
       showTakeaway(run),
     ];
   }
@@ -110,16 +116,4 @@ export default function view(figure) {
 /** @param {string} message */
 function alert(message, kind = "notice") {
   return ["p", { class: kind, role: "alert" }, message];
-}
-
-/** @param {string[][]} rows The first is the heading. */
-function figures([heading, ...rows]) {
-  const titles = heading.filter(Boolean);
-  const head = titles.map((title) => [
-    "th",
-    { colspan: titles.length === 1 && heading.length },
-    title,
-  ]);
-  const body = rows.map((row) => ["tr", {}, ...row.map((cell) => ["td", {}, cell])]);
-  return ["table", {}, ["thead", {}, ["tr", {}, ...head]], ["tbody", {}, ...body]];
 }

@@ -73,11 +73,21 @@ export function comparison(figure, workspace, now) {
   );
 }
 
-/** What is compared, with no word in it, for a kept run outlasts a change of language.
+/** What is compared, with no sentence in it, for a kept run outlasts a change of language.
  * @param {any} scene */
-function essentials({ target, dropped, used, steps, outcome, loss, scores, curve, path }) {
+function essentials({ target, dropped, terms, used, steps, outcome, loss, scores, curve, path }) {
   const plots = { curve, path: path && { plane: path.plane, points: path.points } };
-  return { target, dropped, used, steps, outcome: { id: outcome.id }, loss, scores, ...plots };
+  return {
+    target,
+    dropped,
+    terms,
+    used,
+    steps,
+    outcome: { id: outcome.id },
+    loss,
+    scores,
+    ...plots,
+  };
 }
 
 /** What was asked of a run, and what came of it.
@@ -90,12 +100,13 @@ function factsOf({ words, scene }, { run, settings }) {
   const facts = [
     [words.target, column(run.target)],
     [words.left_out, run.dropped.map(column).join(", ")],
+    [words.terms, run.terms.join(", ")],
     [words.loss_menu, names.loss[run.used.loss] ?? run.used.loss],
     [words.optimizer, names.optimizer[run.used.optimizer]],
     [words.scale, names.scale[run.used.scale]],
     [words.schedule, names.schedule[settings.schedule]],
     [words.batch_size, String(settings.batch_size)],
-    [words.l2, settings.l2 && format(settings.l2)],
+    [words.l2, run.used.l2 && format(run.used.l2)],
     [words.rate, run.used.lr ? format(run.used.lr) : words.auto],
     [words.steps, String(run.steps)],
     [words.result, scene.outcomes[run.outcome.id]],

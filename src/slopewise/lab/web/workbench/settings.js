@@ -33,16 +33,27 @@ export function columns(figure) {
   };
   const dropped = () => String(figure.state.drop).split(",").filter(Boolean).map(Number);
   const unticked = new Set(dropped());
+  // The reader leaves these out by itself, so they are used only if they are among the terms.
+  const spare = new Set([...scene.spare, ...scene.terms, ...(scene.ledger?.gappy ?? [])]);
   /** @type {[number, boolean][]} */
   const features = scene.features;
   const boxes = features.map(([number, isUsable]) => {
-    const onchange = (/** @type {InputEvent} */ { target }) => {
+    const name = nameOf(number);
+    const onchange = (/** @type {InputEvent} */ { target: { checked } }) => {
       const others = dropped().filter((each) => each !== number);
-      figure.set({ drop: target.checked ? others : [...others, number] });
+      if (!spare.has(name)) return figure.set({ drop: checked ? others : [...others, number] });
+      const terms = String(figure.state.terms).split(/\s*,\s*/);
+      const rest = terms.filter((term) => term && term.replaceAll("`", "") !== `$${number}`);
+      figure.set({ drop: others, terms: [...rest, ...(checked ? [`$${number}`] : [])].join(", ") });
     };
-    const checked = isUsable && !unticked.has(number);
-    const input = { type: "checkbox", checked, disabled: !isUsable, onchange };
-    return ["label", { title: nameOf(number) }, ["input", input], ["span", {}, nameOf(number)]];
+    const isUsed = spare.has(name) ? scene.terms.includes(name) : isUsable;
+    const input = { type: "checkbox", checked: isUsed && !unticked.has(number), onchange };
+    return [
+      "label",
+      { title: name },
+      ["input", { ...input, disabled: !isUsable }],
+      ["span", {}, name],
+    ];
   });
   const names = [...isNumeric.keys()].map((number) => [number, nameOf(number)]);
   const target = Number(state.target) || scene.target;
@@ -53,6 +64,7 @@ export function columns(figure) {
       [words.features],
       ["div", { class: "features", role: "group", "aria-label": words.features }, ...boxes],
     ),
+    labelled([words.terms], ...optional(figure, "terms", words.terms, words.terms_hint)),
   );
 }
 
@@ -76,12 +88,14 @@ export function method(figure, run) {
   return box(
     "settings method",
     select("loss", words.loss_menu),
+    state.loss === "huber" && typed("delta", "1"),
     select("optimizer"),
     select("scale"),
     select("schedule"),
     typed("steps", state.lr && !state.batch_size ? String(scene.usualSteps) : words.auto),
     typed("batch_size", words.all),
-    typed("l2", "0"),
+    typed("l2", words.l2_hint),
+    Boolean(state.l2) && select("penalty"),
   );
 }
 
@@ -116,11 +130,14 @@ export function rate(figure, run) {
   );
 }
 
-/** A number that may be left empty.
+/** A number or a text that may be left empty.
  * @param {Figure} figure @param {string} field @param {string} name @param {string} placeholder */
-function optional(figure, field, name, placeholder) {
-  const message = figure.scene.faults[field] ?? null;
-  const value = figure.state[field];
+export function optional(figure, field, name, placeholder) {
+  const message = figure.scene.faults?.[field] ?? null;
+  const { scene, state, shown } = figure;
+  // In the state, a text has the columns' numbers for their names.
+  const value =
+    state[field] === shown[field] ? (scene.texts?.[field] ?? state[field]) : state[field];
   const text = typeof value === "string" || Number.isInteger(value) ? value : format(value);
   const change = (/** @type {string} */ typed) => figure.set({ [field]: typed });
   const input = textInput(name, message, change, { placeholder, value: text });

@@ -1,6 +1,6 @@
 /** Getting a table onto the workbench: chosen, dropped, pasted, or one that is there already. */
 import { box, button, menu } from "../controls.js";
-import { labelled } from "./settings.js";
+import { labelled, optional } from "./settings.js";
 
 /** @typedef {import("./workspace.js").Table} Table */
 
@@ -8,6 +8,8 @@ const PASTED = "table.csv";
 
 export class Source {
   #isHovered = false;
+  /** The readers then stay open, or they would close under a field as it is emptied. */
+  #wasNeeded = false;
   #figure;
   #workspace;
 
@@ -79,12 +81,20 @@ export class Source {
     const { notice, current } = this.#workspace;
     const options = Object.keys(words.readers);
     const asks = (/** @type {string} */ text) => options.some((name) => text.includes(`--${name}`));
-    const isSet = (/** @type {any} */ upload) => options.some((name) => upload[name]);
+    const isSet = (/** @type {any} */ upload) => options.some((name) => upload?.[name]);
     const refused = notice?.upload && (asks(notice.message) || isSet(notice.upload)) && notice;
     const { upload, table } = refused || { upload: current.upload, table: current };
-    if (!upload) return null;
-    const name = upload.name || PASTED;
+    if (!upload && !scene.isFromFile) return null;
+    const name = upload ? upload.name || PASTED : (scene.file ?? words.from_python);
+    const marks = Object.entries(refused || scene.isMissing ? {} : words.marks);
+    const isMarked = marks.some(([mark]) => this.#figure.state[mark]);
+    const flagged = (/** @type {string} */ option, /** @type {string} */ label) => [
+      label,
+      " ",
+      ["code", {}, `--${option}`],
+    ];
     const controls = Object.entries(words.readers).map(([option, label]) => {
+      if (!upload) return null;
       const value = upload[option] ?? "";
       const change = (/** @type {string} */ typed) =>
         this.#workspace.take(name, { ...upload, [option]: typed }, table);
@@ -96,13 +106,20 @@ export class Source {
             "input",
             { type: "text", "aria-label": label, placeholder: words.auto, value, onchange },
           ];
-      return labelled([label, " ", ["code", {}, `--${option}`]], control);
+      return labelled(flagged(option, label), control);
     });
+    this.#wasNeeded ||= Boolean(refused) || isSet(upload) || isMarked || asks(scene.refusal ?? "");
     return [
       "details",
-      { class: "readers", open: Boolean(refused) || isSet(upload) || asks(scene.refusal ?? "") },
+      { class: "readers", open: this.#wasNeeded },
       ["summary", {}, this.#figure.say("reading", { name })],
-      box("settings", ...controls),
+      box(
+        "settings",
+        ...controls,
+        ...marks.map(([mark, label]) =>
+          labelled(flagged(mark, label), ...optional(this.#figure, mark, label, words.auto)),
+        ),
+      ),
     ];
   }
 

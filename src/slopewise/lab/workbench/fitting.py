@@ -1,0 +1,96 @@
+"""A run on the workbench. A linear model's rows are not read again for another rate."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from slopewise.api import Run, analyze
+from slopewise.api.inputs import Source
+from slopewise.api.options import Call, Method
+from slopewise.api.trust import Trust
+from slopewise.engine.arrays import Array
+from slopewise.engine.fast.threads import limit_blas
+from slopewise.engine.models.linear import LinearProblem
+from slopewise.errors import InputError
+from slopewise.lab.workbench.bench import MARKS, Bench, Options
+from slopewise.lab.workbench.limits import enforce, in_time
+
+#: The options of `fit` that shape the loss,
+SHAPING = ("target", "features", "drop", "weights", "loss", "l2", "penalty", "intercept", "start")
+#: and those that only say how to descend it.
+STEERING = ("lr", "steps", "optimizer", "scale", "schedule", "batch_size", "seed")
+ROWS_PLOTTED = 400
+
+
+class Sample(NamedTuple):
+    """The rows that are plotted."""
+
+    X: Array
+    y: Array
+
+    @classmethod
+    def of(cls, source: Source) -> "Sample":
+        # Every so-manyth row could fall in step with a table that is sorted or seasonal.
+        rows, random = source.data.rows, np.random.default_rng(0)
+        return cls(*source.data.take(np.sort(random.choice(rows, min(rows, ROWS_PLOTTED), False))))
+
+
+class Study(NamedTuple):
+    """All that depends on the rows and the loss, but not on the descent."""
+
+    shaping: Options
+    source: Source
+    problem: LinearProblem
+    trust: Trust
+    sample: Sample
+
+    @classmethod
+    def of(cls, bench: Bench, shaping: Options) -> "Study":
+        land = analyze(bench.table, **shaping)
+        source, problem = land.source, land.rates.problem
+        trust = Trust(source, problem, bench.options.get("seed", 0), None)
+        return cls(shaping, source, problem, trust, Sample.of(source))
+
+
+def with_features(bench: Bench, options: Options) -> Options:
+    """The options as `fit` takes them: the page's `terms` are added to the usual features."""
+    plain = {name: value for name, value in options.items() if name != "terms"}
+    unused, terms = {options["target"], *options["drop"]}, options["terms"]
+    has_usual = any(column.width and column.name not in unused for column in bench.offered)
+    if not (has_usual or terms):
+        raise InputError("lab_workbench.no_features", target=options["target"])
+    if not terms:
+        return plain | {"features": None}
+    enforce("features", bench.width + len(terms))
+    enforce("cells", bench.table.rows * len(terms))
+    usual = bench.usual_features(options) if has_usual else []
+    return plain | {"features": [*dict.fromkeys([*usual, *terms])]}
+
+
+@contextmanager
+def fitted(bench: Bench, options: Options) -> Iterator[tuple[Run, Sample]]:
+    """The run that `fit` makes with these options. Its diagnosis is lazy, so use it inside.
+
+    Meanwhile it has the study to itself. Another caller makes its own, and neither waits.
+    """
+    shaping = {name: options[name] for name in (*SHAPING, *MARKS) if name in options}
+    method = Method(**{name: options[name] for name in STEERING if name in options})
+    try:
+        study = bench.idle.pop()
+    except IndexError:
+        study = None
+    with in_time(), limit_blas(bench.cells):
+        if study is None or study.shaping != shaping:
+            study = Study.of(bench, shaping)
+        try:
+            plan = method.plan(study.source.data.rows)
+            enforce("path", plan.steps // plan.every * len(study.problem.start))
+            run = Run(
+                study.source, study.problem, method.descend(study.problem), Call(None, options)
+            )
+            run.trust = study.trust
+            yield run, study.sample
+        finally:
+            bench.idle = [study]
