@@ -192,7 +192,7 @@ export class Stages {
     if (!next) return;
     previous.ariaDisabled = index ? null : "true";
     next.ariaDisabled = this.declared[index] ? null : "true";
-    next.classList.toggle("primary", this.#passed === tasks.length);
+    next.classList.toggle("primary", tasks.length > 0 && this.#passed === tasks.length);
   }
 
   /** On a phone a stage needs the whole screen, for its replies make it longer. */

@@ -86,21 +86,22 @@ export class Plots {
    * @param {(trace: Trace) => Point[]} pointsOf */
   runs(pen, { run, kept }, step, pointsOf) {
     const { figure } = this;
+    const all = pointsOf(run);
+    const isBelowAxis = pen.y.isLog && all[step][1] < pen.y.values[0];
+    if (!pen.sees(all[step]) && !isBelowAxis) {
+      const corner = /** @type {Point} */ ([pen.x.values[1], pen.y.values[1]]);
+      pen.label(corner, figure.words.left_plot, "warning strong", "belowLeft");
+    }
     kept.forEach((trace, i) => {
       const points = pen.untilExit(pointsOf(trace));
       drawRun(pen, points, `kept${i}`, 2);
       pen.labelAlong(points.slice(1), `η = ${format(trace.lr)}`, `kept${i} strong`);
     });
-    const all = pointsOf(run);
     const points = pen.untilExit(figure.shows("future") ? all : all.slice(0, step + 1));
     drawRun(pen, points.slice(step), "accent ahead", 2);
     drawRun(pen, points.slice(0, step + 1), "accent bold");
     if (kept.length) pen.labelAlong(points.slice(1), `η = ${format(run.lr)}`, "accent strong");
     pen.dots([all[step]], "accent now", 5);
-    const isBelowAxis = pen.y.isLog && all[step][1] < pen.y.values[0];
-    if (pen.sees(all[step]) || isBelowAxis) return;
-    const corner = /** @type {Point} */ ([pen.x.values[1], pen.y.values[1]]);
-    pen.label(corner, figure.words.left_plot, "warning strong", "belowLeft");
   }
 
   /** Where each earlier run ended, in numbers. @param {Trace[]} kept */

@@ -15,7 +15,7 @@ import {
   tasks,
 } from "../controls.js";
 import { Plots } from "../descent/plots.js";
-import { STAGES } from "../descent/stages.js";
+import { STAGES } from "../descent/stage-views.js";
 import { Playback } from "../playback.js";
 import { rateControl } from "../rate.js";
 import { around } from "../scales.js";
