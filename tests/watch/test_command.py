@@ -101,5 +101,5 @@ def test_the_example_has_its_one_mistake_and_is_drawn(watched):
     assert (watch.codes, len(watch.losses)) == (["stale_gradients"], 300)
     figure = watch.plot()
     assert [len(axes.lines) for axes in figure.axes] == [2, 2, 3]
-    assert all("stale_gradients" in axes.texts[0].get_text() for axes in figure.axes)
+    assert all("Gradients pile up" in axes.texts[0].get_text() for axes in figure.axes)
     assert "Gradients pile up" in watch._repr_html_()

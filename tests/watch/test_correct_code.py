@@ -271,6 +271,29 @@ def gradients_for_their_own_sake():
 
 
 @pattern
+def showing_that_gradients_add_up():
+    x = torch.ones(3, requires_grad=True)
+    for _ in range(6):
+        (x**2).sum().backward()
+
+
+@pattern
+def previewing_a_schedule():
+    model = mlp()
+    for optimizer in (SGD(mlp().parameters(), 0.1), SGD(model.parameters(), 0.1)):
+        schedule = torch.optim.lr_scheduler.StepLR(optimizer, 100)
+        for _ in range(20):
+            optimizer.step()
+            schedule.step()
+    for i in range(80):
+        X, y = batch()
+        (F.mse_loss(model(X), y) / 4).backward()
+        if i % 4 == 3:
+            optimizer.step()
+            optimizer.zero_grad()
+
+
+@pattern
 def several_trainings():
     for _ in range(3):
         fit(fit(mlp()))
@@ -288,11 +311,19 @@ def layers_that_start_at_zero():
 
 
 @pattern
+def scales_that_start_at_one():
+    model = nn.Sequential(nn.Unflatten(1, (2, 2)), nn.LayerNorm((2, 2)), nn.LayerNorm((2, 2)))
+    model += nn.Sequential(nn.Flatten(), nn.Linear(4, 1))
+    fit(model, optimizer=Adam(model.parameters(), 1e-6), steps=20)
+
+
+@pattern
 def losses_on_probabilities():
     for loss in [
         lambda p, y: F.cross_entropy(p.log_softmax(1), y),
         lambda p, y: F.nll_loss((p.softmax(1) + 1e-8).log(), y),
         lambda p, y: F.nll_loss((1 - p.softmax(1)) ** 2 * p.log_softmax(1), y),
+        lambda p, y: F.nll_loss(p.log_softmax(1) + (2 * p).log_softmax(1), y),
         lambda p, y: F.nll_loss(p, y) + p.logsumexp(1).mean(),
         lambda p, y: F.binary_cross_entropy(p.sigmoid(), 1.0 * F.one_hot(y, 2)),
         lambda p, y: F.mse_loss(p.sigmoid(), F.one_hot(y, 2) + 0.05 * torch.randn(32, 2)),

@@ -142,8 +142,8 @@ PLANTED = [
     ("log of 0", "not_finite", ".log()", CLASSIFIERS, METHODS),
     ("root of 0", "not_finite", "sqrt()", REGRESSIONS, METHODS),
     ("0 over 0", "not_finite", "p / p", REGRESSIONS, METHODS),
-    ("zeros", "symmetric_start", "backward()", ALL, METHODS),
-    ("equal weights", "symmetric_start", "backward()", ALL, METHODS),
+    ("zeros", "symmetric_start", "self.", ALL, METHODS),
+    ("equal weights", "symmetric_start", "self.", ALL, METHODS),
     ("no eval", "wrong_mode", "model(X)", ALL, METHODS),
     ("trains after eval", "wrong_mode", "backward()", ALL, METHODS),
     ("high rate", "rate_too_high", "()", ALL, METHODS),
@@ -185,3 +185,12 @@ def test_without_its_mistake_each_run_learns_and_gets_no_finding(watched, task, 
     watch = watched(lambda: train(task(shape), method))
     assert watch.codes == []
     assert watch.returned < 0.4
+
+
+def test_each_of_several_trainings_is_judged_alone_and_a_repeated_mistake_is_told_once(
+    watched, task
+):
+    mistakes = ["", "no backward", "no zero_grad", "no zero_grad", ""]
+    watch = watched(lambda: [train(task("regression"), "sgd", each) for each in mistakes])
+    assert watch.codes == ["stale_gradients", "no_update"]
+    assert len(watch.losses) == 4 * 42

@@ -43,7 +43,7 @@ def diagnose_log(file: str, column: str | None = None, validation: str | None = 
     if _is_logged(table, first).sum() < 2:
         raise InputError("history.few_losses", column=table.names[first])
     names = [table.names[each] for each in chosen[: len(series)]]
-    return Diagnosis(History(series[0], *series[1:2]), unit, names)
+    return Diagnosis(History(series[0], next(iter(series[1:]), None)), unit, names)
 
 
 def _is_logged(table: Table, column: int) -> np.ndarray:

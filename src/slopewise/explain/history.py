@@ -28,7 +28,7 @@ def explain(
         story["broke"] = {"broken": broken, "n": len(losses)}
     else:
         story["went"] = {"first": float(losses[0]), "last": float(losses[-1]), "n": len(losses)}
-    if not codes - {Code.OVERFIT}:
+    if not codes:
         story["short" if len(losses) < 8 else "falling" if curve.is_falling else "level"] = {}
         if len(losses) >= 20 and curve.noise > 0.1 * abs(curve.end) and not curve.is_smooth:
             story["noisy"] = {"noise": curve.noise}

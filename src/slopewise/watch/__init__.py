@@ -1,7 +1,7 @@
 """Naming the mistakes in a PyTorch training loop, while it runs unchanged.
 
 `hooks` attaches to PyTorch and tells the `monitor` what happens. The monitor keeps a record of
-each `loop`, and hands it to the `checks`. Nothing here imports PyTorch until watching begins.
+each `loop`, whose `examiner` puts it to the `checks`. PyTorch is loaded when watching begins.
 """
 
 from slopewise.watch.result import Watch

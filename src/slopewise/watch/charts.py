@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Callable
 from functools import partial
-from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -45,9 +44,9 @@ def report(explanation: Explanation, loops: list["Loop"], lang: str) -> str:
 
 
 def _panels(loops: list["Loop"], lang: str) -> list[plots.Panel]:
-    """Of many loops, those with findings are drawn first."""
+    """Of many loops, those with findings are preferred."""
     trained = sorted((each for each in loops if each.step), key=lambda each: not each.findings)
-    shown = trained[: len(COLOURS)]
+    shown = [each for each in loops if each in trained[: len(COLOURS)]]
     charts = {"plots.curve": _losses, "watch.chart.gradient": _norms, "watch.chart.rate": _rates}
     return [partial(_draw, shown, title, lines, lang) for title, lines in charts.items() if shown]
 
@@ -69,23 +68,30 @@ def _rates(loop: "Loop") -> Lines:
     return {"lr": loop.rates(), "limit": loop.limits()}
 
 
+def _while_finite(line: dict[int, float], loop: "Loop") -> dict[int, float]:
+    return {s: value for s, value in line.items() if np.isfinite(value + loop.losses[s - 1])}
+
+
 def _draw(
     loops: list["Loop"], title: str, lines_of: Callable[["Loop"], Lines], lang: str, axes: Axes
 ) -> None:
     lines = [
-        (loop, colour, name, finite)
-        for loop, colour in zip(loops, cycle(COLOURS))
+        (index, name, shown)
+        for index, loop in enumerate(loops)
         for name, line in lines_of(loop).items()
-        if (finite := {step: value for step, value in line.items() if np.isfinite(value)})
+        if (shown := _while_finite(line, loop))
     ]
     # All the lines share one axis, which is logarithmic only if none of them goes below 0.
     lowest = min((min(line.values()) for *_, line in lines), default=0)
     floor = min((v for *_, line in lines for v in line.values() if v > 0), default=0)
-    for loop, colour, name, line in lines:
+    for index, name, line in lines:
         values = np.array([*line.values()])
         names = [say(f"watch.chart.{name}", lang)] if name else []
-        names += [say("watch.chart.loop", lang, line=str(loop.place.line))] * (len(loops) > 1)
-        style = {"color": colour, "label": ", ".join(names), "marker": ""}
+        if len(loops) > 1:
+            names.append(
+                say("watch.chart.loop", lang, n=index + 1, line=str(loops[index].place.line))
+            )
+        style = {"color": COLOURS[index], "label": ", ".join(names), "marker": ""}
         if name == "limit":  # It holds only where it was measured.
             style |= {"marker": "v", "linestyle": ":", "markersize": "7"}
             style |= {"color": plots.INK} if len(loops) == 1 else {}
@@ -93,15 +99,18 @@ def _draw(
         values = np.maximum(values, floor) if is_log else values
         plots.series(axes, np.array([*line]), values, lang, is_log, **style)
     marks = {(each.step, each.code) for loop in loops for each in loop.findings}
+    low, high = axes.get_ylim()
+    axes.set_ylim(low, high + 0.08 * len(marks) * (high - low))  # Room for their names.
     for row, (step, code) in enumerate(sorted(marks)):
         axes.axvline(step, color=plots.MUTED, linestyle="--", linewidth=1)
         is_late = step > np.mean(axes.get_xlim())
         axes.annotate(
-            f" {code} ",
-            (step, 0.97 - 0.06 * row),
+            f" {say(f'watch.{code}.title', lang)} ",
+            (step, 0.99 - 0.06 * row),
             xycoords=("data", "axes fraction"),
             ha="right" if is_late else "left",
             va="top",
+            fontsize=8,
         )
     if axes.get_legend_handles_labels()[0]:
         axes.legend(frameon=False)

@@ -32,8 +32,8 @@ class Curvature(NamedTuple):
         return None
 
 
-def measure(loss: Tensor, scale: float, graph: Graph, weights: Sequence[Tensor]) -> Curvature | str:
-    """The curvature of `loss / scale`, or the reason why it cannot be had without side effects."""
+def measure(graph: Graph, weights: Sequence[Tensor], scale: float) -> Curvature | str:
+    """The curvature of the unscaled loss, or why it cannot be had without side effects."""
     if sum(weight.numel() for weight in weights) > MOST_WEIGHTS:
         return "large"
     # Taking a derivative would run the user's own code once more than the plain run does.
@@ -42,7 +42,7 @@ def measure(loss: Tensor, scale: float, graph: Graph, weights: Sequence[Tensor])
         return "hooks"
     try:
         with torch.enable_grad():
-            hessian = Hessian(loss, weights)
+            hessian = Hessian(graph.loss, weights)
             gradient = as_array(hessian.gradient)
             if not gradient.any():
                 return Curvature(0, math.inf)

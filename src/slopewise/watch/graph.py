@@ -1,11 +1,13 @@
 """What a forward pass did: single calls as they happen, and the loss's graph afterwards."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import Tensor
 from torch.autograd.graph import Node
 
@@ -56,7 +58,10 @@ class Origin:
     #: Whether data as large as the result took part, such as a weight for each element.
     is_weighted: bool
     #: What each check noted about the call.
-    notes: dict[type, Any] = field(default_factory=dict)
+    notes: dict[type, Any]
+
+    def attach_to(self, node: Node) -> None:
+        node.metadata["slopewise"] = self  # type: ignore[index]
 
 
 def kind(node: Node) -> str:
@@ -85,6 +90,26 @@ def leaf_of(node: Node | None) -> Tensor | None:
     return getattr(node, "variable", None)
 
 
+def first_leaf(loss: Tensor) -> Tensor | None:
+    """Some weight of a graph, found without walking all of it."""
+    node = loss.grad_fn
+    while node is not None and (sources := node.next_functions):
+        for node, _ in sources:
+            if node is not None:
+                break
+    return leaf_of(node)
+
+
+def scale_of(loss: Tensor) -> float:
+    """The power of two by which a `GradScaler` has multiplied the loss."""
+    node: Any = loss.grad_fn
+    if type(node).__name__ != "MulBackward0" or node.next_functions[1][0]:
+        return 1.0
+    factor = node._saved_other
+    is_scale = factor.dtype == torch.float32 and math.frexp(factor.item())[0] == 0.5
+    return float(factor) if is_scale else 1.0
+
+
 def _before_reshaping(node: Node | None) -> Node | None:
     while node and kind(node) in RESHAPING:
         node = node.next_functions[0][0]
@@ -92,8 +117,9 @@ def _before_reshaping(node: Node | None) -> Node | None:
 
 
 class Graph:
-    def __init__(self, loss: Tensor) -> None:
-        self.nodes = graph_of(loss)
+    def __init__(self, loss: Tensor, inputs: Any = None) -> None:
+        """`inputs` are those of `backward`, which may want the gradients of only some leaves."""
+        self.loss, self.nodes = loss, graph_of(loss)
         self.kinds = {node: kind(node) for node in self.nodes}
         self.consumers: dict[Node | None, list[Node]] = defaultdict(list)
         for node in self.nodes:
@@ -101,10 +127,17 @@ class Graph:
                 self.consumers[each].append(node)
         leaves = [leaf for node in self.nodes if (leaf := leaf_of(node)) is not None]
         self.leaves = leaves if self.nodes else [loss]
+        if isinstance(inputs, Tensor | list | tuple):  # Reading a generator would use it up.
+            wanted = {id(inputs)} if isinstance(inputs, Tensor) else set(map(id, inputs))
+            self.leaves = [leaf for leaf in self.leaves if id(leaf) in wanted]
 
-    def origins(self) -> Iterator[tuple[Node, Origin]]:
-        """The nodes whose calls were seen, from the inputs to the loss."""
-        return ((node, each) for node in reversed(self.nodes) if (each := origin(node)))
+    def notes(self) -> dict[type, dict[Node, Any]]:
+        """Each check's notes, from the inputs to the loss."""
+        notes: dict[type, dict[Node, Any]] = defaultdict(dict)
+        for node in reversed(self.nodes):
+            for check, note in seen.notes.items() if (seen := origin(node)) else ():
+                notes[check][node] = note
+        return notes
 
     def chain_after(self, node: Node) -> Iterator[Node]:
         """The nodes on the way to the loss, for as long as there is only one way."""

@@ -121,9 +121,9 @@ class Hooks:
         return watched
 
     def _hear_steps(self, is_wanted: bool) -> None:
-        while self.step_hooks:
+        while self.step_hooks and not is_wanted:
             self.step_hooks.pop().remove()
-        if is_wanted:
+        if is_wanted and not self.step_hooks:
             self.step_hooks = [
                 register_optimizer_step_pre_hook(self._before_step),
                 register_optimizer_step_post_hook(self._after_step),
@@ -141,6 +141,7 @@ class Hooks:
         """A new model may be about to start its own loop."""
         if not is_compiling() and self.is_ours():
             self._look(True)
+            self._hear_steps(True)
 
     def _look(self, is_wanted: bool) -> None:
         """Start or stop seeing every call, which doubles the time of a small step."""

@@ -84,6 +84,29 @@ class Loop:
         has_parameters = any(weight.is_parameter for weight in self.weights)
         return (self.step == 1 or self.has_fresh_leaves) and not has_parameters
 
+    def take_weights(self, present: list[Weight]) -> list[Weight]:
+        """Add the weights of the latest pass, and return those that are new."""
+        known, used = set(self.weights), set(present)
+        if new := [weight for weight in present if weight not in known]:
+            kept = [each for each in self.weights if each in used or each.is_parameter]
+            self.has_fresh_leaves |= len(kept) < len(known)
+            self.weights = kept + new
+        return new
+
+    def take_sample(self, scale: float) -> None:
+        norm = total = 0.0
+        for weight in self.weights:
+            if (gradient := weight.gradient()) is not None:
+                values = (gradient.coalesce().values() if gradient.is_sparse else gradient).detach()
+                norm = math.hypot(norm, torch.linalg.vector_norm(values).item())
+                total += float(values.abs().sum(dtype=torch.float32))
+        rate = self.optimizer.rate() if self.optimizer else math.nan
+        self.samples.append(Sample(self.step, norm / scale, total / scale, rate))
+
+    def fill_in_rate(self, rate: float) -> None:
+        """An optimiser is known only from its first step, which follows the first samples."""
+        self.samples = [s._replace(rate=rate) if math.isnan(s.rate) else s for s in self.samples]
+
     def follow(self) -> None:
         """Find what has happened to the weights since the last backward pass."""
         for weight in self.weights:

@@ -80,7 +80,7 @@ class Watch(Result):
 
     @property
     def _loops(self) -> list["Loop"]:
-        return [each.loop for each in self._hooks.monitor.watched] if self._hooks else []
+        return [each.loop for each in self._hooks.monitor.examiners] if self._hooks else []
 
     @property
     def _skipped(self) -> dict[str, dict[str, Any]]:

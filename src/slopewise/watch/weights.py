@@ -76,6 +76,7 @@ class Weight:
         self._gradient = self._present_gradient()
         self.had_gradient |= self._gradient is not None
 
+    @np.errstate(all="ignore")
     def after_step(self) -> None:
         """Clipping rescales a gradient before its step, and leaves it the same gradient."""
         if self._gradient:
@@ -86,12 +87,15 @@ class Weight:
     def forget_gradient(self) -> None:
         self._gradient = None
 
+    def gradient(self) -> Tensor | None:
+        return None if (tensor := self.tensor()) is None else tensor.grad
+
     def has_gradient(self) -> bool:
-        tensor = self.tensor()
-        return tensor is not None and tensor.grad is not None and bool(tensor.grad.to_dense().any())
+        return (gradient := self.gradient()) is not None and bool(gradient.to_dense().any())
 
     def _present_gradient(self) -> Snapshot | None:
-        return Snapshot.of(self.tensor().grad) if self.has_gradient() else None  # type: ignore[union-attr,arg-type]
+        gradient = self.gradient()
+        return Snapshot.of(gradient) if gradient is not None and self.has_gradient() else None
 
 
 class OptimizerRecord:
@@ -105,6 +109,23 @@ class OptimizerRecord:
         self.unreached = weights
         #: The steps that were heard, which are all of them while some weight is unreached.
         self.steps = 0
+        #: What ran between its steps. Neither does in a preview of a schedule.
+        self.saw_forward = self.saw_backward = False
+        self._progress: tuple[int, int] | None = None
+        for weight in weights:
+            weight.optimizer = self
+
+    def count_step(self, backward_passes: int, forward_calls: int) -> None:
+        self.steps += 1
+        passes, calls = self._progress = self._progress or (backward_passes, forward_calls)
+        self.saw_backward |= backward_passes > passes
+        self.saw_forward |= forward_calls > calls
+
+    def look_for_gradients(self) -> None:
+        self.unreached = [each for each in self.unreached if not each.has_gradient()]
+        if self.is_idle and self.steps in (3, 4):
+            for weight in self.weights:  # Some optimisers change weights without any gradient.
+                weight.compare()
 
     @property
     def is_idle(self) -> bool:
@@ -124,7 +145,6 @@ def in_some_optimizer(weights: list[Weight]) -> bool:
     return any(id(tensor) in wanted for group in groups for tensor in group["params"])
 
 
-@np.errstate(all="ignore")
 def _multiple(a: Array, b: Array, least_cosine: float) -> float | None:
     """The number that makes `a` of `b`, if they are parallel."""
     cosine = a @ b / np.linalg.norm(a) / np.linalg.norm(b)

@@ -33,7 +33,7 @@ class Steps:
 
     def __init__(self, losses: Array, path: Array, gradients: Array) -> None:
         moves, changes = np.diff(path, axis=0), np.diff(losses)
-        is_finite = np.isfinite(np.column_stack([losses, path, gradients]) ** 2).all(1)
+        is_finite = np.isfinite(losses**2 + _dot(path, path) + _dot(gradients, gradients))
         is_large = np.linalg.norm(moves, axis=1) > _rounding(path) * np.abs(path[1:]).max(1)
         is_large &= np.abs(changes) > _rounding(losses) * np.abs(losses[1:])
         kept = is_finite[1:] & is_finite[:-1] & is_large
@@ -44,7 +44,7 @@ class Steps:
     @cached
     def shares(self) -> Array:
         """Each parameter's share of the change in the loss, by the trapezoid rule."""
-        return (self.before + self.after) / 2 * self.moves
+        return np.asarray((self.before + self.after) / 2 * self.moves)
 
     @cached
     def factor(self) -> float | None:

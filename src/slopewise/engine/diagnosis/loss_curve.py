@@ -96,7 +96,7 @@ class LossCurve:
 
     @cached
     def _quarters(self) -> Array:
-        return self.finite[len(self.finite) % 4 :].reshape(4, -1).mean(1)
+        return np.asarray(self.finite[len(self.finite) % 4 :].reshape(4, -1).mean(1))
 
     @property
     def _is_steady(self) -> bool:

@@ -4,7 +4,7 @@ A check overrides the few methods of `Check` that it needs. It is found by being
 """
 
 import pkgutil
-from collections.abc import Set
+from collections.abc import Callable, Set
 from dataclasses import replace
 from importlib import import_module
 from typing import Any, ClassVar
@@ -67,7 +67,25 @@ class Check:
         return replace(cls.fault(cause, place, **numbers), severity="advice")
 
 
-def all_checks() -> list[type[Check]]:
-    for module in pkgutil.iter_modules(__path__):
-        import_module(f"{__name__}.{module.name}")
-    return sorted(Check.__subclasses__(), key=lambda check: (check.rank, check.code()))
+class Roster:
+    """The checks of one run. One that fails is dropped, and the others go on."""
+
+    def __init__(self) -> None:
+        for module in pkgutil.iter_modules(__path__):
+            import_module(f"{__name__}.{module.name}")
+        self.checks = sorted(Check.__subclasses__(), key=lambda check: (check.rank, check.code()))
+        self.failed: list[str] = []
+
+    def notes_on(self, call: Call) -> dict[type, Any]:
+        notes = {c: self.attempt(c, c.note, call) for c in self.checks if c.sees(call)}
+        return {check: note for check, note in notes.items() if note is not None}
+
+    def attempt(self, check: type[Check], work: Callable[[Any], Any], subject: object) -> Any:
+        if check not in self.checks:
+            return None
+        try:
+            return work(subject)
+        except Exception:
+            self.checks = [each for each in self.checks if each is not check]
+            self.failed.append(check.code())
+            return None

@@ -3,7 +3,7 @@
 from slopewise.watch.checks import Check
 from slopewise.watch.finding import LoopFinding
 from slopewise.watch.loop import Loop
-from slopewise.watch.weights import in_some_optimizer
+from slopewise.watch.weights import OptimizerRecord, in_some_optimizer
 
 FEWEST_STEPS = 5
 
@@ -17,7 +17,7 @@ class NoUpdate(Check):
         loop, record = self.loop, self.loop.optimizer
         if self._has_moved():
             return None
-        if record and record.is_idle and any(weight.had_gradient for weight in record.weights):
+        if record and _misses_gradients(record) and any(w.had_gradient for w in record.weights):
             return self.fault(
                 "cleared", record.place, n=record.steps, backward=str(loop.place.line)
             )
@@ -35,18 +35,24 @@ class NoUpdate(Check):
         if loop.step < FEWEST_STEPS or loop.optimizer:
             return None
         for record in loop.all_optimizers:
-            if record.is_idle and not any(weight.updates for weight in record.weights):
+            if _misses_gradients(record) and not any(weight.updates for weight in record.weights):
                 return self.fault("unreached", record.place, n=record.steps)
         if loop.has_fresh_leaves or (loop.was_interrupted and loop.step < 100):
             return None
         if self.has_optimizer:
             return self.fault("no_step", loop.place, n=loop.step)
-        # With no optimiser, gradients may be wanted for their own sake, but not the same ones.
-        if loop.is_a_loss and 2 * len(set(loop.losses)) <= loop.step:
+        # With no optimiser, gradients may be wanted for their own sake, but not many equal ones.
+        if loop.step < 4 * FEWEST_STEPS or not loop.is_a_loss:
+            return None
+        if 2 * len(set(loop.losses)) <= loop.step:
             return self.fault("by_hand", loop.place, n=loop.step)
-        if loop.step >= 25 and loop.remaining() > 0.8:
+        if loop.step >= 5 * FEWEST_STEPS and loop.remaining() > 0.8:
             return self.advice("by_hand", loop.place, n=loop.step)
         return None
 
     def _has_moved(self) -> bool:
         return any(weight.updates for weight in self.loop.weights)
+
+
+def _misses_gradients(record: OptimizerRecord) -> bool:
+    return record.is_idle and record.saw_backward

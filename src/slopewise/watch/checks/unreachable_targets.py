@@ -37,6 +37,7 @@ class UnreachableTargets(Check):
         self, graph: Graph, notes: dict[Node, tuple[LoopFinding, bool]]
     ) -> LoopFinding | None:
         for node, (finding, is_a_loss) in notes.items():
-            if is_a_loss or graph.is_averaged(node):
+            is_distance = any(graph.kinds[n] in ("Pow", "Abs") for n in graph.chain_after(node))
+            if is_a_loss or (is_distance and graph.is_averaged(node)):
                 return finding
         return None

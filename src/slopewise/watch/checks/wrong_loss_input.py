@@ -32,7 +32,7 @@ class WrongLossInput(Check):
             cause = "wrong_dim"
         elif call.name == "nll_loss" and made_by in ("Softmax", "Sigmoid"):
             cause = "probabilities"
-        elif call.name == "nll_loss" and made_by in LAYERS:
+        elif call.name == "nll_loss" and made_by in LAYERS and scores.max() > 0:
             cause = "logits"
         else:  # A focal loss, for one, rescales its log-probabilities on purpose.
             return None
