@@ -9,6 +9,7 @@ ALL = [
     "fits",
     "trust",
     "tools",
+    "watching",
     "command",
     "tables",
     "crowded",
