@@ -10,6 +10,7 @@ import pytest
 import slopewise as sw
 from slopewise.engine import progress
 from slopewise.engine.inference import sample
+from slopewise.engine.inference.influence import Outliers
 from slopewise.tables.read import delimited, source
 
 ROWS = 900
@@ -97,3 +98,8 @@ def test_dask(table, loss):
     X, y = table(rows=ROWS, classes=loss == "logistic")
     parts = da.from_array(X, ((2, 401, 497), 3)), da.from_array(y, ((2, 401, 497),))
     assert_alike(sw.fit(*parts, loss), sw.fit(X, y, loss))
+
+
+def test_a_wide_table_is_not_searched_for_the_luck_of_its_sample(table, monkeypatch):
+    monkeypatch.setattr(Outliers, "of", None)
+    assert "influential_rows" in sw.fit(*table(rows=ROWS, columns=40)).trust.checks.passed

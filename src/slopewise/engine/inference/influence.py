@@ -58,7 +58,9 @@ def find_influence(assessment: Assessment, bulk: Summary, fit: LeastSquares) -> 
     """`bulk` summarises the sample without its outliers, and `fit` is their fit."""
     data, estimator = assessment.data, assessment.estimator
     # A large table is read again only if its sample shows that something has spoilt the fit.
-    if not _is_spoilt(assessment, bulk):
+    # A sample's own fit flatters it by rows / dof on average, and twice that is allowed for.
+    is_whole = len(assessment.sample.positions) == data.rows
+    if not _is_spoilt(assessment, bulk, 1.0 if is_whole else (fit.rows / fit.dof) ** 2):
         return None
     outliers = data.chunks.reduce(partial(Outliers.of, fit, data.rows), add)
     if not (outliers.count and outliers.rest and _is_spoilt(assessment, outliers.rest)):
@@ -71,8 +73,8 @@ def find_influence(assessment: Assessment, bulk: Summary, fit: LeastSquares) -> 
     return Influence(*found, without, delta, huber, trial.rows)
 
 
-def _is_spoilt(assessment: Assessment, rest: Summary) -> bool:
+def _is_spoilt(assessment: Assessment, rest: Summary, allowance: float = 1.0) -> bool:
     params, whole = assessment.problem.optimum.params, assessment.problem.summary
-    least = rest.squared_error(assessment.estimator.solve(rest))
+    least = allowance * rest.squared_error(assessment.estimator.solve(rest))
     is_inflated = whole.squared_error(params) > INFLATION * least
     return is_inflated or rest.squared_error(params) > DAMAGE * least
