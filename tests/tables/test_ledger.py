@@ -227,6 +227,16 @@ def test_a_name_that_has_the_word_total_is_data():
         assert read(csv("nabc", *rows)).data.rows == 12
 
 
+def test_many_names_may_have_the_word_total():
+    cells = np.random.default_rng(0).integers(1, 99, (2000, 2))
+    rows = ([f"Total care {n}", *row] for n, row in enumerate(cells))
+    assert read(csv("nxy", *rows)).data.rows == 2000
+
+
+def test_dollars_with_a_comma_are_thousands():
+    assert read({"x": ["$1,200", "$950"], "y": [1, 2]}).data.X.ravel().tolist() == [1200, 950]
+
+
 def test_random_tables_lose_no_row_to_a_coincidence():
     random = np.random.default_rng(0)
     for n in range(300):
@@ -398,3 +408,13 @@ def test_the_shared_cases(shared, file, options, rows, coef):
     told = sw.fit(shared / "cases" / file, **options).to_dict()
     assert told["rows_used"] == rows
     assert {name: told["coef"][name] for name in coef} == approx(coef, abs=5e-5)
+
+
+@pytest.mark.parametrize("label", ["Zone {} Total", "Zone {}", "Subtotal"])
+def test_subtotals_are_known_wherever_the_chunks_are_cut(label, tmp_path):
+    groups = np.random.default_rng(1).integers(5, 90, 30)
+    (path := tmp_path / "t.csv").write_bytes(csv(*report((label, "All"), groups)))
+    whole = read(path)
+    with patch.multiple(delimited, HEAD=1, CHUNK=2000), patch.object(source, "STREAM_FROM", 0):
+        assert read(path).to_dict() == whole.to_dict()
+    assert (whole.data.rows, whole.to_dict()["rows_skipped"]) == (groups.sum(), 31)

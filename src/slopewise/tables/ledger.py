@@ -113,7 +113,8 @@ class TableError(InputError):
     """Bad input, told with any `part`, the `line` and `column` of a cell, and `notes` on why."""
 
     def explain(self, lang: str = "en") -> str:
-        fault, values = super().explain(lang), self.values
+        values: dict[str, Any] = self.values
+        fault = super().explain(lang)
         if "unit" in values:
             place = {"n": str(values["line"]), "column": values["column"]}
             fault = say(f"tables.at.{values['unit']}", lang, **place, fault=fault)

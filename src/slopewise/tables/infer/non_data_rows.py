@@ -100,8 +100,8 @@ class Sums(NamedTuple):
         columns, agreeing = int(np.count_nonzero(abs(row) > 0)), int(agree.sum())
         evidence = sum(digits.values()) - log10(comb(columns, agreeing))
         evidence += OUTSIZED if is_outsized[agree].any() else -(2 * agreeing < columns)
-        few = (2 if label else 5) - self.count_[agree].max()  # rows, which agree more easily
-        return bool(evidence + label - max(few, 0) >= PROOF)
+        rows = self.count_[agree].max()  # A few agree more easily.
+        return bool(evidence + label - (2 * (rows < 2) if label else max(5 - rows, 0)) >= PROOF)
 
 
 class NonDataRows:
@@ -113,7 +113,7 @@ class NonDataRows:
         self.none = self.all = self.group = Sums.of(np.empty((0, width)))
         self.starts = deque[Sums](maxlen=NEARBY)  # `all`, as it was when each earlier group began
         self.follows_total = False
-        self.record = Counter[str]()  # for each label of a total: times proven, less times not
+        self.record = Counter[str]()  # for each word such as Total: times proven, less times not
         self.seen = Counter[str]()
 
     @np.errstate(all="ignore")
@@ -179,21 +179,21 @@ class NonDataRows:
             totals = [0] * Sums.of(numbers[1:]).are_in(numbers[0])
             start = len(totals)
         for row in sorted({*labels, *filter(None, [last])}):
-            label = labels.get(row)
-            if label and self.record[label] < -2 and row != last:  # It is a category.
+            found = _is_total(labels.get(row, ""))
+            word = found[0].casefold() if found else ""
+            is_misplaced = bool(word) and self._is_misplaced(table, row)
+            if self.record[word] < -2 and row != last and not is_misplaced:  # It is in a name.
                 continue
             totals += self._unlabelled(numbers, start, row)
-            is_labelled = bool(label and self.record[label] >= 0)
+            is_labelled = bool(word) and self.record[word] >= 0
             worth = LABEL * (is_labelled or self._is_misplaced(table, row, ""))
-            worth *= 2 if label and self.record[label] > 0 else 1
-            is_total = self._closes_group(numbers[row], worth) or (
-                is_labelled
-                and (self._is_misplaced(table, row) or _heads(table, row, following, labels, worth))
-            )
+            worth *= 2 if self.record[word] > 0 else 1
+            is_total = is_misplaced or self._closes_group(numbers[row], worth)
+            is_total = is_total or (is_labelled and _heads(table, row, following, labels, worth))
             self._pass(numbers[row], is_total, ends_group=True)
             totals += [row] * is_total
             doubtful += [row] * (is_labelled and not is_total)
-            self.record[label or ""] += 1 if is_total else -1
+            self.record[word] += 1 if is_total else -1
             start = row + 1
         return totals + self._unlabelled(numbers, start, len(numbers)), doubtful
 

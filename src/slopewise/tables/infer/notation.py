@@ -50,6 +50,8 @@ def _proven_mark(cell: str) -> str | None:
     if usual := USUAL.fullmatch(cell):
         return usual[1]
     marks = [mark for mark in ".," if number(cell, mark) is not None]
+    if len(marks) == 2 and re.search(r"[$£¥元].*,|,.*元", cell):  # These go with a decimal point.
+        return "."
     return marks[0] if len(marks) == 1 else None
 
 
