@@ -45,9 +45,9 @@ def workbench(text, lang, **state):
     ],
 )
 def test_a_refusal_names_what_its_reader_has(table, run_cli, lang, text, keyword, flag, controls):
-    typed = "".join(run_cli("fit", table(text), "--lang", lang)[1:])
+    typed = "".join(run_cli("fit", table(text), "--loss", "mse", "--lang", lang)[1:])
     with pytest.raises(sw.InputError) as caught:
-        sw.fit(table(text))
+        sw.fit(table(text), loss="mse")
     called = caught.value.explain(lang)
     assert flag in typed
     assert keyword in called

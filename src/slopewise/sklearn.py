@@ -15,6 +15,7 @@ from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.data import Data
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.losses import Loss, probability
+from slopewise.engine.models.cross_entropy import softmax
 from slopewise.engine.optimizers import Optimizer
 from slopewise.engine.schedules import Schedule
 from slopewise.errors import InputError, needs_extra
@@ -39,7 +40,8 @@ class _Descent(BaseEstimator):  # type: ignore[misc]
     optimizer: str | Optimizer | None = None
     scale: str | None = None
     intercept: bool = True
-    l2: float = 0.0
+    l2: float | str = 0.0
+    penalty: str | None = None
     batch_size: int | None = None
     epochs: int | None = None
     schedule: str | Schedule | None = None
@@ -47,14 +49,18 @@ class _Descent(BaseEstimator):  # type: ignore[misc]
     #: Replaces `seed` if given. Ensembles look for this name, to give each member its own.
     random_state: int | np.random.RandomState | None = None
 
-    def _descend(self, X: Array, y: Array, weights: Any, loss: str | Loss) -> Run:
+    def _descend(
+        self, X: Array, y: Any, weights: Any, loss: str | Loss, classes: Any = None
+    ) -> Run:
         """Keep what the run found, but not the run, so that a pickle holds none of the rows."""
         options = {field.name: getattr(self, field.name) for field in fields(Method)}
         if self.random_state is not None:
             options["seed"] = check_random_state(self.random_state).randint(2**31 - 1)
-        method, l2 = Method(**options), penalty_from(self.l2)
+        method, l2 = Method(**options), penalty_from(self.l2, self.penalty)
         weights = np.full(len(y), weights) if isinstance(weights, Real) else weights
-        source = Source(Data.of(X, y, weights, getattr(self, "feature_names_in_", None)))
+        source = Source(
+            Data.of(X, y, weights, getattr(self, "feature_names_in_", None)), classes=classes
+        )
         run = run_on(source, loss_from(loss), method, self.intercept, l2, None, Call(None, options))
         if run.outcome is not Outcome.CONVERGED:
             warnings.warn(run.explanation().brief(), ConvergenceWarning, stacklevel=3)
@@ -65,7 +71,8 @@ class _Descent(BaseEstimator):  # type: ignore[misc]
     def _linear(self, X: Any) -> Array:
         check_is_fitted(self, "coef_")  # A fit that failed has set other attributes.
         X = validate_data(self, X, dtype=FLOATS, reset=False)
-        return np.asarray(X @ self.coef_.ravel() + self.intercept_)
+        coef = self.coef_.ravel() if np.size(self.intercept_) == 1 else self.coef_.T
+        return np.asarray(X @ coef + self.intercept_)
 
 
 @dataclass(eq=False, repr=False)
@@ -89,30 +96,28 @@ class DescentRegressor(RegressorMixin, _Descent):  # type: ignore[misc]
 
 @dataclass(eq=False, repr=False)
 class DescentClassifier(ClassifierMixin, _Descent):  # type: ignore[misc]
-    """Logistic regression for two classes, with the parameters of `slopewise.fit`."""
+    """Logistic or, for more classes, softmax regression, with the parameters of `slopewise.fit`."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = validate_data(self, X, y, dtype=FLOATS, ensure_all_finite=False)
         check_classification_targets(y)
-        classes = np.unique(y)
-        if len(classes) != 2:
-            raise InputError("api.not_binary", n=len(classes), values=list(map(str, classes)))
-        run = self._descend(X, y == classes[1], sample_weight, "logistic")
+        classes, codes = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError("softmax.one_class", value=str(classes[0]))
+        loss = "logistic" if len(classes) == 2 else "softmax"
+        run = self._descend(X, codes, sample_weight, loss, tuple(classes.tolist()))
         self.classes_ = classes
-        self.coef_, self.intercept_ = run.coef[None], np.array([run.intercept])
+        self.coef_, self.intercept_ = np.atleast_2d(run.coef), np.atleast_1d(run.intercept)
         return self
 
     def decision_function(self, X: Any) -> Array:
         return self._linear(X)
 
     def predict_proba(self, X: Any) -> Array:
-        return probability(np.outer(self._linear(X), [-1.0, 1.0]))
+        scores = self._linear(X)
+        return probability(np.outer(scores, [-1.0, 1.0])) if scores.ndim == 1 else softmax(scores)
 
     def predict(self, X: Any) -> Indices:
-        is_second = self._linear(X) > 0
-        return np.asarray(self.classes_[is_second.astype(int)])
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
+        scores = self._linear(X)
+        chosen = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        return np.asarray(self.classes_[chosen])

@@ -79,7 +79,7 @@ def test_two_labels_give_probabilities_of_the_second(labels, as_table, table):
         ({"steps": 1, "epochs": 1}, "not both"),
         ({"batch_size": 0}, "batch_size"),
         ({"l2": -1}, "l2"),
-        ({"loss": "hinge"}, "mse, half_mse, mae, huber and logistic"),
+        ({"loss": "hinge"}, "mse, half_mse, mae, huber, logistic and softmax"),
         ({"optimizer": "lion"}, "adam"),
         ({"scale": "minmax"}, "whiten"),
         ({"schedule": "linear"}, "cosine"),

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.engine.arrays import Array
+from slopewise.engine.arrays import Array, are_numbers
 from slopewise.errors import InputError
 
 MOST_CLASSES = 100
@@ -39,9 +39,3 @@ def gaps_in(labels: np.ndarray) -> np.ndarray:
     # pandas's NA refuses to say whether it equals itself.
     gaps = [each is None or str(each != each) != "False" for each in labels.flat]
     return np.reshape(gaps, labels.shape)
-
-
-def are_numbers(y: Any) -> bool:
-    if getattr(getattr(y, "dtype", None), "kind", None) in [*"biuf"]:
-        return True
-    return not hasattr(y, "dask") and not any(isinstance(each, str) for each in np.asarray(y).flat)

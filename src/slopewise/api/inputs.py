@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 import numpy as np
 
 import slopewise.forking  # noqa: F401  It must see any fork, and tables are imported late.
-from slopewise.api.classes import are_numbers, class_codes
-from slopewise.engine.arrays import Array, real_array
+from slopewise.api.classes import class_codes
+from slopewise.engine.arrays import Array, are_numbers, real_array
 from slopewise.engine.chunked_data import ChunkedData
 from slopewise.engine.data import Data
 from slopewise.engine.diagnosis.finding import Finding

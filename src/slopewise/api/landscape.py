@@ -56,8 +56,7 @@ class Landscape(Result):
 
     def to_dict(self) -> dict[str, Any]:
         optimum = {
-            "coef": dict(zip(self.source.data.names, self.optimum.coef.tolist(), strict=True)),
-            "intercept": self.optimum.intercept,
+            **self.rates.problem.by_name(self.optimum.params),
             "loss": self.optimum.loss,
             "exists": self.optimum.exists,
         }

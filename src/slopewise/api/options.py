@@ -13,6 +13,7 @@ from slopewise.engine.diagnosis import automatic
 from slopewise.engine.diagnosis.finding import Finding
 from slopewise.engine.losses import LOSSES, Huber, Loss
 from slopewise.engine.models.linear import LinearProblem
+from slopewise.engine.models.softmax import Softmax
 from slopewise.engine.optimizers import OPTIMIZERS, GradientDescent, Optimizer, Solver
 from slopewise.engine.schedules import SCHEDULES, Schedule
 from slopewise.engine.solvers.newton import Newton
@@ -26,7 +27,7 @@ NEWTON = Newton()
 def loss_from(loss: str | Loss, delta: float | None = None) -> Loss:
     if isinstance(loss, PathLike) or (isinstance(loss, str) and loss.lower().endswith(".t27")):
         loss = load_loss(loss)
-    loss = loss if isinstance(loss, Loss) else named(loss, LOSSES, "loss")
+    loss = loss if isinstance(loss, Loss) else named(loss, LOSSES | {"softmax": Softmax()}, "loss")
     if delta is not None and not isinstance(loss, Huber):
         raise InputError("trust.error.delta_needs_huber")
     return loss if delta is None else Huber(delta)

@@ -1,24 +1,25 @@
 """The result of `fit`."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Unpack
 
+import numpy as np
+
 from slopewise.api.files import require_html, save_figure, write_atomically
 from slopewise.api.inputs import Reading, Source
-from slopewise.api.landscape import Landscape
-from slopewise.api.models.linear import LinearModel
+from slopewise.api.model import Model
 from slopewise.api.options import Call
 from slopewise.api.result import Result, known_language, strict
-from slopewise.api.trust import Trust
 from slopewise.caching import cached
 from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.data import Data
 from slopewise.engine.descent import Trace
 from slopewise.engine.diagnosis.convergence import diagnose
+from slopewise.engine.diagnosis.evidence import Evidence
 from slopewise.engine.diagnosis.finding import Finding
-from slopewise.engine.diagnosis.linear import LinearEvidence
 from slopewise.engine.diagnosis.verdict import Outcome, judge
 from slopewise.engine.fast.threads import limit_blas
 from slopewise.engine.inference.assessment import HeldOut
@@ -26,52 +27,49 @@ from slopewise.engine.inference.folds import fold_of
 from slopewise.engine.inference.reasons import Reason
 from slopewise.engine.inference.scoring import Scores
 from slopewise.engine.inference.uncertainty import Uncertainty
-from slopewise.engine.models.linear import LinearProblem
-from slopewise.engine.models.scores import scores
 from slopewise.errors import InputError
-from slopewise.explain import linear
-from slopewise.explain.explanation import Explanation
-from slopewise.explain.model import ModelFacts
+from slopewise.words import say
 
 if TYPE_CHECKING:
     from slopewise.explain.plots import Picture
 
+FEW_VALUES = 10  # A target of no more whole numbers than this may well be classes.
 
-class Run(Result):
+
+class Run(Result, ABC):
     """A descent, and the model at its last point. The diagnosis is made on first use."""
 
     #: Opens the workbench on a run. The lab is a layer above this one, so the package supplies it.
     explorer: ClassVar[Callable[["Run", str], Any]]
 
-    def __init__(
-        self,
-        source: Source,
-        problem: LinearProblem,
-        trace: Trace,
-        call: Call,
-        test: Source | None = None,
-    ) -> None:
-        self.source, self.problem, self.trace, self.call = source, problem, trace, call
-        self.automatic, self.names = call.options["lr"] is None, source.data.names
-        #: Entry 0 is the start. A row of the path is (*coef, intercept), in the data's own units.
+    names: tuple[str, ...]
+    coef: Array
+    intercept: Any
+    problem: Any
+    l2, penalty = 0.0, "raw"
+
+    def __init__(self, source: Source, trace: Trace, call: Call, test: Source | None) -> None:
+        self.source, self.trace, self.call, self._test = source, trace, call, test
+        self.automatic, self._seed = call.options["lr"] is None, int(call.options.get("seed") or 0)
+        #: Entry 0 is the start. The path is in the data's own units.
         self.losses, self.path = trace.losses, trace.path
-        self.coef: Array = trace.path[-1, :-1].copy()
-        self.intercept, self.loss = float(trace.path[-1, -1]), float(trace.losses[-1])
-        self.lr, self.steps, self.scale = trace.plan.lr, trace.steps, trace.plan.scale.value
+        self.params: Array = trace.path[-1]
+        self.loss, self.steps = float(trace.losses[-1]), trace.steps
+        self.lr, self.scale = trace.plan.lr, trace.plan.scale.value
         self.optimizer = trace.plan.optimizer
-        self.l2, self.penalty = problem.l2, "standard" if problem.standard_penalty else "raw"
-        self._test = test
-        if not isinstance(source.data, Data):  # A file or a cluster may be gone by then.
-            _ = self.diagnosis, self._scores, self.landscape.lr_limit
 
-    @cached
-    def evidence(self) -> LinearEvidence:
-        return LinearEvidence(self.problem, self.trace, chosen=self.automatic)
+    @property
+    @abstractmethod
+    def evidence(self) -> Evidence: ...
 
-    @cached
-    def landscape(self) -> Landscape:
-        with limit_blas(self.source.data.size):
-            return Landscape(self.source, self.evidence.rates)
+    @property
+    @abstractmethod
+    def landscape(self) -> Any:
+        """What `analyze` gives for the same data and method."""
+
+    @property
+    @abstractmethod
+    def model(self) -> Model: ...
 
     @cached
     def outcome(self) -> Outcome:
@@ -82,18 +80,12 @@ class Run(Result):
     def diagnosis(self) -> list[Finding]:
         """The findings about the table, the descent and the columns."""
         with limit_blas(self.source.data.size):
-            found = diagnose(self.evidence, self.outcome), *self.landscape.findings
+            found = diagnose(self.evidence, self.outcome), *self._standing_findings()
         return [self.call.amending(each) for each in (*self.source.findings, *found) if each]
 
     @cached
     def findings(self) -> list[Finding]:
-        """The diagnosis, and then the findings about the model."""
-        about_model = self.trust.findings if self.outcome is Outcome.CONVERGED else []
-        return [*self.diagnosis, *map(self.call.amending, about_model)]
-
-    @cached
-    def trust(self) -> Trust:
-        return Trust(self.source, self.problem, int(self.call.options.get("seed") or 0), self._test)
+        return self.diagnosis
 
     @property
     def stderr(self) -> Array | None:
@@ -102,9 +94,7 @@ class Run(Result):
 
     @property
     def intercept_stderr(self) -> float | None:
-        if isinstance(found := self._uncertainty, Reason) or not self.problem.fit_intercept:
-            return None
-        return float(found.stderr[-1])
+        return None
 
     def intervals(self, level: float = 0.95) -> Array | None:
         """A row of (low, high) for each coefficient, and then for any intercept."""
@@ -112,7 +102,10 @@ class Run(Result):
             raise InputError("trust.error.level", value=str(level))
         if isinstance(found := self._uncertainty, Reason):
             return None
-        return found.intervals(self.path[-1], level)[: len(self.names) + self.problem.fit_intercept]
+        params = np.resize(self.params, len(found.stderr))
+        return found.intervals(params, level)[
+            : len(self.names) + (self.intercept_stderr is not None)
+        ]
 
     @property
     def held_out(self) -> Scores | None:
@@ -122,31 +115,12 @@ class Run(Result):
     @property
     def folds(self) -> Indices:
         """The fold, from 0 to 4, in which each row of the fit is held out."""
-        return fold_of(0, self.source.data.rows, self.trust.assessment.seed)
-
-    @property
-    def _uncertainty(self) -> Uncertainty | Reason:
-        return self.trust.uncertainty if self.outcome is Outcome.CONVERGED else self._obstacle
-
-    @cached
-    def _held_out(self) -> HeldOut | Reason:
-        if self.outcome is Outcome.CONVERGED or (self._test and self.outcome is Outcome.UNFINISHED):
-            return self.trust.held_out(self.path[-1])
-        return self._obstacle
-
-    @property
-    def _obstacle(self) -> Reason:
-        return Reason.NOT_CONVERGED if self.problem.optimum.exists else Reason.NO_OPTIMUM
+        return fold_of(0, self.source.data.rows, self._seed)
 
     @property
     def excess(self) -> Array:
         """Each loss minus the minimum. On a log axis it shows a crawl that the losses hide."""
         return self.evidence.excess
-
-    @cached
-    def _scores(self) -> dict[str, float | None]:
-        with limit_blas(self.source.data.size):
-            return scores(self.problem, self.path[-1])
 
     @property
     def rmse(self) -> float | None:
@@ -162,30 +136,9 @@ class Run(Result):
         return self._scores.get("accuracy")
 
     @property
+    @abstractmethod
     def baseline_accuracy(self) -> float | None:
         """That of always guessing the commonest class."""
-        share = float(self.problem.summary.mean[-1])
-        return max(share, 1 - share) if self.problem.loss.classifies else None
-
-    @cached
-    def model(self) -> LinearModel:
-        ranges = self.trust.assessment.ranges
-        return replace(self._plain_model, ranges=ranges, uncertainty=self._uncertainty)
-
-    @cached
-    def _plain_model(self) -> LinearModel:
-        """It gives no intervals, and so needs nothing more of a file or a cluster."""
-        source = self.source
-        is_at_hand = isinstance(source.data, Data) or source.sketch
-        return LinearModel(
-            dict(zip(self.names, self.coef.tolist(), strict=True)),
-            self.intercept,
-            self.trust.assessment.ranges if is_at_hand else None,
-            target=source.target,
-            inputs=source.inputs,
-            classes=source.classes,
-            encoding=source.dataset.encoding if source.dataset else None,
-        )
 
     def predict(self, X: Any, interval: float | None = None, **reading: Unpack[Reading]) -> Array:
         """With an `interval` such as 0.95, the columns are the prediction, its low and its high."""
@@ -197,12 +150,8 @@ class Run(Result):
         self.model.save(path)
 
     def plot(self, path: str | PathLike[str] | None = None, lang: str = "en") -> "Picture":
-        """Draw the fit, the coefficients, the loss and the path; save it if given a path."""
-        from slopewise.explain import plots
-
-        run = self.landscape.rates, self.trace, self.outcome
-        figure = plots.of_run(*run, self.intervals(), self.source.target, known_language(lang))
-        return save_figure(figure, path)
+        """Draw the fit and how the run reached it; save the figure if given a path."""
+        return save_figure(self._picture(known_language(lang)), path)
 
     def report(self, path: str | PathLike[str], lang: str = "en") -> None:
         """Write one self-contained HTML page: the data, the model, the figures and the findings."""
@@ -225,15 +174,12 @@ class Run(Result):
         return self.explorer(lang)
 
     def to_dict(self) -> dict[str, Any]:
-        def by_name(values: Array | None) -> dict[str, float] | None:
-            return None if values is None else dict(zip(self.names, values.tolist(), strict=True))
-
+        stderr, source = self.stderr, self.source.to_dict()
         return strict(
             {
                 "outcome": self.outcome.value,
-                "coef": by_name(self.coef),
-                "intercept": self.intercept,
-                "stderr": by_name(self.stderr),
+                **self._estimates(),
+                "stderr": None if stderr is None else by_name(self.names, stderr),
                 "intercept_stderr": self.intercept_stderr,
                 "loss": self.loss,
                 "r2": None,
@@ -249,25 +195,69 @@ class Run(Result):
                 "scale": self.scale,
                 "optimizer": {"name": self.optimizer.name, **asdict(self.optimizer)},
                 "classes": self.source.classes and list(self.source.classes),
-                **self.source.to_dict(),
+                **source,
+                "notes": [
+                    *source["notes"],
+                    *({"code": code, "columns": [self.source.target]} for code in self._about_loss),
+                ],
                 "findings": [finding.to_dict() for finding in self.findings],
             }
         )
 
-    def _explanation(self, lang: str) -> Explanation:
-        is_converged, source = self.outcome is Outcome.CONVERGED, self.source
-        model = ModelFacts(
-            self.problem,
-            self.path[-1],
-            source.target,
-            source.classes,
-            {"loss": self.loss, **self._scores},
-            self._uncertainty,
-            self._held_out,
-            passed=self.trust.checks.passed if is_converged else [],
-            places=[place.describe(lang) for place in self.trust.places] if is_converged else [],
-            test_rows_dropped=self._test.to_dict()["rows_dropped"] if self._test else None,
-            penalty_was_chosen=isinstance(self.call.options.get("l2"), str),
-        )
-        run = self.landscape.rates, self.trace, self.outcome, self.findings, self.automatic
-        return linear.of_run(*run, model, source.describe(lang), lang)
+    @cached
+    def _about_loss(self) -> list[str]:
+        """The code of a note, if the user named no loss and the target has a say in it."""
+        if self.call.options.get("loss", "given") is not None:
+            return []
+        if classes := self.source.classes:
+            return ["logistic_chosen" if len(classes) == 2 else "softmax_chosen"]
+        data, sketch = self.source.data, self.source.sketch
+        y = data.y if isinstance(data, Data) else sketch.sample.table[:, -1] if sketch else None
+        if y is None or len(y) < 2 * FEW_VALUES or (y[:100] % 1).any():
+            return []
+        values = np.unique(y)
+        if (values % 1).any() or not 2 <= len(values) <= FEW_VALUES:
+            return []
+        return ["two_whole_numbers" if len(values) == 2 else "few_whole_numbers"]
+
+    def _notes(self, lang: str) -> list[str]:
+        told = {"target": self.source.target, "classes": list(map(str, self.source.classes or ()))}
+        about_loss = [say(f"softmax.note.{code}", lang, **told) for code in self._about_loss]
+        return [*self.source.describe(lang), *about_loss]
+
+    @property
+    def _model_fields(self) -> dict[str, Any]:
+        names = "target", "inputs", "classes", "encoding"
+        return {name: getattr(self.source, name) for name in names}
+
+    @property
+    @abstractmethod
+    def _plain_model(self) -> Model:
+        """It gives no intervals, and so needs nothing more of a file or a cluster."""
+
+    @property
+    @abstractmethod
+    def _scores(self) -> Scores: ...
+
+    @property
+    @abstractmethod
+    def _uncertainty(self) -> Uncertainty | Reason: ...
+
+    @property
+    @abstractmethod
+    def _held_out(self) -> HeldOut | Reason: ...
+
+    @abstractmethod
+    def _standing_findings(self) -> list[Finding]:
+        """Those that hold for any run of this model on these rows."""
+
+    @abstractmethod
+    def _estimates(self) -> dict[str, Any]:
+        """The parameters, for `to_dict`."""
+
+    @abstractmethod
+    def _picture(self, lang: str) -> "Picture": ...
+
+
+def by_name(names: tuple[str, ...], values: Array) -> dict[str, float]:
+    return dict(zip(names, values.tolist(), strict=True))

@@ -14,9 +14,11 @@ from slopewise.engine.fast.threads import limit_blas
 from slopewise.engine.inference.assessment import Assessment, HeldOut
 from slopewise.engine.inference.checks import Checks, check
 from slopewise.engine.inference.reasons import Reason
+from slopewise.engine.inference.softmax import SoftmaxAssessment
 from slopewise.engine.inference.uncertainty import Uncertainty
 from slopewise.engine.least_squares.summary import summarize
 from slopewise.engine.models.linear import LinearProblem
+from slopewise.engine.models.softmax import SoftmaxProblem
 from slopewise.errors import InputError
 from slopewise.words import say
 
@@ -36,7 +38,7 @@ class Trust:
         self, source: Source, problem: LinearProblem, seed: int, test: Source | None
     ) -> None:
         self.source, self.test = source, test
-        self.assessment = Assessment(problem, seed, source.sketch)
+        self.assessment = _assessment(problem, source, seed)
 
     @property
     def uncertainty(self) -> Uncertainty | Reason:
@@ -85,8 +87,14 @@ class Trust:
         )
 
 
+def _assessment(problem: LinearProblem, source: Source, seed: int) -> Assessment:
+    if isinstance(problem, SoftmaxProblem):
+        return SoftmaxAssessment(problem, seed, source.sketch)
+    return Assessment(problem, seed, source.sketch)
+
+
 def chosen_penalty(problem: LinearProblem, source: Source, seed: int) -> float:
-    assessment = Assessment(problem, seed, source.sketch)
+    assessment = _assessment(problem, source, seed)
     if obstacle := assessment.validation.obstacle(problem.loss):
         raise InputError(f"trust.error.auto_{obstacle}")
     return assessment.best_penalty[0]

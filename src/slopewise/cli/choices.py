@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from slopewise.api.options import optimizer_from
-from slopewise.cli.parsing import names, numbers
+from slopewise.cli.parsing import names, start
 from slopewise.engine.optimizers import Momentum, Nesterov, Optimizer
 from slopewise.errors import InputError
 
@@ -18,14 +18,14 @@ def arguments(given: dict[str, Any]) -> dict[str, Any]:
         "drop": names(given["drop"]),
         "missing": names(given["missing"]),
         "categories": names(given["categories"]),
-        "start": None if given["start"] is None else numbers(given["start"], "--start"),
+        "start": None if given["start"] is None else start(given["start"]),
         "optimizer": tuned_optimizer(given["optimizer"], given["momentum"]),
     }
 
 
-def tuned_optimizer(name: str | None, momentum: float | None) -> Optimizer | None:
+def tuned_optimizer(name: str | None, momentum: float | None) -> str | Optimizer | None:
     if momentum is None:
-        return optimizer_from(name)
+        return name
     optimizer = optimizer_from(name or "momentum")
     if not isinstance(optimizer, Momentum | Nesterov):
         raise InputError("cli.needs", option="--momentum", needed="--optimizer momentum|nesterov")

@@ -27,6 +27,8 @@ Column = Annotated[Text, option("data", "COL", parser=parsing.as_typed)]
 Columns = Annotated[list[str] | None, option("data", "A,B")]
 
 LossName = Annotated[str, option("model", "L")]
+Formula = Annotated[Text, option("model", "F", parser=parsing.as_typed)]
+LossIfGiven = Annotated[Text, option("model", "L")]
 Delta = Annotated[float | None, option("model", "D", **NUMBER)]
 L2 = Annotated[float, option("model", "X", "--l2", parser=str, callback=parsing.number_or_auto)]
 Penalty = Annotated[Text, option("model", "P")]

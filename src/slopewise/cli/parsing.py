@@ -29,6 +29,21 @@ def numbers(text: str, option: str) -> list[float]:
         raise InputError("cli.not_numbers", option=option, text=text) from None
 
 
+def start(text: str) -> list[float] | dict[str, float]:
+    """Numbers in order, as in 1,0, or by name, as in k=0.01,a=5."""
+    text = as_typed(text).replace("＝", "=").replace("，", ",")
+    if "=" not in text:
+        return numbers(text, "--start")
+    pairs = [item.rpartition("=") for item in names([text]) or []]
+    try:
+        values = {name.strip().strip("`"): float(_plain(value)) for name, _, value in pairs}
+    except ValueError:
+        values = {}
+    if "" in values or len(values) != len(pairs):
+        raise InputError("curves.error.start_text", text=text)
+    return values
+
+
 def number(param: CallbackParam, text: str | None) -> float | None:
     """A comma is refused, since 1,000 would be one to some users and a thousand to others."""
     try:

@@ -115,7 +115,7 @@ def loss_curve(run: Run, lang: str) -> list[str] | None:
     if len(run.losses) <= 6:
         return [f"  {say('cli.losses', lang)}", "  " + " → ".join(number(x, 6) for x in run.losses)]
     entries = np.linspace(0, len(run.losses) - 1, CURVE_WIDTH).round().astype(int)
-    tolerance = run.landscape.rates.problem.tolerance
+    tolerance = run.evidence.tolerance or 1e-12 * abs(run.losses[0]) or 1.0
     excess = np.maximum(run.excess[entries], 1e-6 * tolerance).clip(max=1e308)
     low, high = np.log10([min(excess.min(), tolerance), max(excess.max(), 10 * tolerance)])
     eighths = 1 + ((np.log10(excess) - low) / (high - low) * (8 * CURVE_HEIGHT - 1)).round()

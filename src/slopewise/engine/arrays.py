@@ -17,6 +17,19 @@ T = TypeVar("T")
 EPS = float(np.finfo(np.float64).eps)
 
 
+def are_numbers(values: Any) -> bool:
+    """False for labels that are text. Whatever else is amiss is for `real_array` to say."""
+    if getattr(getattr(values, "dtype", None), "kind", None) in [*"biuf"]:
+        return True
+    if hasattr(values, "dask"):
+        return False
+    try:
+        real_array(values, "y")
+    except InputError:
+        return not any(isinstance(each, str) for each in np.asarray(values, object).flat)
+    return True
+
+
 def real_array(values: ArrayLike, name: str) -> Array:
     """View `values` as an array of real numbers, keeping their dtype."""
     try:

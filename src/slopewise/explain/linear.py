@@ -69,6 +69,7 @@ def _story(
 def _tables(facts: model.ModelFacts, outcome: Outcome, lang: str) -> list[list[Row]]:
     problem = facts.problem
     heading = "logit" if problem.loss.classifies else "model"
+    heading = "scores" if problem.loss.name == "softmax" else heading
     if outcome is Outcome.DIVERGED:  # What is not a model has no scores.
         heading = "last_point"
         facts = replace(facts, scores={"loss": facts.scores["loss"]}, classes=None)

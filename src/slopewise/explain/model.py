@@ -12,6 +12,7 @@ from slopewise.engine.inference.reasons import Reason
 from slopewise.engine.inference.scoring import Scores
 from slopewise.engine.inference.uncertainty import Uncertainty
 from slopewise.engine.models.linear import LinearProblem
+from slopewise.engine.models.softmax import SoftmaxProblem
 from slopewise.explain.estimates import coefficient_table, figure, rounding, score_table
 from slopewise.explain.explanation import Row
 from slopewise.explain.model_findings import checked
@@ -19,22 +20,28 @@ from slopewise.words import catalogue, say, spelling
 
 
 @dataclass(frozen=True, eq=False)
-class ModelFacts:
-    problem: LinearProblem
-    params: Array
+class Figures:
+    """How good a model of any kind is."""
+
     target: str
-    classes: tuple[Any, ...] | None
     scores: Scores  # On its own rows. The loss includes any penalty.
     uncertainty: Uncertainty | Reason
     held_out: HeldOut | Reason
+    test_rows_dropped: int | None  # None if there is no test table.
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ModelFacts(Figures):
+    problem: LinearProblem
+    params: Array
+    classes: tuple[Any, ...] | None
     passed: list[Code]  # The checks that found nothing.
     places: list[str]  # Where the influential rows are.
-    test_rows_dropped: int | None  # None if there is no test table.
     penalty_was_chosen: bool
 
 
-def headline(model: ModelFacts, lang: str) -> str:
-    name, factor = ("accuracy", 100) if model.problem.loss.classifies else ("r2", 1)
+def headline(model: Figures, lang: str) -> str:
+    name, factor = ("accuracy", 100) if "accuracy" in model.scores else ("r2", 1)
     held_out = None if isinstance(model.held_out, Reason) else model.held_out.scores[name]
     scores = {"training": model.scores[name], "held_out": held_out}
     texts = {k: _short(factor * v, factor, lang) for k, v in scores.items() if v is not None}
@@ -50,6 +57,12 @@ def coefficients(
     uncertainty: Uncertainty | None = None,
 ) -> list[Row]:
     names = [*problem.data.names, *[say("explanation.intercept", lang)] * problem.fit_intercept]
+    if isinstance(problem, SoftmaxProblem):  # A column for each class.
+        rows = zip(problem.classes, params.reshape(len(problem.classes), -1), strict=True)
+        tables = [
+            coefficient_table((title, k), names, row, *_sizes(problem), lang) for k, row in rows
+        ]
+        return [(row[0][0], *(value for _, value in row)) for row in zip(*tables, strict=True)]
     errors = (uncertainty.stderr, uncertainty.intervals(params, 0.95)) if uncertainty else ()
     heading = title, say("explanation.coefficient", lang)
     return coefficient_table(heading, names, params, *_sizes(problem), lang, *errors)
@@ -61,17 +74,27 @@ def scores(model: ModelFacts, minimum: float | None, lang: str) -> list[Row]:
     held_out = None if isinstance(model.held_out, Reason) else dict(model.held_out.scores)
     losses = {"loss": (total := training.pop("loss"))}
     if problem.l2 and total is not None:  # The held-out loss has no penalty in it.
-        coef = model.params[:-1] * problem.geometry.units
+        coef = (problem.parts(model.params)[0] * problem.geometry.units).ravel()
         losses = {"loss": max(total - problem.l2 * float(coef @ coef), 0.0), "penalised": total}
     training = losses | ({} if minimum is None else {"minimum": minimum}) | training
     title = say("explanation.fit", lang, rows=problem.data.rows)
-    dust = rounding(model.params, *_sizes(problem))
+    dust = rounding(model.params.reshape(-1, len(problem.data.names) + 1), *_sizes(problem))
     table = score_table(title, problem.loss.name, training, held_out, lang, dust)
     return table + _commonest_class(model, lang) if model.classes else table
 
 
 def closing(model: ModelFacts, lang: str) -> list[str]:
-    """Where the held-out figures come from, what cannot be given and why, and what was checked."""
+    """`sources`, how to repeat a chosen penalty, and what was checked."""
+    sentences = sources(model, lang)
+    if model.penalty_was_chosen:
+        options = [spelling()("l2", model.problem.l2), spelling()("penalty", "standard")]
+        joint = " " if options[0].startswith("-") else ", "
+        sentences.insert(1, say("trust.penalty.auto", lang, options=joint.join(options)))
+    return sentences + checked(model.passed, lang)
+
+
+def sources(model: Figures, lang: str) -> list[str]:
+    """Where the held-out figures come from, and what cannot be given and why."""
     uncertainty, held_out, sentences = model.uncertainty, model.held_out, []
     if uncertainty is held_out and uncertainty in catalogue("trust", lang)["neither"]:
         return [say(f"trust.neither.{uncertainty}", lang)]
@@ -84,22 +107,18 @@ def closing(model: ModelFacts, lang: str) -> list[str]:
         if model.test_rows_dropped:
             parts.append(say("trust.held_out.test_dropped", lang, rows=model.test_rows_dropped))
         sentences.append(say("language.space", lang).join(parts))
-    if model.penalty_was_chosen:
-        options = [spelling()("l2", model.problem.l2), spelling()("penalty", "standard")]
-        joint = " " if options[0].startswith("-") else ", "
-        sentences.append(say("trust.penalty.auto", lang, options=joint.join(options)))
     if isinstance(uncertainty, Reason):
         sentences.append(say(f"trust.no_stderr.{uncertainty}", lang))
-    return sentences + checked(model.passed, lang)
+    return sentences
 
 
 def _commonest_class(model: ModelFacts, lang: str) -> list[Row]:
     assert model.classes
-    share = float(model.problem.summary.mean[-1])
-    accuracies = [max(share, 1 - share)]
+    shares = model.problem.shares
+    accuracies = [float(shares.max())]
     if isinstance(held_out := model.held_out, HeldOut):
         accuracies.append(1 - held_out.constant.error / held_out.constant.mass)
-    name = say("trust.score.baseline", lang, name=model.classes[share > 0.5])
+    name = say("trust.score.baseline", lang, name=model.classes[shares.argmax()])
     return [(name, *(figure(each, lang) for each in accuracies))]
 
 

@@ -1,12 +1,13 @@
 """A flat slice through the parameters, on which a path and its contours can be drawn."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from slopewise.engine.arrays import Array
 from slopewise.engine.descent import Scale
+from slopewise.engine.diagnosis.local import LocalEvidence
 from slopewise.engine.diagnosis.rates import RateAnalysis
 from slopewise.words import say
 
@@ -92,6 +93,12 @@ def of_path(values: Callable[[Array], Array], path: Array, lang: str) -> Plane |
     return Plane(
         anchor - anchor @ axes.T @ axes, axes, _numbered(lang), path @ axes.T, None, values
     )
+
+
+def of_formula(run: LocalEvidence, lang: str) -> Plane | None:
+    """The plane of `of_path`, under the parameters' names if there are two."""
+    view, names = of_path(run.objective.values, run.trace.path, lang), run.objective.names
+    return replace(view, labels=(names[0], names[1])) if view and len(names) == 2 else view
 
 
 def _widest(moves: Array) -> Array:

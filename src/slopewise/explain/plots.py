@@ -87,9 +87,9 @@ def of_run(
     # One coefficient without an interval is no picture.
     if outcome is Outcome.CONVERGED and len(problem.data.names) > (intervals is None):
         panels.append(_effects(problem, params, intervals, target, lang))
-    panels.append(partial(_excess, problem, trace, outcome, lang))
+    panels.append(partial(excess_curve, problem, trace, outcome, lang))
     if view := plane.of_run(rates, trace.path, lang):
-        panels.append(_path(view, outcome, 61 if problem.loss.quadratic else 31, lang))
+        panels.append(path_panel(view, outcome, 61 if problem.loss.quadratic else 31, lang))
     return picture(headline(trace, outcome, lang), panels)
 
 
@@ -97,9 +97,9 @@ def of_descent(
     function: Callable[[Array], tuple[float, Array]], trace: Trace, outcome: Outcome, lang: str
 ) -> Picture:
     lang = drawable(lang)
-    panels: list[Panel] = [partial(_curve, trace, trace.losses, say("plots.loss", lang), lang)]
+    panels: list[Panel] = [partial(loss_curve, trace, trace.losses, say("plots.loss", lang), lang)]
     if view := plane.of_path(lambda at: np.array([function(p)[0] for p in at]), trace.path, lang):
-        panels.append(_path(view, outcome, 41, lang))
+        panels.append(path_panel(view, outcome, 41, lang))
     return picture(headline(trace, outcome, lang), panels)
 
 
@@ -151,9 +151,11 @@ def _effects(
     return partial(coefficients, names, params[:-1] * spreads, intervals, label, lang)
 
 
-def _excess(problem: LinearProblem, trace: Trace, outcome: Outcome, lang: str, axes: Axes) -> None:
+def excess_curve(
+    problem: LinearProblem, trace: Trace, outcome: Outcome, lang: str, axes: Axes
+) -> None:
     excess = np.maximum(problem.excess(trace.path, trace.losses), 1e-6 * problem.tolerance)
-    _curve(trace, excess, say("plots.excess", lang), lang, axes)
+    loss_curve(trace, excess, say("plots.excess", lang), lang, axes)
     if excess.min() < 1e6 * problem.tolerance or outcome is Outcome.UNFINISHED:
         level = np.log10(problem.tolerance)
         axes.axhline(level, color=MUTED, linestyle="--", linewidth=1)
@@ -203,13 +205,13 @@ def _clipped(name: str) -> str:
     return name if len(name) <= LONGEST_NAME else f"{name[:8]}…{name[9 - LONGEST_NAME :]}"
 
 
-def _curve(trace: Trace, values: Array, label: str, lang: str, axes: Axes) -> None:
+def loss_curve(trace: Trace, values: Array, label: str, lang: str, axes: Axes) -> None:
     entries = np.unique(np.linspace(0, len(values) - 1, MOST_POINTS).astype(int))
     series(axes, entries * trace.plan.every, values[entries], lang)
     axes.set(title=say("plots.curve", lang), xlabel=say("plots.step", lang), ylabel=label)
 
 
-def _path(view: plane.Plane, outcome: Outcome, size: int, lang: str) -> Panel:
+def path_panel(view: plane.Plane, outcome: Outcome, size: int, lang: str) -> Panel:
     """The contours take passes over the rows, so they are found once however often it is drawn."""
     window = view.window(outcome is Outcome.DIVERGED)
     return partial(_contours, view, window, view.grid(window, size), lang)

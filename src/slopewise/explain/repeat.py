@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.losses import LOSSES, Huber, Loss
+from slopewise.engine.models.softmax import Softmax
 from slopewise.engine.optimizers import OPTIMIZERS, Momentum, Nesterov, Optimizer
 from slopewise.engine.schedules import SCHEDULES, Schedule
 from slopewise.explain.windows import for_this_system
@@ -22,7 +23,7 @@ from slopewise.words import number, say
 Options = Mapping[str, Any]
 
 DEFAULTS = {"loss": "mse", "l2": 0, "intercept": True, "seed": 0, "drop": []}
-NAMED = {"loss": LOSSES, "optimizer": OPTIMIZERS, "schedule": SCHEDULES}
+NAMED = {"loss": LOSSES | {"softmax": Softmax()}, "optimizer": OPTIMIZERS, "schedule": SCHEDULES}
 WIDEST_LINE = 80
 
 
@@ -33,7 +34,9 @@ def command(file: str | None, options: Options) -> str | None:
         given |= {"loss": loss.name, "delta": loss.delta}
     if isinstance(optimizer := given.get("optimizer"), Momentum | Nesterov):
         given |= {"optimizer": optimizer.name, "momentum": optimizer.decay}
-    if file is None or not all(isinstance(v, str | int | float | list) for v in given.values()):
+    if file is None or not all(
+        isinstance(v, str | int | float | list | dict) for v in given.values()
+    ):
         return None
     path = f"./{file}" if file.startswith("-") and file != "-" else file
     return " ".join(["slopewise fit", shlex.quote(path), *map(flag, given, given.values())])
@@ -79,8 +82,10 @@ def _plain(name: str, value: Any) -> Any:
         return str(value)
     if name == "weights":
         return ...
+    if isinstance(value, Mapping):
+        return {str(key): float(each) for key, each in value.items()}
     if name == "start" or isinstance(value, np.generic):
-        return np.asarray(value).tolist()
+        return (np.ravel(value) if np.ndim(value) > 1 else np.asarray(value)).tolist()
     return list(value) if isinstance(value, tuple) else value
 
 
@@ -91,6 +96,8 @@ def _literal(name: str, value: object) -> str:
 
 
 def _typed(value: object) -> str:
+    if isinstance(value, dict):
+        return _typed([f"{name}={_typed(each)}" for name, each in value.items()])
     if isinstance(value, list):
         items = map(_typed, value)
         return ",".join('"{}"'.format(n.replace('"', '""')) if {*n} & {*',"'} else n for n in items)

@@ -4,9 +4,12 @@ from os import PathLike
 
 from slopewise.api.model import Model
 from slopewise.api.model_file import ModelFile
+from slopewise.api.models.formula import FormulaModel
 from slopewise.api.models.linear import LinearModel
+from slopewise.api.models.softmax import SoftmaxModel
 
-KINDS: dict[str, type[Model]] = {model.kind: model for model in [LinearModel]}
+_MODELS: list[type[Model]] = [LinearModel, SoftmaxModel, FormulaModel]
+KINDS = {model.kind: model for model in _MODELS}
 
 
 def load(path: str | PathLike[str]) -> Model:

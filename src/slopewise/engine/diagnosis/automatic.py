@@ -148,7 +148,7 @@ def _newton(problem: LinearProblem, most: int | None) -> Trace:
     entries = slice(None if most is None else most + 1)
     points, losses = problem.solution.points[entries], problem.solution.losses[entries]
     plan = Plan(Scale.WHITEN, Newton(), None, len(points) - 1)
-    return Trace(plan, problem.geometry.whitening.params(points), losses)
+    return Trace(plan, problem.scaling(Scale.WHITEN).params(points), losses)
 
 
 def _whitened(problem: LinearProblem, most: int | None) -> Trace:

@@ -22,11 +22,13 @@ def of_columns(problem: LinearProblem) -> Iterator[Finding]:
     if separation := problem.separation:
         columns = names(problem, separation.columns)
         remedy = {"l2": tidy(0.5 / problem.data.rows)}  # What scikit-learn applies by default.
+        classes = {"classes": list(separation.classes)} if separation.classes else {}
+        topic = "softmax" if classes else "findings"
         if separation.is_rare_category:
             cause = "reference" if separation.includes_reference else "rare"
-            yield Finding(Code.RARE_CATEGORY, cause, columns, {"rows": separation.rows}, {})
+            yield Finding(Code.RARE_CATEGORY, cause, columns, {"rows": separation.rows}, {}, topic)
         else:
-            yield Finding(Code.SEPARABLE, "separable", columns, {}, remedy)
+            yield Finding(Code.SEPARABLE, "separable", columns, classes, remedy, topic)
     # A penalty makes the optimum unique and steady, unless it is lost in rounding.
     if not problem.l2 or (geometry.whitener.has_null_space and not geometry.is_projected):
         yield from _collinear(problem)

@@ -203,15 +203,15 @@ class LocalEvidence(Evidence):
         if not self.chosen and (limit := min(limits, default=None)):
             steps = max(plan.steps, TRIAL)
             better = replace(plan, lr=tidy(limit / 2), steps=steps, batch_size=None, every=1)
-            if self._converges(trial := self.rerun(better)):
+            if self.converges(trial := self.rerun(better)):
                 return changes(plan, better)
             if not trial.overflowed and trial.losses[-1] < min(self.trace.losses[[0, -1]]):
                 safer = Remedy(changes(plan, better).changes, {})
-        if self._converges(solved := self.solve(start)):
+        if self.converges(solved := self.solve(start)):
             return leave_to_us(plan, solved.steps)
         return safer or Remedy({}, {})
 
-    def _converges(self, trace: Trace) -> bool:
+    def converges(self, trace: Trace) -> bool:
         has_fallen = not trace.overflowed and trace.losses[-1] <= trace.losses[0]
         return bool(has_fallen and LastPoint(self.objective, trace).doubt is None)
 

@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from slopewise.caching import cached
-from slopewise.engine.arrays import Array
 from slopewise.engine.descent import Scale
 from slopewise.engine.diagnosis.spectrum import Spectrum
 from slopewise.engine.models.linear import LinearProblem
@@ -107,16 +106,17 @@ class RateAnalysis:
 
     def _decompose(self, at_optimum: bool) -> Spectrum:
         problem = self.problem
-        forward, backward = problem.geometry.to_whitened(self.scale)
-        size, root = len(forward), math.sqrt(problem.curvature)
-        error: Array = np.zeros(size)
-        if at_optimum or problem.loss.quadratic:
-            error = problem.geometry.whitening.point(problem.start - problem.optimum.params)[:size]
         if at_optimum:
-            curvatures, axes = np.linalg.eigh(problem.solution.hessian[:size, :size])
+            hessian, forward, backward, error = problem.at_optimum(self.scale)
+            curvatures, axes = np.linalg.eigh(hessian)
             roots = np.sqrt(np.maximum(curvatures, 1e-16 * problem.curvature))
             factor = (axes * roots).T
             return Spectrum.of(factor @ forward, backward @ (axes / roots), factor @ error)
+        forward, backward = problem.geometry.to_whitened(self.scale)
+        size, root = len(forward), math.sqrt(problem.curvature)
+        error = np.zeros(size)
+        if problem.loss.quadratic:
+            error = problem.geometry.whitening.point(problem.start - problem.optimum.params)[:size]
         if self.scale is Scale.WHITEN:  # There the Hessian is a multiple of the identity.
             return Spectrum(np.full(size, problem.curvature), forward, (root * error) ** 2 / 2)
         return Spectrum.of(root * forward, backward / root, root * error)

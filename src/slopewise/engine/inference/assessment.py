@@ -14,7 +14,7 @@ from slopewise.engine.inference.estimator import Estimator
 from slopewise.engine.inference.reasons import Reason
 from slopewise.engine.inference.sample import Sample
 from slopewise.engine.inference.scoring import Scores, Tally
-from slopewise.engine.inference.sketch import Sketch, fold_summaries, ranges_of
+from slopewise.engine.inference.sketch import FoldSummaries, Sketch, fold_summaries, ranges_of
 from slopewise.engine.inference.uncertainty import Uncertainty, uncertainty_of
 from slopewise.engine.inference.validation import CrossValidation, tally_of, tally_of_summary
 from slopewise.engine.least_squares.summary import Summary, summarize
@@ -33,6 +33,9 @@ class HeldOut:
 
 
 class Assessment:
+    #: Whether a row has one residual, in which to look for outliers and curves.
+    has_residuals = True
+
     def __init__(self, problem: LinearProblem, seed: int, sketch: Sketch | None = None) -> None:
         """`sketch` is what the pass over a large file has kept."""
         self.problem, self.data, self.seed, self._kept = problem, problem.data, seed, sketch
@@ -67,11 +70,14 @@ class Assessment:
         change = now.root[:, -1] @ now.root - then.root[:, -1] @ then.root
         return bool((moved | (np.abs(change) > 1e-6 * spreads * spreads[-1])).any())
 
+    @property
+    def fold_summaries(self) -> FoldSummaries:
+        data = self.data
+        return fold_summaries(data, self.seed) if isinstance(data, Data) else self._sketch.folds
+
     @cached
     def validation(self) -> CrossValidation:
-        data = self.data
-        folds = fold_summaries(data, self.seed) if isinstance(data, Data) else self._sketch.folds
-        return CrossValidation(data, self.seed, folds)
+        return CrossValidation(self.data, self.seed, self.fold_summaries)
 
     @cached
     def cross_validated(self) -> HeldOut | Reason:

@@ -47,7 +47,8 @@ def check(assessment: Assessment, held_out: HeldOut | None) -> Checks:
         return checks
     if assessment.has_changed:
         return checks
-    _check_residuals(assessment, checks)
+    if assessment.has_residuals:
+        _check_residuals(assessment, checks)
     if any(finding.code is Code.INFLUENTIAL_ROWS for finding in checks.findings):
         return checks  # Those rows spoil the held-out error too, so it shows nothing more.
     if isinstance(validated := assessment.cross_validated, HeldOut):

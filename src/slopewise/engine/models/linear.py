@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -35,16 +36,11 @@ class Optimum:
     """The best parameters. If `exists` is false the loss has no minimum, only this lower limit."""
 
     params: Array
+    #: With the softmax loss, they have a row for each class.
+    coef: Array
+    intercept: Any
     loss: float
     exists: bool = True
-
-    @property
-    def coef(self) -> Array:
-        return self.params[:-1]
-
-    @property
-    def intercept(self) -> float:
-        return float(self.params[-1])
 
     def __repr__(self) -> str:
         return f"Optimum(coef={self.coef}, intercept={self.intercept}, loss={self.loss})"
@@ -105,6 +101,25 @@ class LinearProblem:
             chunks, loss, self.fit_intercept, ridge, passes, data.rows, loss.precision
         )
 
+    def parts(self, params: Array) -> tuple[Array, Any]:
+        """The coefficients and the intercept."""
+        return params[:-1].copy(), float(params[-1])
+
+    def by_name(self, params: Array) -> dict[str, Any]:
+        *coef, intercept = params.tolist()
+        return {"coef": dict(zip(self.data.names, coef, strict=True)), "intercept": intercept}
+
+    @property
+    def shares(self) -> Array:
+        """Each class's share of the weight."""
+        return np.array([1 - self.summary.mean[-1], self.summary.mean[-1]])
+
+    def at_optimum(self, scale: Scale) -> tuple[Array, Array, Array, Array]:
+        """The whitened Hessian, `Geometry.to_whitened`, and the whitened way back to the start."""
+        forward, backward = self.geometry.to_whitened(scale)
+        error, size = self.geometry.whitening.point(self.start - self.optimum.params), len(forward)
+        return self.solution.hessian[:size, :size], forward, backward, error[:size]
+
     @property
     def is_small(self) -> bool:
         return isinstance(self.data, Data) and self.data.size + self.data.rows <= SMALL
@@ -145,10 +160,10 @@ class LinearProblem:
     def optimum(self) -> Optimum:
         if self.loss.quadratic:
             params = self.refinement[-1] if self.needs_refining else self.geometry.least_squares
-            return Optimum(params, float(self.values(params[None])[0]))
+            return Optimum(params, *self.parts(params), float(self.values(params[None])[0]))
         params = self.geometry.whitening.params(self.solution.points[-1])
         exists = not self.separation or self.separation.is_rare_category
-        return Optimum(params, float(self.solution.losses[-1]), exists)
+        return Optimum(params, *self.parts(params), float(self.solution.losses[-1]), exists)
 
     @cached
     def tolerance(self) -> float:

@@ -24,6 +24,8 @@ class Separation:
     is_rare_category: bool
     #: Whether one of those categories is the one without a column of its own.
     includes_reference: bool
+    #: With more than two classes, those whose scores part from the others' without bound.
+    classes: tuple[str, ...] = ()
 
     @classmethod
     def along(cls, direction: Array, data: Data | ChunkedData, spread: Array) -> "Separation":

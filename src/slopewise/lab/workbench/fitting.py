@@ -8,6 +8,7 @@ import numpy as np
 
 from slopewise.api import Run, analyze
 from slopewise.api.inputs import Source
+from slopewise.api.linear_run import LinearRun
 from slopewise.api.options import Call, Method
 from slopewise.api.trust import Trust
 from slopewise.engine.arrays import Array
@@ -87,7 +88,7 @@ def fitted(bench: Bench, options: Options) -> Iterator[tuple[Run, Sample]]:
         try:
             plan = method.plan(study.source.data.rows)
             enforce("path", plan.steps // plan.every * len(study.problem.start))
-            run = Run(
+            run = LinearRun(
                 study.source, study.problem, method.descend(study.problem), Call(None, options)
             )
             run.trust = study.trust

@@ -1,0 +1,172 @@
+"""`fit` and `analyze` with a formula: from its text and a table to a run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from slopewise.api.inputs import Reading, Source, gather, is_dask, is_table, open_table
+from slopewise.api.options import Method
+from slopewise.engine.arrays import Array, real_array
+from slopewise.engine.data import Data, as_columns, default_names
+from slopewise.engine.descent import Scale, Trace, descend
+from slopewise.engine.diagnosis import local
+from slopewise.engine.diagnosis.formula import BestFit, best_fit
+from slopewise.engine.losses import Loss, logistic, mse
+from slopewise.engine.models.softmax import Softmax
+from slopewise.engine.nonlinear import FormulaObjective
+from slopewise.engine.optimizers import Solver
+from slopewise.errors import InputError
+from slopewise.formula import Equation, Expression, parse_equation
+from slopewise.formula.curve import Curve
+from slopewise.formula.equation import LEFT_SIDE
+from slopewise.words import spelling
+
+#: The options of a linear model that mean nothing beside a formula, and their usual values.
+NOT_FOR_FORMULAS = {"features": None, "drop": None, "intercept": True, "l2": 0, "penalty": None}
+
+
+@dataclass(frozen=True, eq=False)
+class FormulaProblem:
+    equation: Equation
+    source: Source
+    objective: FormulaObjective
+    #: The starting values that the user gave.
+    given: dict[str, float]
+
+    @property
+    def start(self) -> Array:
+        """Where gradient descent begins. At 0 many formulas have no slope, so the default is 1."""
+        return np.array([self.given.get(name, 1.0) for name in self.equation.parameters])
+
+    def on(self, source: Source) -> FormulaObjective:
+        """The same formula and loss on other rows."""
+        return _objective(self.equation, source, self.objective.loss)
+
+    def as_test(self, test: Any) -> Any:
+        """A pair of arrays as a table, under the names that the formula knows them by."""
+        is_pair = isinstance(test, tuple | list) and len(test) == 2 and not is_table(test[0])
+        return _as_table(*test) if is_pair else test
+
+    def best_fit(self, seed: int) -> BestFit:
+        if fit := best_fit(self.objective, self.given, seed):
+            return fit
+        _check(self.equation.model, _columns(self.equation, self.source), self.source, finite=True)
+        raise InputError("curves.error.nowhere_finite", text=self.equation.model.text)
+
+    def descend(self, method: Method) -> tuple[Trace, BestFit | None]:
+        """The run, and the automatic fit if the run is the whole of that."""
+        objective, plan = (
+            self.objective,
+            replace(method.plan(self.objective.rows), scale=Scale.NONE),
+        )
+        most = method.epochs if method.steps is None else method.steps
+        is_steered = method.lr or plan.schedule or plan.batch_size
+        if not is_steered and (method.rule is None or isinstance(method.rule, Solver)):
+            fit = self.best_fit(method.seed)
+            trace = fit.trace(most)
+            return trace, fit if len(trace.path) == len(fit.solution.path) else None
+        if not np.isfinite(objective.value(self.start)):
+            columns = _columns(self.equation, self.source)
+            values = dict(zip(objective.names, self.start, strict=True))
+            _check(self.equation.model, columns | values, self.source, finite=True)
+        if not method.lr:
+            chosen = local.choose_plan(objective, self.start, plan.optimizer)
+            steps = chosen.steps if most is None and not plan.batch_size else plan.steps
+            schedule = plan.schedule or chosen.schedule
+            plan = replace(plan, lr=chosen.lr, steps=steps, schedule=schedule)
+        return descend(objective, self.start, plan), None
+
+
+def read_problem(
+    X: Any, y: Any, loss: Loss | None, options: Mapping[str, Any], reading: Reading
+) -> FormulaProblem:
+    """`options` are those of `fit` or `analyze`."""
+    for name, usual in (NOT_FOR_FORMULAS | {"scale": "none"}).items():
+        if options[name] is not None and options[name] != usual:
+            raise InputError("curves.error.option", option=_spelt(name, options[name]))
+    if isinstance(loss, Softmax):
+        raise InputError("curves.error.softmax")
+    text, start, weights = options["formula"], options["start"], options["weights"]
+    if not isinstance(text, str):
+        raise InputError("curves.error.not_text")
+    target, y = (y, None) if isinstance(y, str) else (options["target"], y)
+    if target is not None and LEFT_SIDE.match(text):
+        raise InputError("curves.error.two_targets")
+    if not is_table(X):
+        X, y = _as_table(X, y), None
+        target = None if LEFT_SIDE.match(text) else "y"
+    table = open_table(X, reading)
+    meant = list(map(str, start)) if isinstance(start, Mapping) else []
+    equation = parse_equation(text if target is None else f"{target} = {text}", table.names, meant)
+    given, left = _given(start, equation.parameters), equation.target
+    source = gather(
+        *(table, y, left.names[0] if left.is_name else left.text, equation.inputs, None, weights),
+        *(loss or mse, reading),
+        classes=None if loss else "if_text",
+        numeric=True,
+    )
+    if len(source.classes or ()) > 2:
+        raise InputError("curves.error.softmax")
+    source = replace(source, data=source.data.in_memory)
+    if source.data.rows < (size := len(equation.parameters)):
+        raise InputError("curves.error.few_rows", size=size, rows=source.data.rows)
+    objective = _objective(equation, source, loss or (logistic if source.classes else mse))
+    if not np.isfinite(objective.y @ objective.y):
+        raise InputError("engine.out_of_range", column=source.target)
+    return FormulaProblem(equation, source, objective, given)
+
+
+def _objective(equation: Equation, source: Source, loss: Loss) -> FormulaObjective:
+    data, columns = source.data.in_memory, _columns(equation, source)
+    # An infinity may do no harm: at a dose of 0, log(dose) only takes a sigmoid to its end.
+    _check(equation.model, columns, source, finite=False)
+    return FormulaObjective(Curve(equation, columns), data.y, data.weights, loss)
+
+
+def _columns(equation: Equation, source: Source) -> dict[str, Array]:
+    X = source.data.in_memory.X
+    return {name: np.ascontiguousarray(X[:, i], float) for i, name in enumerate(equation.inputs)}
+
+
+def _check(model: Expression, values: Mapping[str, Any], source: Source, finite: bool) -> None:
+    try:
+        model.check(values, finite=finite)
+    except InputError as error:
+        if (place := source.lines([cast(int, error.values["row"])])[0]).unit == "line":
+            raise InputError("formula.undefined_line", **error.values, line=place.number) from None
+        raise InputError("formula.undefined_row", **error.values | {"row": place.number}) from None
+
+
+def _as_table(X: Any, y: Any) -> dict[str, Any]:
+    """Arrays under the names that a formula knows them by: x, or x0, x1 and so on, and y."""
+    if y is None:
+        raise InputError("api.no_targets")
+    rows, labels = as_columns(X.compute() if is_dask(X) else X), np.asarray(y)
+    if labels.dtype.kind not in "OUS":  # As in any fit to arrays, a gap is refused and not dropped.
+        data = Data.of(rows, labels)
+        if not np.isfinite(rows.sum() + data.y.sum()):
+            raise data.fault()
+    return dict(zip(default_names(rows.shape[1]), rows.T, strict=True)) | {"y": labels.ravel()}
+
+
+def _given(start: Any, names: tuple[str, ...]) -> dict[str, float]:
+    """From values by name, or from a value for each parameter in order."""
+    if start is None:
+        return {}
+    is_named = isinstance(start, Mapping)
+    keys = list(map(str, start)) if is_named else list(names)
+    values = np.atleast_1d(real_array(list(start.values()) if is_named else start, "start"))
+    for key in keys:
+        if key not in names:
+            raise InputError("curves.error.start_name", name=key, names=list(names))
+    if values.shape != (len(keys),):
+        raise InputError("curves.error.start_length", names=list(names))
+    if not np.isfinite(values).all():
+        raise InputError("engine.start_not_finite")
+    return dict(zip(keys, map(float, values), strict=True))
+
+
+def _spelt(name: str, value: object) -> str:
+    return spelling()(name, False if value is False else None)

@@ -1,0 +1,142 @@
+"""The result of `fit` with a linear model."""
+
+from typing import TYPE_CHECKING, Any
+
+from slopewise.api.inputs import Source
+from slopewise.api.landscape import Landscape
+from slopewise.api.model import Model
+from slopewise.api.models.linear import LinearModel
+from slopewise.api.options import Call
+from slopewise.api.run import Run, by_name
+from slopewise.api.trust import Trust
+from slopewise.caching import cached
+from slopewise.engine.arrays import Array
+from slopewise.engine.data import Data
+from slopewise.engine.descent import Trace
+from slopewise.engine.diagnosis.finding import Finding
+from slopewise.engine.diagnosis.linear import LinearEvidence
+from slopewise.engine.diagnosis.verdict import Outcome
+from slopewise.engine.fast.threads import limit_blas
+from slopewise.engine.inference.assessment import HeldOut
+from slopewise.engine.inference.reasons import Reason
+from slopewise.engine.inference.uncertainty import Uncertainty
+from slopewise.engine.models.linear import LinearProblem
+from slopewise.engine.models.scores import scores
+from slopewise.explain import linear
+from slopewise.explain.explanation import Explanation
+from slopewise.explain.model import ModelFacts
+
+if TYPE_CHECKING:
+    from slopewise.explain.plots import Picture
+
+
+class LinearRun(Run):
+    """A row of `path` is (*coef, intercept)."""
+
+    problem: LinearProblem
+
+    def __init__(
+        self,
+        source: Source,
+        problem: LinearProblem,
+        trace: Trace,
+        call: Call,
+        test: Source | None = None,
+    ) -> None:
+        super().__init__(source, trace, call, test)
+        self.problem, self.names = problem, source.data.names
+        self.coef, self.intercept = problem.parts(self.params)
+        self.l2, self.penalty = problem.l2, "standard" if problem.standard_penalty else "raw"
+        if not isinstance(source.data, Data):  # A file or a cluster may be gone by then.
+            _ = self.diagnosis, self._scores, self.landscape.lr_limit
+
+    @cached
+    def evidence(self) -> LinearEvidence:
+        return LinearEvidence(self.problem, self.trace, chosen=self.automatic)
+
+    @cached
+    def landscape(self) -> Landscape:
+        with limit_blas(self.source.data.size):
+            return Landscape(self.source, self.evidence.rates)
+
+    @cached
+    def findings(self) -> list[Finding]:
+        """The diagnosis, and then the findings about the model."""
+        about_model = self.trust.findings if self.outcome is Outcome.CONVERGED else []
+        return [*self.diagnosis, *map(self.call.amending, about_model)]
+
+    @cached
+    def trust(self) -> Trust:
+        return Trust(self.source, self.problem, self._seed, self._test)
+
+    @property
+    def intercept_stderr(self) -> float | None:
+        if isinstance(found := self._uncertainty, Reason) or not self.problem.fit_intercept:
+            return None
+        return float(found.stderr[-1])
+
+    @property
+    def baseline_accuracy(self) -> float | None:
+        return float(self.problem.shares.max()) if self.problem.loss.classifies else None
+
+    @cached
+    def model(self) -> Model:
+        return self._model(self.trust.assessment.ranges, self._uncertainty)
+
+    @cached
+    def _plain_model(self) -> Model:
+        is_at_hand = isinstance(self.source.data, Data) or self.source.sketch
+        return self._model(self.trust.assessment.ranges if is_at_hand else None, None)
+
+    def _model(self, ranges: Array | None, uncertainty: Uncertainty | Reason | None) -> Model:
+        coef = by_name(self.names, self.coef)
+        return LinearModel(coef, self.intercept, ranges, uncertainty, **self._model_fields)
+
+    @cached
+    def _scores(self) -> dict[str, float | None]:
+        with limit_blas(self.source.data.size):
+            return scores(self.problem, self.params)
+
+    @property
+    def _uncertainty(self) -> Uncertainty | Reason:
+        return self.trust.uncertainty if self.outcome is Outcome.CONVERGED else self._obstacle
+
+    @cached
+    def _held_out(self) -> HeldOut | Reason:
+        if self.outcome is Outcome.CONVERGED or (self._test and self.outcome is Outcome.UNFINISHED):
+            return self.trust.held_out(self.params)
+        return self._obstacle
+
+    @property
+    def _obstacle(self) -> Reason:
+        return Reason.NOT_CONVERGED if self.problem.optimum.exists else Reason.NO_OPTIMUM
+
+    def _standing_findings(self) -> list[Finding]:
+        return self.landscape.findings
+
+    def _estimates(self) -> dict[str, Any]:
+        return self.problem.by_name(self.params)
+
+    def _picture(self, lang: str) -> "Picture":
+        from slopewise.explain import plots
+
+        run = self.landscape.rates, self.trace, self.outcome
+        return plots.of_run(*run, self.intervals(), self.source.target, lang)
+
+    def _explanation(self, lang: str) -> Explanation:
+        is_converged, source = self.outcome is Outcome.CONVERGED, self.source
+        model = ModelFacts(
+            source.target,
+            {"loss": self.loss, **self._scores},
+            self._uncertainty,
+            self._held_out,
+            problem=self.problem,
+            params=self.params,
+            classes=source.classes,
+            passed=self.trust.checks.passed if is_converged else [],
+            places=[place.describe(lang) for place in self.trust.places] if is_converged else [],
+            test_rows_dropped=self._test.to_dict()["rows_dropped"] if self._test else None,
+            penalty_was_chosen=isinstance(self.call.options.get("l2"), str),
+        )
+        run = self.landscape.rates, self.trace, self.outcome, self.findings, self.automatic
+        return linear.of_run(*run, model, self._notes(lang), lang)

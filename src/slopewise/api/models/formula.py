@@ -1,0 +1,65 @@
+"""A formula with its fitted parameters. A stored one is read like a typed one, and never run."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from slopewise.api.model import Model
+from slopewise.api.model_file import ModelFile
+from slopewise.api.models.linear import far_outside, read_uncertainty, uncertainty_fields
+from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.inference.reasons import Reason
+from slopewise.engine.inference.uncertainty import Uncertainty
+from slopewise.engine.losses import probability
+from slopewise.errors import InputError
+from slopewise.formula import Expression, parse
+
+
+@dataclass(frozen=True)
+class FormulaModel(Model):
+    kind: ClassVar[str] = "formula"
+
+    #: The right side. With classes it gives the log-odds.
+    formula: Expression
+    coef: dict[str, float]
+    #: For each input, its lowest fitted value; and under that the highest.
+    ranges: Array = field(repr=False, compare=False)
+    uncertainty: Uncertainty | Reason | None = field(default=None, repr=False, compare=False)
+
+    def evaluate(self, rows: Array) -> Array:
+        return self._on_scale(self.formula(self._values(rows)))
+
+    def bounds(self, rows: Array, level: float) -> tuple[Array, Array]:
+        """From the formula's linear approximation in its parameters."""
+        if not isinstance(self.uncertainty, Uncertainty):
+            raise InputError(f"curves.no_interval.{self.uncertainty or 'not_converged'}")
+        value, slopes = self.formula.value_and_derivatives(self._values(rows), list(self.coef))
+        margin = self.uncertainty.margin(np.transpose(slopes), level)
+        return self._on_scale(value - margin), self._on_scale(value + margin)
+
+    def far_outside(self, rows: Array) -> dict[str, Indices]:
+        return far_outside(self.ranges, self.inputs, rows)
+
+    def parameters(self) -> dict[str, Any]:
+        stored = {"formula": self.formula.text, "coef": self.coef, "ranges": self.ranges.tolist()}
+        return stored | uncertainty_fields(self.uncertainty)
+
+    @classmethod
+    def from_file(cls, file: ModelFile) -> Self:
+        shared = file.shared()
+        inputs = shared["inputs"]
+        file.field("classes", lambda classes: classes is None or len(classes) == 2)
+        formula = parse(file.field("formula", lambda text: isinstance(text, str)), inputs)
+        file.field("inputs", lambda _: inputs and set(inputs) < set(formula.names))
+        names = [name for name in formula.names if name not in inputs]
+        stored = file.numbers("coef", names)
+        coef, ranges = {name: stored[name] for name in names}, file.array("ranges", 2, len(inputs))
+        return cls(formula, coef, ranges, read_uncertainty(file, len(coef)), **shared)
+
+    def _values(self, rows: Array) -> dict[str, Any]:
+        return dict(zip(self.inputs, rows.T, strict=True)) | self.coef
+
+    def _on_scale(self, values: Array) -> Array:
+        values = np.where(np.isfinite(values), values, np.nan)
+        return values if self.classes is None else probability(values)

@@ -1,0 +1,191 @@
+"""A formula's automatic fit, and the evidence about any run on a formula."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from slopewise.caching import cached
+from slopewise.engine.arrays import Array
+from slopewise.engine.descent import Plan, Scale, Trace
+from slopewise.engine.diagnosis import curvature
+from slopewise.engine.diagnosis.finding import Code, Finding
+from slopewise.engine.diagnosis.identifiability import Undetermined, undetermined
+from slopewise.engine.diagnosis.local import LocalEvidence
+from slopewise.engine.diagnosis.minimum import NEGLIGIBLE, sizes_at
+from slopewise.engine.diagnosis.spectrum import Spectrum
+from slopewise.engine.nonlinear import FormulaObjective
+from slopewise.engine.optimizers import LinearOptimizer, Optimizer, Solver
+from slopewise.engine.solvers.levenberg_marquardt import (
+    LevenbergMarquardt,
+    Solution,
+    levenberg_marquardt,
+)
+from slopewise.engine.solvers.multistart import search
+
+
+class Origin(StrEnum):
+    """Where the run that won began. The values are also keys of `words`."""
+
+    GIVEN = "given"
+    SEARCH = "search"
+    FALLBACK = "fallback"  # A search, after the given values had led to no clear minimum.
+
+
+@dataclass(frozen=True, eq=False)
+class BestFit:
+    objective: FormulaObjective
+    solution: Solution
+    origin: Origin
+
+    @property
+    def coef(self) -> Array:
+        return self.solution.last.params
+
+    @property
+    def loss(self) -> float:
+        return float(self.solution.losses[-1])
+
+    @property
+    def finding(self) -> Finding | None:
+        if not (found := self.undetermined):
+            return None
+        return Finding(Code.UNIDENTIFIABLE, found.cause, found.names, {}, {}, "curves")
+
+    @cached
+    def undetermined(self) -> Undetermined | None:
+        return undetermined(self.objective, self.solution)
+
+    @cached
+    def is_minimum(self) -> bool:
+        """Redundant parameters leave a valley of minima, any of which will do."""
+        if not (self.solution.converged and self.solution.last.is_finite):
+            return False
+        found = self.undetermined
+        return (not found or found.cause == "redundant") and not self._curves_down()
+
+    def trace(self, most: int | None = None) -> Trace:
+        entries = slice(None if most is None else most + 1)
+        path, losses = self.solution.path[entries], self.solution.losses[entries]
+        return Trace(Plan(Scale.NONE, LevenbergMarquardt(), None, len(path) - 1), path, losses)
+
+    @np.errstate(all="ignore")
+    def _curves_down(self) -> bool:
+        """Gauss-Newton leaves out the formula's own curvature, so it can rest on a saddle."""
+        point = self.solution.last
+        if not self.objective.loss.curvature:
+            return False
+        norms = np.where(point.norms > 0, point.norms, 1.0)
+        hessian = self.objective.hessian(point.params) / norms / norms[:, None]
+        return bool(np.isfinite(hessian).all() and np.linalg.eigvalsh(hessian)[0] < -1e-3)
+
+
+def best_fit(objective: FormulaObjective, given: Mapping[str, float], seed: int) -> BestFit | None:
+    """From the `given` values, with a search for any others. None if no start is finite."""
+    start = np.array([given.get(name, np.nan) for name in objective.names])
+    is_whole, first = len(given) == len(start), None
+    found = levenberg_marquardt(objective, start) if is_whole else search(objective, given, seed)
+    if found and found.last.is_finite:
+        first = BestFit(objective, found, Origin.GIVEN if is_whole else Origin.SEARCH)
+    if (
+        not given
+        or (first and first.is_minimum)
+        or not (found := search(objective, {}, seed, start))
+    ):
+        return first
+    second = BestFit(objective, found, Origin.FALLBACK)
+    if first and not second.is_minimum and found.losses[-1] >= 0.999 * first.solution.losses[-1]:
+        return first
+    return first if first and found.losses[-1] > 1.001 * first.solution.losses[-1] else second
+
+
+class FormulaEvidence(LocalEvidence):
+    objective: FormulaObjective
+
+    def __init__(
+        self, objective: FormulaObjective, trace: Trace, chosen: bool, fit: BestFit | None = None
+    ) -> None:
+        """`fit` is the automatic fit, if the trace is the whole of that."""
+        super().__init__(objective, trace, chosen)
+        self.fit, self._fits = fit, dict[bytes, BestFit | None]()
+
+    def fit_from(self, start: Array) -> BestFit | None:
+        if start.tobytes() not in self._fits:
+            given = dict(zip(self.objective.names, start.tolist(), strict=True))
+            self._fits[start.tobytes()] = best_fit(self.objective, given, self.plan.seed)
+        return self._fits[start.tobytes()]
+
+    def solve(self, start: Array) -> Trace:
+        if fit := self.fit_from(start):
+            return fit.trace()
+        return Trace(self.plan, start[None], self.objective.values(start[None]))
+
+    def converges(self, trace: Trace) -> bool:
+        if not isinstance(trace.plan.optimizer, Solver):
+            return super().converges(trace)
+        return bool((fit := self.fit_from(self.trace.path[0])) and fit.is_minimum)
+
+    @property
+    def is_at_minimum(self) -> bool:
+        return self.fit.is_minimum if self.fit else super().is_at_minimum
+
+    @property
+    def rounding(self) -> float:
+        return self.fit.solution.last.noise if self.fit else super().rounding
+
+    @property
+    def has_blown_up(self) -> bool:
+        return not self.fit and super().has_blown_up
+
+    @property
+    def has_minimum(self) -> bool:
+        """Where the automatic fit stops short, its pace is not to blame."""
+        return not self.fit
+
+    def obstacle(self) -> Finding | None:
+        return None if self.fit else super().obstacle()
+
+    @property
+    def best(self) -> BestFit | None:
+        """The best fit that this run leads to."""
+        losses, path = self.trace.losses, self.trace.path
+        return self.fit or self.fit_from(path[-1 if losses[-1] <= losses[0] else losses.argmin()])
+
+
+class LocalRates:
+    """What the Hessian at a minimum says of an optimiser's rates. What it cannot say is None."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, fit: BestFit, optimizer: Optimizer, start: Array | None) -> None:
+        self.fit, self.optimizer, self.start, self.spectrum = fit, optimizer, start, None
+        self.limit = self.best = self.overshoot = self.condition = None
+        if not (fit.is_minimum and fit.objective.loss.curvature):
+            return
+        if not (at := curvature.measure(fit.objective, fit.coef, sizes_at(fit.coef))):
+            return
+        curved = at.eigenvalues > 10 * at.error
+        if not (curved.any() and isinstance(optimizer, LinearOptimizer)):
+            return
+        roots, axes = np.sqrt(at.eigenvalues[curved]), at.eigenvectors[curved]
+        root, inverse = roots[:, None] * axes * at.scale, (axes / at.scale).T / roots
+        error = root @ (fit.coef if start is None else start - fit.coef)
+        self.spectrum = spectrum = Spectrum.of(root, inverse, error)
+        self.limit, self.overshoot = optimizer.limit(spectrum.lambda_max), 1 / spectrum.lambda_max
+        self.best = min(
+            optimizer.fastest(spectrum.lambda_min, spectrum.lambda_max), 0.98 * self.limit
+        )
+        self.condition = spectrum.lambda_max / spectrum.lambda_min
+        ends = np.abs(spectrum.directions[[0, -1]]).argmax(axis=1)
+        self.steepest, self.flattest = (fit.objective.names[index] for index in ends)
+
+    def steps_needed(self, lr: float) -> float | None:
+        if (
+            self.start is None
+            or not self.spectrum
+            or not isinstance(self.optimizer, LinearOptimizer)
+        ):
+            return None
+        return self.spectrum.steps_needed(
+            self.optimizer, lr, NEGLIGIBLE**2 * self.spectrum.excess.sum()
+        )

@@ -1,0 +1,191 @@
+"""The mean cross-entropy of a softmax over linear scores, computed from the rows.
+
+A point is a flattened matrix: for each class a row of weights, with the bias last.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import add
+
+import numpy as np
+
+from slopewise.caching import cached
+from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.chunks import InMemory
+from slopewise.engine.descent import Plan, descend_in_batches
+from slopewise.engine.fast.threads import map_blocks
+from slopewise.engine.linalg import gram_of
+from slopewise.engine.models.risk import BLOCK, DesignMatrix, EmpiricalRisk
+from slopewise.engine.solvers.newton_cg import LargeObjective
+
+SAMPLE = 100  # Rows for each parameter, which give the curvature to about a tenth.
+
+
+def softmax(scores: Array, axis: int = -1) -> Array:
+    """Probabilities from the scores of the classes, which lie along `axis`."""
+    odds = np.exp(scores - scores.max(axis=axis, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=axis, keepdims=True))
+
+
+@dataclass(frozen=True, eq=False)
+class CrossEntropy(EmpiricalRisk, LargeObjective):
+    """`ridge` and `change_of_basis` apply to each class's row."""
+
+    def value_and_grad(self, point: Array) -> tuple[float, Array]:
+        work = partial(_totals, self._stored(self.matrix(point)))
+        return self._penalised(point, self.chunks.reduce(work, add) / self.rows)
+
+    def values(self, points: Array) -> Array:
+        return np.array([self.value_and_grad(point)[0] for point in points])
+
+    def batch_gradient(self, point: Array, rows: Indices) -> Array:
+        work = partial(_block_totals, self._stored(self.matrix(point)), rows=rows)
+        return self._penalised(point, self.chunks.reduce(work, add) / len(rows))[1]
+
+    def descend_in_batches(self, start: Array, plan: Plan) -> Array:
+        return descend_in_batches(self, start, plan)
+
+    def hessian(self, point: Array, *, may_sample: bool = False) -> Array:
+        W = self.matrix(point)
+        total = self.chunks.reduce(partial(_hessian, self._stored(W), self.basis), add)
+        return np.asarray(total / self.rows + 2 * np.diag(np.tile(self.ridge, len(W))))
+
+    def curvature(self, point: Array, *, may_sample: bool) -> "_Curvature":
+        risk = self.sample(SAMPLE * len(point)) if may_sample else self
+        return _Curvature(risk, self._stored(self.matrix(point)))
+
+    def matrix(self, point: Array) -> Array:
+        return point.reshape(-1, len(self.ridge))
+
+    @cached
+    def basis(self) -> Array:
+        """Takes a row of features as stored, with a 1 at its end, to a point's coordinates."""
+        basis = np.eye(len(self.ridge)) if self.change_of_basis is None else self.change_of_basis
+        return np.vstack([basis[:-1], basis[-1] * self.fit_intercept])
+
+    def sample(self, rows: int) -> "CrossEntropy":
+        """The objective on about this many evenly spaced rows, if that is far fewer."""
+        if (stride := self.rows // rows | 1) < 3:  # An odd one keeps step with fewer patterns.
+            return self
+        if stride not in self._samples:
+            parts = self.chunks.reduce(partial(_every, stride), add)
+            X, y, weights = map(np.concatenate, zip(*parts, strict=True))
+            chunks = InMemory(DesignMatrix(X, y, weights / weights.mean(), 0))
+            self._samples[stride] = replace(self, chunks=chunks, rows=len(y))
+        return self._samples[stride]
+
+    @cached
+    def _samples(self) -> dict[int, "CrossEntropy"]:
+        return {}
+
+    def _penalised(self, point: Array, means: Array) -> tuple[float, Array]:
+        W = self.matrix(point)
+        gradient, shrinkage = means[1:].reshape(len(W), -1), self.ridge * W
+        gradient[:, -1] *= self.fit_intercept
+        gradient = gradient if self.change_of_basis is None else gradient @ self.change_of_basis
+        return float(means[0] + np.vdot(shrinkage, W)), (gradient + 2 * shrinkage).ravel()
+
+
+class _Curvature:
+    def __init__(self, risk: CrossEntropy, stored: Array) -> None:
+        self.risk, self.chunks = risk, risk.chunks.map(partial(_with_probabilities, stored))
+        # Each class's own block of the Hessian, from a few rows, is the preconditioner.
+        few = risk.sample(max(1000, 20 * stored.shape[1]))
+        blocks = few.chunks.reduce(partial(_own_blocks, stored), add) / few.rows
+        blocks = risk.basis.T @ blocks @ risk.basis
+        diagonal = np.einsum("kii->ki", blocks)
+        diagonal += 2 * risk.ridge + 1e-4 * diagonal.mean(axis=1, keepdims=True) + 1e-100
+        self.inverses = np.linalg.inv(blocks)
+
+    def times(self, vector: Array) -> Array:
+        risk = self.risk
+        total = self.chunks.reduce(partial(_product, risk._stored(risk.matrix(vector))), add)
+        return risk._penalised(vector, np.append(0.0, total / risk.rows))[1]
+
+    def precondition(self, vector: Array) -> Array:
+        rows = (self.inverses @ self.risk.matrix(vector)[..., None])[..., 0]
+        # Adding one row to every class changes no probability, so the steps leave that out.
+        return np.asarray((rows - rows.mean(axis=0)).ravel())
+
+
+def _scores(W: Array, X: Array) -> Array:
+    """A row for each class, which makes sums over the classes quick."""
+    scores: Array = W[:, :-1] @ X.T
+    scores += W[:, -1:]
+    return scores
+
+
+def _pulled_back(slopes: Array, X: Array) -> Array:
+    return np.column_stack([slopes @ X, slopes.sum(axis=1)])
+
+
+def _weights(chunk: DesignMatrix, rows: slice | Indices = slice(None)) -> Array | float:
+    return 1.0 if chunk.weights is None else chunk.weights[rows]
+
+
+def _block_rows(W: Array) -> int:
+    return max(2 * BLOCK // sum(W.shape), 1024)
+
+
+def _totals(W: Array, chunk: DesignMatrix) -> Array:
+    """The summed cost, and then the summed gradient."""
+    parts = map_blocks(partial(_block_totals, W, chunk), len(chunk.y), _block_rows(W))
+    return np.asarray(np.add.reduce(parts))
+
+
+def _block_totals(W: Array, chunk: DesignMatrix, rows: slice | Indices) -> Array:
+    X, weights = chunk.X[rows], _weights(chunk, rows)
+    scores = _scores(W, X)
+    scores -= scores.max(axis=0)
+    own = chunk.y[rows].astype(np.intp) * len(X) + np.arange(len(X))  # Each row's true class.
+    own_scores = scores.take(own)
+    slopes = np.exp(scores, out=scores)
+    # The other classes are summed apart, since 1 - p would lose the digits of a confident row.
+    own_odds, slopes.ravel()[own] = slopes.take(own), 0.0
+    others = slopes.sum(axis=0)
+    costs = np.log1p(others + (own_odds - 1)) - own_scores
+    slopes.ravel()[own] = -others
+    slopes *= weights / (others + own_odds)
+    return np.append(np.sum(costs * weights), _pulled_back(slopes, X))
+
+
+def _every(stride: int, chunk: DesignMatrix) -> list[tuple[Array, Array, Array]]:
+    rows = slice(-chunk.start % stride, None, stride)
+    return [(chunk.X[rows], chunk.y[rows], np.ones_like(chunk.y[rows]) * _weights(chunk, rows))]
+
+
+def _with_probabilities(W: Array, chunk: DesignMatrix) -> tuple[DesignMatrix, Array]:
+    return chunk, softmax(_scores(W, chunk.X), axis=0)
+
+
+def _product(V: Array, both: tuple[DesignMatrix, Array]) -> Array:
+    """The summed Hessian times the direction `V`."""
+    chunk, probabilities = both
+
+    def block(rows: slice) -> Array:
+        change, P = _scores(V, chunk.X[rows]), probabilities[:, rows]
+        change -= np.einsum("kn,kn->n", P, change)
+        change *= P * _weights(chunk, rows)
+        return _pulled_back(change, chunk.X[rows])
+
+    return np.asarray(np.add.reduce(map_blocks(block, len(chunk.y), _block_rows(V))))
+
+
+def _own_blocks(W: Array, chunk: DesignMatrix) -> Array:
+    P, columns = softmax(_scores(W, chunk.X), axis=0), np.vstack([chunk.X.T, np.ones(len(chunk.y))])
+    return np.array([gram_of(columns * roots) for roots in np.sqrt(P * (1 - P) * _weights(chunk))])
+
+
+def _hessian(W: Array, basis: Array, chunk: DesignMatrix) -> Array:
+    """Summed over the rows, (diag p - p pᵀ) ⊗ x xᵀ."""
+    classes, size = len(W), basis.shape[1]
+    total, step = np.zeros((classes, size, classes, size)), max(256, 4 * BLOCK // (classes * size))
+    for first in range(0, len(chunk.y), step):
+        X = chunk.X[rows := slice(first, first + step)]
+        columns = (X @ basis[:-1] + basis[-1]).T * np.sqrt(_weights(chunk, rows))
+        weighted = softmax(_scores(W, X), axis=0)[:, None] * columns
+        total -= gram_of(weighted.reshape(classes * size, -1)).reshape(total.shape)
+    for k in range(classes):  # Its rows sum to zero. Using that avoids the cancellation in p - p².
+        total[k, :, k] = 0
+        total[k, :, k] = -total[k].sum(axis=1)
+    return total.reshape(classes * size, -1)

@@ -1,0 +1,182 @@
+"""Softmax regression: a linear score for each class, and the cross-entropy of their softmax.
+
+Its parameters are flat, like any model's: (*coef, intercept) for one class after another.
+"""
+
+from dataclasses import dataclass, field, fields
+from functools import partial
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from slopewise.caching import cached
+from slopewise.engine.arrays import Array
+from slopewise.engine.data import Data
+from slopewise.engine.descent import Scale
+from slopewise.engine.least_squares.scaling import Scaling
+from slopewise.engine.losses import Loss
+from slopewise.engine.models.cross_entropy import CrossEntropy
+from slopewise.engine.models.linear import TOLERANCE, LinearProblem, Optimum
+from slopewise.engine.models.separation import Separation
+from slopewise.engine.solvers import newton, newton_cg
+from slopewise.errors import InputError
+
+DENSE = 2500  # With more parameters than this, their Hessian is never formed.
+SEPARATED = 1e-7  # At a loss this low every row is on its own side, and going on shows nothing.
+
+
+@dataclass(frozen=True)
+class Softmax(Loss):
+    """Cross-entropy over several classes. It takes a score for each, so only `fit` can use it."""
+
+    curvature = 0.5  # No eigenvalue of diag(p) - p pᵀ is larger.
+    classifies = True
+    residual_based = False
+
+    def formula(self, prediction: Array, target: Array) -> tuple[Array, Array]:
+        raise InputError("softmax.not_elementwise")
+
+
+@dataclass(frozen=True, eq=False)
+class _EachClass(Scaling):
+    """A scaling, applied to each class's part of a point."""
+
+    classes: int = 0
+
+    def params(self, points: Array) -> Array:
+        shape = points.shape[:-1]
+        return super().params(points.reshape(*shape, self.classes, -1)).reshape(*shape, -1)
+
+    def point(self, params: Array) -> Array:
+        shape = params.shape[:-1]
+        return super().point(params.reshape(*shape, self.classes, -1)).reshape(*shape, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class SoftmaxProblem(LinearProblem):
+    """The targets are positions in `classes`. A start for one class serves for them all."""
+
+    classes: tuple[str, ...] = field(kw_only=True)
+
+    def __post_init__(self) -> None:
+        size = len(self.classes) * (len(self.data.names) + 1)
+        object.__setattr__(self, "start", np.resize(self.start, size))
+
+    def scaling(self, scale: Scale) -> Scaling:
+        return _EachClass(**_fields(super().scaling(scale)), classes=len(self.classes))
+
+    def risk(self, scale: Scale, passes: int) -> CrossEntropy:
+        return CrossEntropy(**_fields(super().risk(scale, passes)))
+
+    def parts(self, params: Array) -> tuple[Array, Any]:
+        rows = params.reshape(len(self.classes), -1)
+        return rows[:, :-1].copy(), rows[:, -1].copy()
+
+    def by_name(self, params: Array) -> dict[str, Any]:
+        rows = map(super().by_name, params.reshape(len(self.classes), -1))
+        each = dict(zip(self.classes, rows, strict=True))
+        return {key: {k: v[key] for k, v in each.items()} for key in ("coef", "intercept")}
+
+    @cached
+    def shares(self) -> Array:
+        totals = self.data.chunks.reduce(partial(_class_weights, len(self.classes)), add)
+        return np.asarray(totals / totals.sum())
+
+    def confusion(self, params: Array) -> Array:
+        """For each class, how many of its rows are taken for each."""
+        return self.data.chunks.reduce(partial(_confusion, *self.parts(params)), add)
+
+    @property
+    def best_params(self) -> Array:
+        """Unlike `optimum`, it does not ask whether the classes are separable."""
+        return self.scaling(Scale.WHITEN).params(self.solution.points[-1])
+
+    @cached
+    def optimum(self) -> Optimum:
+        exists = not self.separation or self.separation.is_rare_category
+        params, loss = self.best_params, float(self.solution.losses[-1])
+        return Optimum(params, *self.parts(params), loss, exists)
+
+    @cached
+    def tolerance(self) -> float:
+        return TOLERANCE * self.typical.loss
+
+    @cached
+    def solution(self) -> newton.Solution:
+        """Its Hessian is left empty: forming it takes longer than the whole fit."""
+        return newton.Solution(*self._newton[1], np.empty(0))
+
+    @cached
+    def separation(self) -> Separation | None:
+        risk, (points, losses, converged) = self._newton
+        # Near a finite minimum the steps shrink. Where none exists, they keep their length.
+        if (
+            self.l2
+            or len(points) < 2
+            or (converged and np.abs(points[-1] - points[-2]).max() < 1e-4)
+        ):
+            return None
+        # If every row is on its own side, the point itself leads down for ever.
+        direction = points[-1] if risk.value_and_grad(1e15 * points[-1])[0] < 1e-10 else None
+        if direction is None and len(points[-1]) <= DENSE:
+            found = newton.Solution(points, losses, converged, self._hessian)
+            direction = newton.separating_direction(risk, found)
+        if direction is None:
+            return None
+        rows = self.scaling(Scale.WHITEN).params(direction).reshape(len(self.classes), -1)
+        rows -= np.median(rows, axis=0)  # Classes that move together then stand still.
+        sizes = np.abs(rows[:, :-1]) @ self.geometry.spread
+        moving = np.flatnonzero(sizes >= 1e-3 * sizes.max())
+        parts = [Separation.along(rows[k], self.data, self.geometry.spread) for k in moving]
+        return Separation(
+            np.any([part.columns for part in parts], axis=0),
+            max(part.rows for part in parts),
+            all(part.is_rare_category for part in parts),
+            any(part.includes_reference for part in parts),
+            tuple(self.classes[k] for k in moving),
+        )
+
+    def at_optimum(self, scale: Scale) -> tuple[Array, Array, Array, Array]:
+        forward, backward = self.geometry.to_whitened(scale)
+        error = self.scaling(Scale.WHITEN).point(self.start - self.optimum.params)
+        error = error.reshape(len(self.classes), -1)[:, : len(forward)]
+        if self.start.size > DENSE:  # An estimate, from the mean curvature along the biases.
+            risk, point = self._newton[0], self.solution.points[-1]
+            probe = np.zeros_like(risk.matrix(point))
+            probe[:, len(forward) - 1] = (
+                np.resize([1, -1], len(self.classes)) / len(self.classes) ** 0.5
+            )
+            bend = risk.curvature(point, may_sample=False).times(probe.ravel()) @ probe.ravel()
+            return bend * np.eye(len(forward)), forward, backward, np.linalg.norm(error, axis=0)
+        # Only the differences between the classes matter.
+        contrasts = np.linalg.svd(np.ones((1, len(self.classes)))).Vh[1:]
+        keep = np.kron(contrasts, np.eye(self.geometry.rank + 1)[: len(forward)])
+        forward, backward = np.kron(contrasts, forward), np.kron(contrasts.T, backward)
+        return keep @ self._hessian @ keep.T, forward, backward, (contrasts @ error).ravel()
+
+    @cached
+    def _newton(self) -> tuple[CrossEntropy, tuple[Array, Array, bool]]:
+        risk = self._whitened_risk()
+        assert isinstance(risk, CrossEntropy)
+        start = risk.matrix(self.scaling(Scale.WHITEN).point(self.start))
+        floor = 0.0 if self.l2 else min(SEPARATED, 0.01 / self.data.rows)
+        return risk, newton_cg.minimize(risk, (start - start.mean(axis=0)).ravel(), 1e-13, floor)
+
+    @cached
+    def _hessian(self) -> Array:
+        return self._newton[0].hessian(self.solution.points[-1])
+
+
+def _class_weights(classes: int, chunk: Data) -> Array:
+    return np.bincount(chunk.y.astype(int), chunk.weights, classes).astype(float)
+
+
+@np.errstate(all="ignore")
+def _confusion(coef: Array, intercept: Array, chunk: Data) -> Array:
+    cells = chunk.y.astype(int) * len(coef) + (chunk.X @ coef.T + intercept).argmax(axis=1)
+    return np.bincount(cells, minlength=len(coef) ** 2).reshape(len(coef), -1).astype(float)
+
+
+def _fields(instance: object) -> dict[str, Any]:
+    return {field.name: getattr(instance, field.name) for field in fields(instance)}  # type: ignore[arg-type]
