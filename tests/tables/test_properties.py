@@ -100,10 +100,9 @@ def test_polars_and_the_csv_module_read_the_same_table(content, piece):
 @settings(max_examples=200)
 @given(st.lists(cell, min_size=1), st.sampled_from(".,"))
 def test_both_readers_follow_the_same_cell_rules(column, decimal):
-    np.testing.assert_equal(
-        cells_of(polars_text.parse_series(pl.Series(column), parser(decimal))),
-        cells_of(parser(decimal).parse(column)),
-    )
+    with patch.multiple(polars_text, REPEATS_FROM=0, _repeats=lambda text: False):
+        fast = polars_text.parse_series(pl.Series(column), parser(decimal))
+    np.testing.assert_equal(cells_of(fast), cells_of(parser(decimal).parse(column)))
 
 
 @given(st.lists(cell | st.none(), min_size=1, max_size=5), st.sampled_from(".,"))
@@ -115,16 +114,16 @@ def test_repeated_cells_are_read_as_single_ones(column, decimal):
     )
 
 
-def test_polars_takes_every_piece_of_a_regular_file():
+def test_polars_takes_every_chunk_of_a_regular_file():
     values = np.random.default_rng(0).normal(size=20_000)
     frame = pl.DataFrame({"name": [f"n, {i}" for i in range(len(values))], "x": values})
     content = frame.with_columns(y=pl.when(pl.col("x") < 1).then("x")).write_csv() + "\n\n"
     with (
         patch.multiple(delimited, HEAD=1, POLARS_FROM=0, CHUNK=100_000),
-        patch.object(ColumnParser, "parse", autospec=True, side_effect=ColumnParser.parse) as slow,
+        patch.object(delimited, "of_matrix", wraps=delimited.of_matrix) as slow,
     ):
         data = prepare(read_table(content.encode()))
-    assert slow.call_count == frame.width + 1  # the head alone
+    assert slow.call_count == 1  # the head alone
     assert data.dataset.ledger.left_out == {"name": "names"}
     np.testing.assert_array_equal(data.data.y, values[values < 1])
 

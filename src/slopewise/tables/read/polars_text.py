@@ -17,38 +17,50 @@ REPEATS_FROM = 2_000  # cells, from which a column that repeats itself has each 
 
 def parse_series(text: pl.Series, parser: ColumnParser) -> Column:
     """What `parser.parse` gives, with no loop over cells."""
-    if len(text) < REPEATS_FROM or 4 * (head := text.head(400)).n_unique() > len(head):
-        return _parse_each(text, parser)
+    return (_parse_distinct if _repeats(text) else _parse_each)(text, parser)
+
+
+def _repeats(text: pl.Series) -> bool:
+    return len(text) >= REPEATS_FROM and 4 * (head := text.head(400)).n_unique() <= len(head)
+
+
+def _parse_distinct(text: pl.Series, parser: ColumnParser) -> Column:
     different = text.unique(maintain_order=True).drop_nulls()
     at = text.cast(pl.Enum(different)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    is_few = len(different) < REPEATS_FROM
-    return spread(
-        parser.parse(different.to_list()) if is_few else _parse_each(different, parser), at
-    )
+    if len(different) < REPEATS_FROM:
+        return spread(parser.parse(different.to_list()), at)
+    return spread(_parse_each(different, parser), at)
 
 
 def _parse_each(text: pl.Series, parser: ColumnParser) -> Column:
     if parser.notation.mark is None:
         parser.judge(text.filter(text.str.contains(r"^\PL*[.,]")).head(200).to_list())
-    labels = _coded(text, text.unique(maintain_order=True), parser.text) if parser.text else None
-    numbers = _plain_numbers(text, parser.mark)
-    if numbers.null_count() == text.null_count():
-        return parser.column(numbers.to_numpy(), None, labels)
-    rest = text.filter(numbers.is_null()).drop_nulls().unique(maintain_order=True)
-    enforce("cell", int(rest.str.len_chars().to_numpy().max()))
-    values = _formatted_numbers(rest, parser)
-    if values.null_count() < len(values):
-        numbers = numbers.fill_null(text.replace_strict(rest, values, default=None))
-    words = _coded(
-        text.set(numbers.is_not_null(), None), rest.filter(values.is_null()), parser.words
-    )
-    return parser.column(numbers.to_numpy(), words, labels)
+    labels = _coded(text, parser.text) if parser.text else None
+    plain = _plain_numbers(text, parser.mark)
+    if plain.null_count() == text.null_count():
+        return parser.column(plain.to_numpy(), None, labels)
+    # The other cells, which may be only a few gaps, are parsed apart.
+    is_other = (plain.is_null() & text.is_not_null()).to_numpy()
+    others = text.filter(is_other)
+    enforce("cell", int(others.str.len_chars().to_numpy().max()))
+    numbers, codes = plain.to_numpy(writable=True), np.full(len(text), NO_WORD, np.int32)
+    if len(others) < REPEATS_FROM or _repeats(others):
+        found = _parse_distinct(others, parser)
+        numbers[is_other], words = found.numbers, found.words
+    else:
+        values = _formatted_numbers(others, parser)
+        numbers[is_other] = values.to_numpy()
+        words = _coded(others.set(values.is_not_null(), None), parser.words)
+    codes[is_other] = words.codes if words else NO_WORD
+    return parser.column(numbers, parser.words.categorical(codes), labels)
 
 
 def _plain_numbers(text: pl.Series, mark: str) -> pl.Series:
-    plain = text.str.strip_chars(cells.SPACES)
-    plain = plain.str.replace_many([",", "."], [".", ","]) if mark == "," else plain
-    return plain.cast(pl.Float64, strict=False).fill_nan(None)
+    plain = text.str.replace_many([",", "."], [".", ","]) if mark == "," else text
+    numbers = plain.cast(pl.Float64, strict=False)
+    if 4 * numbers.null_count() > len(text):  # Stripping takes as long as parsing.
+        numbers = plain.str.strip_chars(cells.SPACES).cast(pl.Float64, strict=False)
+    return numbers.fill_nan(None)
 
 
 def _formatted_numbers(text: pl.Series, parser: ColumnParser) -> pl.Series:
@@ -65,8 +77,8 @@ def _formatted_numbers(text: pl.Series, parser: ColumnParser) -> pl.Series:
     return (size * sign).set(matches & digits.is_null(), 0.0)
 
 
-def _coded(text: pl.Series, words: pl.Series, known: Vocabulary) -> Categorical | None:
-    words = words.drop_nulls()
+def _coded(text: pl.Series, known: Vocabulary) -> Categorical | None:
+    words = text.drop_nulls() if known.is_full else text.unique(maintain_order=True).drop_nulls()
     for word in () if known.is_full else words.head(MOST_LABELS):
         known.code(word)
     for word in words.filter(words.str.contains(SUMMARY)).head(MOST_LABELS):
