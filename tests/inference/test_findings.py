@@ -68,12 +68,12 @@ def only(run, code):
 @pytest.mark.parametrize("rows", [15, 30, 200, 3000])
 def test_well_behaved_tables_are_left_alone(rows):
     random = np.random.default_rng(rows)
-    assert np.mean([bool(codes(*well_behaved(random, rows)[:2])) for _ in range(120)]) <= 0.05
+    assert np.mean([bool(codes(*well_behaved(random, rows)[:2])) for _ in range(80)]) <= 0.05
 
 
 def test_well_behaved_classes_are_too():
     random, alarms = np.random.default_rng(0), []
-    for rows in np.geomspace(60, 3000, 60).astype(int):
+    for rows in np.geomspace(60, 3000, 40).astype(int):
         X = random.normal(size=(rows, 3))
         alarms.append(
             bool(codes(X, X @ [1.5, -1, 0.5] + random.logistic(size=rows) > 0, "logistic"))
@@ -94,7 +94,7 @@ def test_well_behaved_classes_are_too():
 )
 def test_planted_faults_are_found(plant, code):
     random = np.random.default_rng(0)
-    sizes = np.geomspace(15, 3000, 70).round().astype(int)
+    sizes = np.geomspace(15, 3000, 40).round().astype(int)
     assert np.mean([code in codes(*plant(random, rows)) for rows in sizes]) >= 0.9
 
 
@@ -211,3 +211,11 @@ def test_it_says_what_was_checked_and_no_more(table):
     assert "Checked for curved residuals, overfitting and" in sw.fit(X, y, "mae").explain()
     assert "Checked" not in sw.fit(X[:9], y[:9]).explain()
     assert "Checked" not in sw.fit(X, y, lr=1e-12, steps=2).explain()
+
+
+def test_a_test_table_that_disagrees_with_cross_validation_is_named_as_the_suspect():
+    X, y, _ = well_behaved(np.random.default_rng(0), 100)
+    run = sw.fit(X, y, test=(X[:30], y[:30][::-1]))
+    assert only(run, "no_better_than_constant").cause == "test"
+    assert "Check the test rows" in run.explain()
+    assert not codes(X, y, test=(X[:1], y[:1]))

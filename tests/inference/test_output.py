@@ -72,6 +72,15 @@ def test_a_score_that_is_nearly_perfect_does_not_look_perfect():
     assert "R² of 0.99999 on its own" in sw.fit(x, x + 0.033 * (-1) ** x).explain()
 
 
+def test_a_robust_fit_is_not_judged_by_its_outliers():
+    x = np.arange(50.0)
+    y = np.where(x == 20, 1e7, x + 0.5 * (-1) ** x)
+    run = sw.fit(x, y, "huber")
+    assert run.r2 < 0
+    assert "half of its rows to within 0.5" in run.explanation().headline
+    assert not run.findings
+
+
 @pytest.mark.parametrize("lang", words.languages())
 def test_the_report_and_the_notebook_show_the_same(table, tmp_path, lang):
     run = sw.fit(*table(rows=200))

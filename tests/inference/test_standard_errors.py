@@ -1,4 +1,4 @@
-"""Standard errors and intervals, against statsmodels, NIST and simulation."""
+"""Standard errors and intervals, against statsmodels and simulation."""
 
 import json
 

@@ -121,7 +121,8 @@ class LinearRun(Run):
         from slopewise.explain import plots
 
         run = self.landscape.rates, self.trace, self.outcome
-        return plots.of_run(*run, self.intervals(), self.source.target, lang)
+        title = self._explanation(plots.drawable(lang)).headline
+        return plots.of_run(*run, self.intervals(), self.source.target, title, lang)
 
     def _explanation(self, lang: str) -> Explanation:
         is_converged, source = self.outcome is Outcome.CONVERGED, self.source
@@ -137,6 +138,7 @@ class LinearRun(Run):
             places=[place.describe(lang) for place in self.trust.places] if is_converged else [],
             test_rows_dropped=self._test.to_dict()["rows_dropped"] if self._test else None,
             penalty_was_chosen=isinstance(self.call.options.get("l2"), str),
+            median_error=self.trust.assessment.median_error if is_converged else None,
         )
         run = self.landscape.rates, self.trace, self.outcome, self.findings, self.automatic
         return linear.of_run(*run, model, self._notes(lang), lang)

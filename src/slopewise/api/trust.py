@@ -109,10 +109,10 @@ def read_test(source: Source, test: Any, reading: Reading) -> Source:
             raise InputError("trust.error.test_shape")
         return source.like(test, reading)
     except InputError as error:
-        raise _InTest(error) from None
+        raise InTestTableError(error) from None
 
 
-class _InTest(InputError):
+class InTestTableError(InputError):
     """Says which of the two tables is at fault."""
 
     def __init__(self, error: InputError) -> None:

@@ -53,7 +53,8 @@ def number(param: CallbackParam, text: str | None) -> float | None:
 
 
 def number_or_auto(param: CallbackParam, text: str | None) -> float | str | None:
-    return "auto" if str(text).lower() == "auto" else number(param, text)
+    """Any word is passed on, for the library to accept or to refuse."""
+    return text if str(text).isalpha() else number(param, text)
 
 
 def count(param: CallbackParam, text: str | None) -> int | None:

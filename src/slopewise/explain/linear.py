@@ -35,7 +35,7 @@ def of_run(
     lead, story = headline(trace, outcome, lang), []
     closing = [] if outcome is Outcome.DIVERGED else model.closing(facts, lang)
     if automatic and outcome is Outcome.CONVERGED:
-        lead, closing = model.headline(facts, lang), [*closing, lead + space + method]
+        lead, closing = model.linear_headline(facts, lang), [*closing, lead + space + method]
     else:
         story = _story(rates, trace, outcome, method, bool(findings), lang)
     advice = [

@@ -38,6 +38,7 @@ class ModelFacts(Figures):
     passed: list[Code]  # The checks that found nothing.
     places: list[str]  # Where the influential rows are.
     penalty_was_chosen: bool
+    median_error: float | None  # Only under a robust loss.
 
 
 def headline(model: Figures, lang: str) -> str:
@@ -47,6 +48,15 @@ def headline(model: Figures, lang: str) -> str:
     texts = {k: _short(factor * v, factor, lang) for k, v in scores.items() if v is not None}
     key = "plain" if "training" not in texts else name + "_held_out" * ("held_out" in texts)
     return say(f"trust.headline.{key}", lang, target=model.target, **texts)
+
+
+def linear_headline(model: ModelFacts, lang: str) -> str:
+    """R² says little of a robust fit whose squared error comes mostly from its outliers."""
+    median, dust = model.median_error, 1e-9 * model.problem.target_spread
+    if median is None or (model.scores["rmse"] or 0.0) <= 3 * median + dust:
+        return headline(model, lang)
+    error = figure(median if median > dust else 0.0, lang, 2)
+    return say("trust.headline.robust", lang, target=model.target, error=error)
 
 
 def coefficients(

@@ -23,7 +23,7 @@ def advise(finding: Finding, rows: int, places: Sequence[str], lang: str) -> Adv
         cause = ["rows" if numbers["count"] <= MOST_PLACES else "worst", "without"]
         cause += ["column"] * bool(finding.columns)
     elif finding.code is Code.NO_BETTER_THAN_CONSTANT:
-        cause, remedy = [finding.cause], "remedy"
+        cause, remedy = [finding.cause], "test_remedy" if finding.cause == "test" else "remedy"
     causes = [say(f"{stem}.{key}", lang, **values) for key in cause]
     remedies = [say(f"{stem}.{remedy}", lang, **values)]
     if numbers.get("rows_tried", rows) < rows:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
@@ -58,7 +59,7 @@ def picture(title: str, panels: Sequence[Panel]) -> Picture:
     across = math.ceil(len(panels) / rows)
     with _styled():
         figure = Picture((4.4 * across, 4.2 * rows), dpi=130, layout="constrained")
-        figure.suptitle(title, x=0.01, ha="left", fontsize=13)
+        figure.suptitle(textwrap.fill(title, 42 * across), x=0.01, ha="left", fontsize=13)
         for place, draw in enumerate(panels, 1):
             draw(figure.add_subplot(rows, across, place))
     figure.panels = panels
@@ -80,6 +81,7 @@ def of_run(
     outcome: Outcome,
     intervals: Array | None,
     target: str,
+    title: str,
     lang: str,
 ) -> Picture:
     problem, lang, params = rates.problem, drawable(lang), trace.path[-1]
@@ -90,7 +92,7 @@ def of_run(
     panels.append(partial(excess_curve, problem, trace, outcome, lang))
     if view := plane.of_run(rates, trace.path, lang):
         panels.append(path_panel(view, outcome, 61 if problem.loss.quadratic else 31, lang))
-    return picture(headline(trace, outcome, lang), panels)
+    return picture(printable(title), panels)
 
 
 def of_descent(

@@ -123,9 +123,16 @@ class Assessment:
     @cached
     def ranges(self) -> Array:
         """The lowest value of each feature, and under it the highest."""
-        return (ranges_of(self.data) if isinstance(self.data, Data) else self._sketch.ranges)[
-            :, :-1
-        ]
+        ranges = ranges_of(self.data) if isinstance(self.data, Data) else self._sketch.ranges
+        return ranges[:, :-1]
+
+    @cached
+    def median_error(self) -> float | None:
+        """The sample's median absolute residual, for a loss that makes light of outliers."""
+        loss = self.problem.loss
+        if loss.quadratic or loss.classifies or self.has_changed:
+            return None
+        return float(np.median(np.abs(self.sample.residuals(self.problem.optimum.params))))
 
     @cached
     def _sketch(self) -> Sketch:

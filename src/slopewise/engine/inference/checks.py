@@ -17,6 +17,7 @@ from slopewise.engine.inference.scoring import Tally
 from slopewise.engine.inference.validation import CrossValidation
 from slopewise.engine.least_squares.geometry import Geometry
 from slopewise.engine.least_squares.summary import Summary, summarize
+from slopewise.engine.models.linear import LinearProblem
 
 OVERFIT_RATIO = 1.5  # Held-out loss over training loss, below which nothing is amiss.
 OVERFIT_GAP = 0.2  # A wide gap between the two, as a share of the best constant's loss.
@@ -53,6 +54,8 @@ def check(assessment: Assessment, held_out: HeldOut | None) -> Checks:
         return checks  # Those rows spoil the held-out error too, so it shows nothing more.
     if isinstance(validated := assessment.cross_validated, HeldOut):
         _check_overfit(assessment, validated, checks)
+    if not held_out or held_out.rows < FEWEST_ROWS:  # So few test rows show nothing.
+        held_out = validated if isinstance(validated, HeldOut) else None
     if held_out and assessment.data.names:
         _check_constant(assessment, held_out, checks)
     return checks
@@ -152,25 +155,28 @@ def _check_overfit(assessment: Assessment, validated: HeldOut, checks: Checks) -
 
 def _check_constant(assessment: Assessment, held_out: HeldOut, checks: Checks) -> None:
     code, problem = Code.NO_BETTER_THAN_CONSTANT, assessment.problem
-    # Under a robust loss, outliers add alike to both losses, and nothing to chance.
-    usual = held_out.constant.mean_loss
-    usual = usual if problem.loss.quadratic else min(usual, problem.typical.loss)
-    if held_out.constant.mean_loss - held_out.model.mean_loss > CHANCE_GAIN * usual / held_out.rows:
-        return checks.record(code, None)
-    # One confident mistake can outweigh many right answers in the loss.
-    if problem.loss.classifies and held_out.model.error < 0.7 * held_out.constant.error:
+    if _beats_constant(problem, held_out):
         return checks.record(code, None)
     # One unlucky fold can sink a sound model of a small table, which the F test then vouches for.
-    is_vouched_for = (
-        problem.fit_intercept
-        and not problem.l2
-        and _f_test(problem.summary, problem.data.rows) < 0.01
-    )
-    if is_vouched_for and held_out is assessment.cross_validated:
+    validated = assessment.cross_validated
+    is_plain = problem.fit_intercept and not problem.l2 and held_out is validated
+    if is_plain and _f_test(problem.summary, held_out.rows) < 0.01:
         return None
     numbers = _errors(assessment, model=held_out.model, constant=held_out.constant)
     cause = "worse" if numbers["model"] >= numbers["constant"] else "chance"
+    if isinstance(validated, HeldOut) and _beats_constant(problem, validated):
+        cause = "test"
     return checks.record(code, Finding(code, cause, [], numbers, {}))
+
+
+def _beats_constant(problem: LinearProblem, held_out: HeldOut) -> bool:
+    model, constant = held_out.model, held_out.constant
+    # One confident mistake can outweigh many right answers in the loss.
+    if problem.loss.classifies and model.error < 0.7 * constant.error:
+        return True
+    # Under a robust loss, outliers add alike to both losses, and nothing to chance.
+    usual = min(constant.mean_loss, np.inf if problem.loss.quadratic else problem.typical.loss)
+    return constant.mean_loss - model.mean_loss > CHANCE_GAIN * usual / held_out.rows
 
 
 def _f_test(summary: Summary, rows: int) -> float:

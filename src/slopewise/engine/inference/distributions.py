@@ -2,7 +2,6 @@
 
 import math
 from functools import lru_cache
-from statistics import NormalDist
 
 NEARLY_NORMAL = 10_000  # From this many degrees of freedom, a series gives t to eleven digits.
 
@@ -14,6 +13,8 @@ def t_quantile(p: float, dof: float) -> float:
     >>> round(t_quantile(0.975, 10), 4), round(t_quantile(0.975, math.inf), 4)
     (2.2281, 1.96)
     """
+    from statistics import NormalDist  # It takes milliseconds to load, and few calls need it.
+
     z = NormalDist().inv_cdf(p)
     if dof >= NEARLY_NORMAL or not z:  # The Cornish-Fisher expansion.
         terms = (z**2 + 1) / 4, (5 * z**4 + 16 * z**2 + 3) / 96

@@ -51,6 +51,9 @@ class Sample:
     def transformed(self, matrix: Array, shift: Array) -> "Sample":
         return replace(self, table=self.table @ matrix + shift)
 
+    def residuals(self, params: Array) -> Array:
+        return np.asarray(self.table @ np.append(params[:-1], -1.0) + params[-1])
+
     def data(self, names: tuple[str, ...]) -> Data:
         return Data.of(self.table[:, :-1], self.table[:, -1], self.weights, names)
 

@@ -142,7 +142,7 @@ def _moments(loss: Loss, whitening: Scaling, params: Array, chunk: Data) -> _Mom
 
 
 def _residual_quantiles(sample: Sample, params: Array) -> Array:
-    sizes = np.abs(sample.table @ np.append(params[:-1], -1.0) + params[-1])
+    sizes = np.abs(sample.residuals(params))
     sizes = sizes if sample.weights is None else sizes * np.sqrt(sample.weights)
     # By this method a new residual falls below a quantile with just that probability.
     return np.asarray(np.quantile(sizes, LEVELS, method="weibull"))
