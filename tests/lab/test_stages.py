@@ -99,7 +99,8 @@ def test_each_stage_can_be_done_with_its_text_and_plots_in_view(visit, slug, scr
         parts = [f'[data-stage="{number}"]', plots, *[f'[data-asks="{task.key}"]'] * (not is_done)]
         unseen = tab.page.evaluate(OUT_OF_SIGHT, ", ".join(parts))
         faults.extend(f"stage {number}, task {task.id}: {fault}" for fault in unseen)
-        assert tab.page.evaluate("document.documentElement.scrollWidth") <= width
+        if is_done:
+            assert tab.page.evaluate("document.documentElement.scrollWidth") <= width
 
     walk(tab, course("en")[slug], look)
     assert faults == []

@@ -147,15 +147,15 @@ def _change(now: Walk, then: Walk, tell: Translator) -> str:
         return tell("change.ended")
     if math.isclose(then.loss, now.loss, rel_tol=1e-4, abs_tol=1e-20):
         return tell("change.stays")
-    key = "rises" if then.loss > now.loss else "doomed" if now.lr > now.land.lr_limit else "falls"
+    is_doomed = now.lr > pace.marks(now.land)["limit"]
+    key = "rises" if then.loss > now.loss else "doomed" if is_doomed else "falls"
     return tell(f"change.{key}", before=now.loss, after=then.loss)
 
 
 def _tasks(now: Walk, tell: Translator) -> list[Json]:
+    has_travelled = now.trace.steps > 0 and not _is_at_optimum(now)
     is_done = {
-        "quick": now.outcome == "converged"
-        and not _is_at_optimum(now)
-        and 0 < now.trace.steps <= 50,
+        "quick": has_travelled and _outcome(now) == "converged" and now.trace.steps <= 50,
         "rise": _outcome(now) == "diverged",
     }
     values = {"lr": now.lr, "steps": now.trace.steps, "limit": now.land.lr_limit}

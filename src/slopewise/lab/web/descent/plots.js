@@ -109,7 +109,7 @@ export class Plots {
     const write = this.figure.shows("all") ? format : plainly;
     const items = kept.map(({ lr, loss, path }, i) => [
       "li",
-      { class: `kept${i}`, "data-readout": `kept${i}`, "data-value": loss },
+      { style: `color: var(--kept${i})`, "data-readout": `kept${i}`, "data-value": loss },
       this.figure.say("kept", { lr: format(lr), loss: write(loss), step: path.length - 1 }),
     ]);
     return kept.length > 0 && ["ul", { class: "kept" }, ...items];
