@@ -32,7 +32,7 @@ def train(width, rows, steps):
 def watched(*sizes):
     with contextlib.redirect_stderr(io.StringIO()), sw.watch() as watch:
         loss = train(*sizes)
-    assert watch.to_dict()["skipped"] == []
+    assert "Skipped" not in watch.explain()
     return loss
 
 
@@ -45,7 +45,7 @@ def row(work, sizes, goal):
             run(*sizes)
             seconds.append(time.process_time() - started)
     plain, ours = map(statistics.median, times.values())
-    ratio = statistics.median(b / a for a, b in zip(*times.values(), strict=True))
+    ratio = ours / plain
     verdict = f"at most {goal}×" + (" (missed)" if ratio > goal else "")
     cells = work, clock(plain / sizes[-1]), clock(plain), clock(ours), f"{ratio:.2f}×", verdict
     print("| " + " | ".join(cells) + " |", flush=True)
