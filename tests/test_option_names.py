@@ -64,7 +64,7 @@ def test_a_note_does_too(table, run_cli):
     run = sw.fit(path)
     assert "give --header." in run_cli("fit", path).out
     assert "give header=True." in run.explain()
-    assert "give header=True." in str(scenes.call("workbench", open_run(run))["scene"]["earlier"])
+    assert "give header=True." in str(scenes.call("workbench", open_run(run))["scene"]["ledger"])
 
 
 @pytest.mark.parametrize("lang", words.languages())

@@ -15,6 +15,9 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import curve_fit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import confusion_matrix
 from typer.testing import CliRunner
 
 import slopewise as sw
@@ -23,7 +26,7 @@ from slopewise.engine.data import Data
 from slopewise.explain import repeat
 from slopewise.lab import scenes
 from slopewise.lab.workbench import open_file, open_run
-from slopewise.lab.workbench.examples import EXAMPLES, example_csv
+from slopewise.lab.workbench.examples import EXAMPLES, SETTINGS, example_csv
 from slopewise.lab.workbench.limits import LIMITS
 from slopewise.lab.workbench.store import STORE
 from slopewise.words import languages
@@ -71,6 +74,10 @@ def in_an_empty_folder(tmp_path, monkeypatch):
         {"batch_size": 64},
         {"batch_size": 16, "lr": 0.01, "scale": "standard", "steps": 7},
         {"schedule": "cosine", "steps": 9},
+        {"target": 1},
+        {"target": 1, "lr": 0.1, "scale": "standard", "steps": 20, "drop": [3]},
+        {"formula": "log(price) = a + b*area_m2^p", "l2": 3, "scale": "whiten", "drop": [2]},
+        {"formula": "a + b*$2", "start": "b=5/2", "lr": 1e-5, "steps": 30, "loss": "huber"},
         {"terms": "area_m2^2, $2*built", "drop": [1], "l2": "auto"},
         {"loss": "huber", "delta": "2,5", "l2": 0.1, "penalty": "standard"},
     ],
@@ -81,7 +88,7 @@ def test_the_command_and_the_python_lines_repeat_the_run(changes):
     scene = call(upload(FLATS)["state"], **changes)["scene"]
     for again in (by_command(scene["command"]), by_python(scene["python"]).to_dict()):
         assert (again["outcome"], again["steps"]) == (scene["outcome"]["id"], scene["steps"])
-        assert (again["loss"], again["r2"]) == (scene["loss"], scene["scores"]["r2"])
+        assert (again["loss"], again["r2"]) == (scene["loss"], scene["scores"].get("r2"))
 
 
 def test_names_stay_text_in_everything_that_is_taken_away():
@@ -292,6 +299,48 @@ def test_the_picture_of_the_coefficients_has_the_intervals_of_statsmodels():
     assert scene["scores"]["held_out_accuracy"] == run.held_out["accuracy"]
 
 
+def test_a_formula_is_drawn_as_the_curve_that_scipy_finds():
+    def cooling(minutes, c, a, k):
+        return c + a * np.exp(-k * minutes)
+
+    x, y = pd.read_csv(io.StringIO(example_csv("tea", "en"))).to_numpy().T
+    theirs, _ = curve_fit(cooling, x, y, [20, 70, 0.05])
+    for lang in languages():
+        scene = call({"table": "tea"}, lang, **SETTINGS["tea"])["scene"]
+        across, up = np.transpose(scene["fit"]["guide"])
+        assert up == pytest.approx(cooling(across, *theirs), rel=1e-6)
+        assert scene["fit"]["points"] == pytest.approx(np.column_stack([x, y]))
+    assert scene["scores"]["r2"] > 0.99 > 0.85 > call({"table": "tea"})["scene"]["scores"]["r2"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [
+        ("__import__('pathlib').Path('made').touch()", "▶"),
+        ("celsius = a*minuts", "Did you mean “minutes”"),
+        ("a*(minutes", "never closed"),
+        ("a*minutes + 9**9**9", "9**9**9"),
+        ("(" * 900 + "a*minutes" + ")" * 900, "too long"),
+        ("a" * 2001, "2,000"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_formula_stays_text_and_gets_a_message_beside_it(formula, cause):
+    scene = call({"table": "tea"}, formula=formula)["scene"]
+    assert (cause in scene["faults"]["formula"], scene["texts"]["formula"]) == (True, formula)
+    assert list(Path().iterdir()) == []
+
+
+def test_several_classes_are_counted_as_scikit_learn_counts_them():
+    frame = pd.read_csv(io.StringIO(example_csv("fruit", "en")))
+    X, y = frame.drop(columns="fruit"), frame["fruit"]
+    theirs = LogisticRegression(C=np.inf, tol=1e-10, max_iter=10_000).fit(X, y)
+    scene = call({"table": "fruit"}, _download="predictions")["scene"]
+    assert scene["confusion"]["counts"] == confusion_matrix(y, theirs.predict(X)).tolist()
+    chances = pd.read_csv(io.StringIO(scene["download"]["text"])).to_numpy()
+    assert chances == pytest.approx(theirs.predict_proba(X), abs=1e-4)
+
+
 def curved():
     x, noise = np.linspace(0, 9, 80), np.random.default_rng(0).normal(size=80)
     return pd.DataFrame({"my x": x, "y": x**2 + noise}).to_csv(index=False).encode()
@@ -342,9 +391,13 @@ def test_a_file_opens_with_its_path_and_its_reading_in_the_command():
         {"features": ["district", "built"], "drop": "district=suburb", "l2": 0.5},
         {"loss": sw.Huber(9.0), "optimizer": sw.Momentum(0.5), "lr": 1e-7, "steps": 9},
         {"weights": "area_m2", "intercept": False, "start": [1, 2, 3], "lr": 1e-8},
+        {"formula": "log(price) = a + b*area_m2^p", "start": {"p": 0.5}},
+        {"formula": "price = a*area_m2", "weights": "built", "lr": 1e-5, "steps": 9},
+        {"target": "district", "l2": 0.1, "penalty": "standard"},
+        {"features": ["area_m2", "log(built)"], "l2": "auto"},
         {"batch_size": 32, "epochs": 2, "seed": 5, "schedule": sw.StepDecay(3, 0.5)},
     ],
-    ids=range(5),
+    ids=range(9),
 )
 def test_a_run_opens_as_it_was(options):
     Path("t.csv").write_bytes(FLATS)
@@ -375,6 +428,7 @@ def test_an_example_is_the_same_in_every_language(name):
 def test_the_pages_suggestions_are_true():
     assert call({}, lr=0.01)["scene"]["outcome"]["id"] == "diverged"
     mse, huber = (call({"table": "deliveries"}, loss=loss)["scene"] for loss in ("mse", "huber"))
+    assert huber["findings"] == []
     assert huber["scores"]["r2"] < mse["scores"]["r2"]
     assert sum(miss > 10 for _, miss in huber["residuals"]["points"]) == 4
 
@@ -382,11 +436,13 @@ def test_the_pages_suggestions_are_true():
 CELLS = st.sampled_from(["0", "1", "2.5", "-7", "1e9", "1e-30", "3e120", "a", "b", "", '"'])
 COLUMNS = st.lists(CELLS, min_size=1, max_size=3).map(lambda cells: (cells * 6)[:6])
 CHANGES = {
-    "loss": ["mae", "huber", "logistic", "x.t27"],
+    "loss": ["mae", "huber", "logistic", "softmax", "x.t27"],
     "optimizer": ["momentum", "adam"],
     "scale": ["none", "standard", "whiten"],
     "lr": [1e-300, 0.01, 3, 1e300],
     "terms": ["$1^2", "log($1), $9", "`", "$1", 3],
+    "formula": ["a*$1", "$2 = a*exp(k*$1)", "log($1) = a/($2 - b)", "sqrt(-a*a - 1)*$1", "a", "="],
+    "start": ["a=1e300", "a"],
     "missing": ["0", "a, b"],
     "categories": ["$1", "?"],
     "l2": ["auto", 1e-300, 1e-20, 0.1, 1e20, 1e300],

@@ -389,6 +389,31 @@ def test_the_ledger_and_the_intervals_are_shown_and_a_spare_column_can_be_ticked
     assert is_showing(tab, "mine.csv", "--target y")
 
 
+def test_a_formula_is_typed_drawn_and_linked_and_classes_are_counted(visit):
+    tab = visit("en/workbench/?table=tea")
+    field, line = control(tab, "formula"), tab.value("r2")
+    field.fill("celsius = c + a*exp(-k*minutes")
+    tab.settle().expect(tab.page.get_by_role("alert")).to_contain_text("never closed")
+    field.press("End")
+    field.press(")")
+    r2 = tab.value("r2")
+    assert r2 > 0.99 > line
+    tab.expect(tab.page.locator(".plot").first.locator("polyline.accent")).to_be_visible()
+    tab.page.wait_for_url(re.compile("%241%29"))
+    assert "minutes" not in tab.page.url
+    linked = visit(tab.page.url.replace("/en/", "/ru/"))
+    assert linked.value("r2") == pytest.approx(r2)
+    linked.expect(control(linked, "formula")).to_have_value("градусы = c + a*exp(-k*минуты)")
+
+    tab.go("en/workbench/?formula=<img src=x onerror=alert(1)>")
+    tab.expect(tab.page.get_by_role("alert")).to_contain_text("<img")
+    tab.button("lab_workbench.figure.examples.fruit").click()
+    assert (
+        sum(map(int, tab.settle().readout("confusion").locator("tbody td").all_inner_texts()))
+        == 150
+    )
+
+
 @pytest.mark.only_on("server")
 def test_a_half_typed_setting_outlasts_other_changes_and_a_reload(visit):
     tab = visit("en/workbench/")

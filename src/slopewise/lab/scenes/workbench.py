@@ -11,6 +11,7 @@ from pathlib import PurePath
 
 from slopewise.api import Run
 from slopewise.api.export import predictions_csv
+from slopewise.api.linear_run import LinearRun
 from slopewise.api.options import DEFAULT_STEPS
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.errors import InputError
@@ -19,8 +20,8 @@ from slopewise.lab.fields import Fields
 from slopewise.lab.scenes import Json
 from slopewise.lab.workbench import choices, describing, pictures
 from slopewise.lab.workbench.bench import Bench, Options
-from slopewise.lab.workbench.examples import EXAMPLES, example, example_csv
-from slopewise.lab.workbench.fitting import Sample, fitted, with_features
+from slopewise.lab.workbench.examples import EXAMPLES, SETTINGS, example, example_csv
+from slopewise.lab.workbench.fitting import Sample, fitted, for_fit
 from slopewise.lab.workbench.form import BLANK, Form
 from slopewise.lab.workbench.limits import LIMITS
 from slopewise.lab.workbench.opening import OWN, read_upload
@@ -47,7 +48,7 @@ def scene(fields: Fields, lang: str) -> Json:
 
     shown = always | describing.table(bench, options, lang) | {"texts": form.texts}
     shown["ignored"] = [f"{error.field}: {error.explain(lang)}" for error in form.ignored]
-    shown["faults"] = {error.field: error.explain(lang) for error in form.faults}
+    shown["faults"] = {field: error.explain(lang) for field, error in form.faults.items()}
     if form.faults or given.get("_fit") is False:
         return shown | {"announcement": ""}
     try:
@@ -55,6 +56,8 @@ def scene(fields: Fields, lang: str) -> Json:
     except InputError as error:
         if "_download" in given:
             raise
+        if options["formula"]:  # It is most likely half typed.
+            return shown | {"faults": {"formula": error.explain(lang)}, "announcement": ""}
         return shown | {"refusal": error.explain(lang), "announcement": ""}
 
 
@@ -76,6 +79,7 @@ def _always(lang: str) -> Json:
     """What the page needs whichever table is open."""
     return {
         "blank": BLANK,
+        "exampleSettings": SETTINGS,
         "outcomes": catalogue("lab", lang)["outcomes"],
         "usualSteps": DEFAULT_STEPS,
         "space": say("language.space", lang),
@@ -85,13 +89,12 @@ def _always(lang: str) -> Json:
 
 
 def _fitted(fields: Fields, bench: Bench, options: Options, download: object, lang: str) -> Json:
-    file, repeating = bench.call(asked := with_features(bench, options))
+    file, repeating = bench.call(asked := for_fit(bench, options))
     command = repeat.command(file, repeating)
     with fitted(bench, asked) as (run, sample):
         shown = {
             **describing.run(run, bench, options, lang),
             **_plots(fields, run, sample, lang),
-            "ledger": describing.ledger(run, bench, lang),
             "command": command,
             "windowsCommand": command and windows.requoted(command),
             "python": repeat.python(file, repeating),
@@ -102,8 +105,9 @@ def _fitted(fields: Fields, bench: Bench, options: Options, download: object, la
 
 
 def _plots(fields: Fields, run: Run, sample: Sample, lang: str) -> Json:
-    names = list(run.names)
-    names += [say("plots.intercept", lang)] * int(run.problem.fit_intercept)
+    names = []  # Of the parameters that the path can be drawn along.
+    if type(run) is LinearRun:
+        names = [*run.names, *[say("plots.intercept", lang)] * run.problem.fit_intercept]
     # Counted from 1, with 0 for the telling directions. Features come and go, so none is an error.
     across, up = fields.state["across"], fields.state["up"]
     if across == up or not 0 < min(across, up) < max(across, up) <= len(names):
@@ -113,7 +117,7 @@ def _plots(fields: Fields, run: Run, sample: Sample, lang: str) -> Json:
     return {
         **pictures.rows(run, sample),
         "sample": say(f"lab_workbench.{key}", lang, **counts),
-        "curve": pictures.curve(run),
+        "curve": pictures.loss_curve(run),
         "path": pictures.path(run, sample, (across - 1, up - 1) if across else None, lang),
         "effects": pictures.effects(run, lang),
         "parameters": names,
@@ -129,6 +133,6 @@ def _download(kind: object, table: str, bench: Bench, run: Run, lang: str) -> Js
     if run.outcome is Outcome.DIVERGED:
         raise InputError("cli.not_saved")
     if kind == "model":
-        return {"name": f"{stem}-model.json", "text": run.model.to_json()}
+        return {"name": f"{stem}-model.json", "text": bench.for_own_data(run.model).to_json()}
     lines = predictions_csv(run.predict(bench.table), run.model)
     return {"name": f"{stem}-predictions.csv", "text": "".join(lines)}

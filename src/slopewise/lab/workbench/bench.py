@@ -4,10 +4,19 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from slopewise.api.inputs import listed
+from slopewise.api.model import Model
 from slopewise.errors import InputError
 from slopewise.lab.workbench.columns import Column, columns_of
 from slopewise.lab.workbench.limits import enforce
-from slopewise.tables import ColumnOptions, Ledger, ReadOptions, Table, TableSource, prepare
+from slopewise.tables import (
+    ColumnOptions,
+    Encoding,
+    Ledger,
+    ReadOptions,
+    Table,
+    TableSource,
+    prepare,
+)
 
 if TYPE_CHECKING:
     from slopewise.lab.workbench.fitting import Study
@@ -29,6 +38,7 @@ class Bench:
     reading: Options = field(default_factory=dict)
     #: If the table is only the part of the user's data that a run used: how that was read.
     origin: Ledger | None = None
+    origin_encoding: Encoding | None = None
     #: The bytes of an uploaded file, which its table keeps for another reading.
     upload: int = 0
 
@@ -89,7 +99,7 @@ class Bench:
     def call(self, options: Options) -> tuple[str | None, Options]:
         """The file and the options with which `fit` repeats a run on the user's own data."""
         options = options | self.reading
-        if self.origin is None:
+        if self.origin is None or options["formula"]:
             return self.file, options
         others = (options["target"], options.get("weights"), *options["drop"])
         features = options["features"] or [n for n in self.table.names if n not in others]
@@ -97,6 +107,15 @@ class Bench:
         # Leaving out a column with gaps would bring back rows of the file that are not here.
         has_more = self.origin.rows_dropped and len(drop) < len(options["drop"])
         return None if has_more else self.file, options | {"features": features, "drop": drop}
+
+    def for_own_data(self, model: Model) -> Model:
+        """A model for the user's own tables, which lack the derived columns that are here."""
+        if not (first := self.origin_encoding) or not model.encoding:
+            return model
+        gaps = {feature.column: feature.gap for feature in first.features}
+        features = [each._replace(gap=gaps.get(each.column)) for each in model.encoding.features]
+        encoding = replace(first, features=features, target=model.encoding.target)
+        return replace(model, encoding=encoding)
 
     def _usual_target(self) -> Column:
         if not self.targets:

@@ -8,7 +8,7 @@ from slopewise.engine.losses import LOSSES, Huber
 from slopewise.engine.optimizers import OPTIMIZERS
 from slopewise.engine.schedules import SCHEDULES
 from slopewise.errors import InputError
-from slopewise.lab.fields import FieldError, Fields
+from slopewise.lab.fields import FieldError, Fields, read_number
 from slopewise.lab.workbench.bench import MARKS, Bench, Options
 from slopewise.lab.workbench.columns import Column, items, numbered, quoted
 from slopewise.lab.workbench.form import BLANK, NUMBERS, Form
@@ -18,7 +18,7 @@ def menus(bench: Bench) -> dict[str, list[str]]:
     """What each menu offers. The empty choice leaves the option open."""
     own = [bench.options["loss"].name] if "loss" in bench.options else []
     return {
-        "loss": ["", *dict.fromkeys([*LOSSES, *own])],
+        "loss": ["", *dict.fromkeys([*LOSSES, "softmax", *own])],
         "optimizer": ["", *OPTIMIZERS],
         "scale": ["", *(scale.value for scale in Scale)],
         "schedule": ["", *SCHEDULES],
@@ -32,8 +32,7 @@ def read_marks(form: Form, bench: Bench) -> Bench:
     try:
         return bench.marked(marks)
     except InputError as error:
-        field = "categories" if marks["categories"] else "missing"
-        form.faults.append(FieldError(error.key, field, **error.values))
+        form.faults["categories" if marks["categories"] else "missing"] = error
         return bench
 
 
@@ -48,13 +47,24 @@ def read_options(form: Form, bench: Bench) -> Options:
     chosen |= {name: form.typed(name, *how) for name, how in NUMBERS.items()}
     if (delta := chosen.pop("delta")) and form.fields.state["loss"] == Huber.name:
         chosen["loss"] = Huber(delta)
-    chosen["loss"] = chosen["loss"] or ("mse" if target.is_numeric else "logistic")
     if not chosen["l2"]:
         chosen |= {"l2": 0.0, "penalty": None}
-    form.text("formula"), form.text("start")
-    if (target.name, drop, chosen["terms"]) != (first.get("target"), first.get("drop"), []):
+    chosen["formula"], start = form.text("formula") or None, form.text("start")
+    model = target.name, drop, chosen["terms"], None
+    if chosen["formula"]:
+        chosen["start"] = _read_start(form, start)
+    elif model != (first.get("target"), first.get("drop"), [], first.get("formula")):
         chosen["start"] = None  # It was a point of another model.
     return chosen | {name: value for name, value in first.items() if name not in chosen}
+
+
+def _read_start(form: Form, text: str) -> dict[str, float] | None:
+    pairs = [item.partition("=") for item in items(text)]
+    try:
+        return {name.strip(" `"): read_number(value, "start") for name, _, value in pairs} or None
+    except FieldError:
+        form.faults["start"] = InputError("curves.error.start_text", text=text)
+        return None
 
 
 def _read_columns(form: Form, bench: Bench) -> tuple[Column, list[str]]:
@@ -80,10 +90,13 @@ def as_settings(options: Options, bench: Bench) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     if isinstance(loss := options.get("loss"), Huber) and loss != LOSSES[loss.name]:
         settings["delta"] = loss.delta
-    for name in options.keys() & BLANK.keys() - {"target", "start"}:
+    for name in options.keys() & BLANK.keys() - {"target"}:
         value = options[name]
         if name == "drop":
             settings[name] = [n for n, (part, _) in enumerate(bench.parts, 1) if part in value]
+        elif name == "start":
+            pairs = value.items() if isinstance(value, dict) else ()  # A linear model's stays put.
+            settings[name] = ", ".join(f"{key}={number!r}" for key, number in pairs)
         elif name in (*MARKS, "terms"):
             is_column = bench.table.names.__contains__
             words = (quoted(w) if is_column(w) or "," in w else w for w in listed(value) or ())

@@ -5,16 +5,20 @@ from pathlib import PurePath
 from typing import Any
 
 from slopewise.api import Landscape, Run
+from slopewise.api.linear_run import LinearRun
 from slopewise.api.options import optimizer_from
 from slopewise.api.result import strict
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.optimizers import GradientDescent
+from slopewise.explain.explanation import Explanation
+from slopewise.formula.equation import LEFT_SIDE
 from slopewise.lab import pace
 from slopewise.lab.scenes import Json
 from slopewise.lab.translator import Translator
 from slopewise.lab.workbench import choices
 from slopewise.lab.workbench.bench import Bench, Options
 from slopewise.lab.workbench.columns import SPARE
+from slopewise.lab.workbench.fitting import loss_of
 from slopewise.lab.workbench.form import BLANK
 from slopewise.tables import Ledger, Note
 from slopewise.tables.ledger import DROPPED
@@ -38,7 +42,8 @@ def table(bench: Bench, options: Options, lang: str) -> Json:
         "dropped": [number[name] for name in options["drop"]],
         "spare": [column.name for column in others if column.kind in SPARE],
         "terms": options["terms"],
-        "notes": _own_notes(bench, options, lang),
+        "hasOwnTarget": bool(LEFT_SIDE.match(options["formula"] or "")),
+        "notes": [] if options["formula"] else _own_notes(bench, options, lang),
         "menus": choices.menus(bench),
         "isFromFile": bench.origin is None,
     }
@@ -58,7 +63,7 @@ def _own_notes(bench: Bench, options: Options, lang: str) -> list[str]:
     return notes
 
 
-def ledger(run: Run, bench: Bench, lang: str) -> Json:
+def _ledger(run: Run, bench: Bench, explanation: Explanation, lang: str) -> Json:
     """What became of each line and column."""
     assert run.source.dataset
     own, earlier = run.source.dataset.ledger, bench.origin or Ledger()
@@ -71,6 +76,8 @@ def ledger(run: Run, bench: Bench, lang: str) -> Json:
     ]
     with options_as(keyword):  # Python read that table, and only Python can read it another way.
         sentences = [_told(note, lang) for note in earlier.notes]
+    sentences += [_told(note, lang) for note in notes]
+    sentences += explanation.notes[len(own.notes) :]  # What the target has to say of the loss.
     counts = {
         "used": own.rows_used,
         "dropped": own.rows_dropped + earlier.rows_dropped,
@@ -79,7 +86,7 @@ def ledger(run: Run, bench: Bench, lang: str) -> Json:
     told = [say(f"lab_workbench.rows.{key}", lang, n=n) for key, n in counts.items() if n]
     return {
         "rows": say("language.comma", lang).join(told),
-        "notes": [*dict.fromkeys([*sentences, *(_told(note, lang) for note in notes)])],
+        "notes": [*dict.fromkeys(sentences)],
         "gappy": [name for name, reason in own.left_out.items() if reason == "gappy"],
     }
 
@@ -107,18 +114,21 @@ def run(run: Run, bench: Bench, options: Options, lang: str) -> Json:
         for finding, advice in zip(run.findings, explanation.advice, strict=True)
     ]
     land, story = run.landscape, [explanation.headline, *explanation.story]
-    if run.automatic:  # The slider goes on in this run's scale, but without its tuned momentum.
+    if run.automatic:  # The slider goes on in this run's scale, but without its tuned method.
         optimizer = optimizer_from(options["optimizer"]) or GradientDescent()
-        land = Landscape(run.source, replace(land.rates, optimizer=optimizer))
+        if isinstance(run, LinearRun):
+            land = Landscape(run.source, replace(land.rates, optimizer=optimizer))
         if optimizer != run.optimizer:
             story.append(say("lab_workbench.plain_slider", lang))
+    if land.limit_kind == "local":
+        story.append(say("lab_workbench.local_marks", lang))
     return {
         "outcome": Translator("lab_workbench", lang).outcome(run.outcome),
         "steps": run.steps,
         "loss": run.loss,
         "scores": strict(_scores(run)),
         "used": {
-            "loss": run.problem.loss.name,
+            "loss": loss_of(run).name,
             "lr": run.lr,
             "scale": run.scale,
             "optimizer": run.optimizer.name,
@@ -126,6 +136,7 @@ def run(run: Run, bench: Bench, options: Options, lang: str) -> Json:
             "penalty": run.penalty,
         },
         "marks": pace.marks(land),
+        "ledger": _ledger(run, bench, explanation, lang),
         "story": join(story),
         "tables": explanation.tables,
         "closing": join(explanation.closing),

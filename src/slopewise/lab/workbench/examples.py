@@ -26,8 +26,8 @@ def _flats(random: Generator, districts: list[str]) -> list[Iterable[Any]]:
 
 def _deliveries(random: Generator, _: list[str]) -> list[Iterable[Any]]:
     """One feature, and a few wild values that pull squared error off the line."""
-    distance = random.uniform(0.3, 6, 60).round(1)
-    minutes = 8 + 4 * distance + random.normal(0, 1.5, 60)
+    noise, distance = random.normal(0, 1.5, 60), random.uniform(0.3, 6, 60).round(1)
+    minutes = 8 + 4 * distance + noise
     minutes[np.argsort(distance, kind="stable")[[-2, -6, -11, -15]]] += 45
     return [distance, minutes.round(1)]
 
@@ -46,12 +46,30 @@ def _twins(random: Generator, _: list[str]) -> list[Iterable[Any]]:
     return [celsius, (1.8 * celsius + 32).round(), rain, sales.round().astype(int)]
 
 
+def _tea(random: Generator, _: list[str]) -> list[Iterable[Any]]:
+    """A curve that levels off, which no line or parabola does."""
+    minutes = np.arange(0, 92, 2)
+    return [minutes, (21 + 70 * np.exp(-0.05 * minutes) + random.normal(0, 1, 46)).round(1)]
+
+
+def _fruit(random: Generator, kinds: list[str]) -> list[Iterable[Any]]:
+    """Three classes, each of which overlaps another."""
+    kind = random.integers(0, 3, 150)
+    width = np.array([7.4, 6.1, 6.3])[kind] + random.normal(0, 0.55, 150)
+    height = np.array([7.0, 7.6, 9.2])[kind] + random.normal(0, 0.7, 150)
+    return [width.round(1), height.round(1), np.array(kinds)[kind]]
+
+
 EXAMPLES: dict[str, Recipe] = {
     "flats": _flats,
     "deliveries": _deliveries,
     "exams": _exams,
     "twins": _twins,
+    "tea": _tea,
+    "fruit": _fruit,
 }
+#: What an example's button sets.
+SETTINGS = {"tea": {"formula": "$2 = c + a*exp(-k*$1)"}}
 
 
 def example_csv(name: str, lang: str) -> str:

@@ -2,20 +2,28 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from slopewise.api import Run, analyze
+from slopewise.api.formula_run import FormulaRun
+from slopewise.api.formulas import NOT_FOR_FORMULAS, read_problem
 from slopewise.api.inputs import Source
 from slopewise.api.linear_run import LinearRun
-from slopewise.api.options import Call, Method
+from slopewise.api.options import Call, Method, loss_from
+from slopewise.api.softmax import SoftmaxRun
 from slopewise.api.trust import Trust
 from slopewise.engine.arrays import Array
 from slopewise.engine.fast.threads import limit_blas
+from slopewise.engine.losses import Loss
 from slopewise.engine.models.linear import LinearProblem
+from slopewise.engine.models.softmax import SoftmaxProblem
+from slopewise.engine.solvers.levenberg_marquardt import LevenbergMarquardt
 from slopewise.errors import InputError
+from slopewise.formula.equation import LEFT_SIDE
 from slopewise.lab.workbench.bench import MARKS, Bench, Options
+from slopewise.lab.workbench.columns import quoted
 from slopewise.lab.workbench.limits import enforce, in_time
 
 #: The options of `fit` that shape the loss,
@@ -55,9 +63,18 @@ class Study(NamedTuple):
         return cls(shaping, source, problem, trust, Sample.of(source))
 
 
-def with_features(bench: Bench, options: Options) -> Options:
-    """The options as `fit` takes them: the page's `terms` are added to the usual features."""
+def loss_of(run: Run) -> Loss:
+    loss: Loss = run.objective.loss if isinstance(run, FormulaRun) else run.problem.loss
+    return loss
+
+
+def for_fit(bench: Bench, options: Options) -> Options:
+    """The options as `fit` takes them. The page's `terms` are added to the usual features."""
     plain = {name: value for name, value in options.items() if name != "terms"}
+    if formula := options["formula"]:
+        if not LEFT_SIDE.match(formula):
+            formula = f"{quoted(options['target'])} = {formula}"
+        return plain | NOT_FOR_FORMULAS | {"formula": formula, "target": None, "scale": None}
     unused, terms = {options["target"], *options["drop"]}, options["terms"]
     has_usual = any(column.width and column.name not in unused for column in bench.offered)
     if not (has_usual or terms):
@@ -72,26 +89,44 @@ def with_features(bench: Bench, options: Options) -> Options:
 
 @contextmanager
 def fitted(bench: Bench, options: Options) -> Iterator[tuple[Run, Sample]]:
-    """The run that `fit` makes with these options. Its diagnosis is lazy, so use it inside.
+    """The run that `fit` makes with these options. Its diagnosis is lazy, so use it inside."""
+    steering = {name: options[name] for name in STEERING if name in options}
+    with in_time(), limit_blas(bench.cells):
+        if options["formula"]:
+            run = _of_formula(bench, options, Method(**steering, solver=LevenbergMarquardt()))
+            yield run, Sample.of(run.source)
+        else:
+            with _studied(bench, options) as study:
+                yield _of_linear(study, options, Method(**steering)), study.sample
 
-    Meanwhile it has the study to itself. Another caller makes its own, and neither waits.
-    """
+
+def _of_formula(bench: Bench, options: Options, method: Method) -> Run:
+    loss = options["loss"] and loss_from(options["loss"])
+    marks: Any = {name: options.get(name) for name in MARKS}
+    problem = read_problem(bench.table, None, loss, {"weights": None} | options, marks)
+    return FormulaRun(problem, method, Call(None, options), None)
+
+
+def _of_linear(study: Study, options: Options, method: Method) -> Run:
+    problem, plan = study.problem, method.plan(study.source.data.rows)
+    enforce("path", plan.steps // plan.every * len(problem.start))
+    kind = SoftmaxRun if isinstance(problem, SoftmaxProblem) else LinearRun
+    run = kind(study.source, problem, method.descend(problem), Call(None, options))
+    run.trust = study.trust
+    return run
+
+
+@contextmanager
+def _studied(bench: Bench, options: Options) -> Iterator[Study]:
+    """Lend out the table's study. Meanwhile another caller makes its own, so that neither waits."""
     shaping = {name: options[name] for name in (*SHAPING, *MARKS) if name in options}
-    method = Method(**{name: options[name] for name in STEERING if name in options})
     try:
         study = bench.idle.pop()
     except IndexError:
         study = None
-    with in_time(), limit_blas(bench.cells):
-        if study is None or study.shaping != shaping:
-            study = Study.of(bench, shaping)
-        try:
-            plan = method.plan(study.source.data.rows)
-            enforce("path", plan.steps // plan.every * len(study.problem.start))
-            run = LinearRun(
-                study.source, study.problem, method.descend(study.problem), Call(None, options)
-            )
-            run.trust = study.trust
-            yield run, study.sample
-        finally:
-            bench.idle = [study]
+    if study is None or study.shaping != shaping:
+        study = Study.of(bench, shaping)
+    try:
+        yield study
+    finally:
+        bench.idle = [study]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from slopewise.errors import InputError
 from slopewise.lab.fields import FieldError, Fields
 from slopewise.lab.workbench.columns import named, numbered
 from slopewise.lab.workbench.limits import LIMITS
@@ -46,7 +47,7 @@ class Form:
     def __init__(self, fields: Fields, columns: list[str]) -> None:
         self.fields, self.columns = fields, columns
         #: What is wrong with typed settings. They stay as typed, for the user to mend.
-        self.faults: list[FieldError] = []
+        self.faults: dict[str, InputError] = {}
         #: What is wrong with any other, which a link must have set. It goes back to its default.
         self.ignored: list[FieldError] = []
         #: Each text as the user sees it. The state has the columns' numbers for their names.
@@ -66,7 +67,7 @@ class Form:
             if text.strip():
                 return read(self.fields, name, *limits)
         except FieldError as error:
-            self.faults.append(error)
+            self.faults[name] = error
         self.fields.state[name] = text
         return None
 

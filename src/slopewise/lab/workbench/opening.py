@@ -11,13 +11,16 @@ from typing import Any, Unpack
 import numpy as np
 
 from slopewise.api import Run
+from slopewise.api.formula_run import FormulaRun
 from slopewise.api.inputs import Reading, Source, listed
 from slopewise.api.options import optimizer_from, schedule_from
 from slopewise.engine.arrays import Array
 from slopewise.engine.data import Data
+from slopewise.engine.optimizers import Solver
 from slopewise.errors import InputError
 from slopewise.lab.fields import Fields
 from slopewise.lab.workbench.bench import MARKS, Bench, Options
+from slopewise.lab.workbench.fitting import loss_of
 from slopewise.lab.workbench.limits import LIMITS, enforce
 from slopewise.lab.workbench.store import STORE
 from slopewise.tables import Kind, ReadOptions, Table, read_table
@@ -44,23 +47,35 @@ def open_run(run: Run) -> dict[str, Any]:
     if not isinstance(source.data, Data):  # Rows that were streamed have to be gathered.
         enforce("cells", source.data.size)
     table, options = _rows_of(source, asked.get("weights"))
-    problem, plan = run.landscape.rates.problem, run.trace.plan
+    plan = run.trace.plan
     reading = {name: asked[name] for name in Reading.__annotations__ if asked.get(name) is not None}
     options |= {
-        "loss": problem.loss,
-        "optimizer": optimizer_from(asked.get("optimizer")),
+        "loss": loss_of(run),
+        "optimizer": None
+        if isinstance(plan.optimizer, Solver)
+        else optimizer_from(asked.get("optimizer")),
         "scale": asked.get("scale") and plan.scale.value,
         "schedule": schedule_from(asked.get("schedule")),
         "lr": None if run.automatic else plan.lr,
         "steps": asked.get("steps") if asked.get("epochs") is None else plan.steps,
         "batch_size": plan.batch_size,
         "seed": plan.seed,
-        "l2": problem.l2,
-        "penalty": "standard" if problem.standard_penalty else None,
-        "intercept": bool(problem.fit_intercept),
-        "start": problem.start.tolist() if problem.start.any() else None,
+        "l2": run.l2,
+        "penalty": "standard" if run.penalty == "standard" else None,
     }
-    bench = Bench(table, run.call.file, options, reading, source.dataset and source.dataset.ledger)
+    if isinstance(run, FormulaRun):
+        options |= {"formula": run.formula, "start": run.problem.given}
+    else:
+        start = run.problem.start.tolist() if run.problem.start.any() else None
+        options |= {"intercept": bool(run.problem.fit_intercept), "start": start}
+    bench = Bench(
+        table,
+        run.call.file,
+        options,
+        reading,
+        source.dataset and source.dataset.ledger,
+        source.encoding,
+    )
     return {"table": OWN, "_key": STORE.keep(bench), "_fresh": True}
 
 

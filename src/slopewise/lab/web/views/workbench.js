@@ -3,7 +3,7 @@ import { box, button, readout } from "../controls.js";
 import { model } from "../workbench/model.js";
 import { plots } from "../workbench/plots.js";
 import { comparison } from "../workbench/runs.js";
-import { columns, method, rate } from "../workbench/settings.js";
+import { columns, formula, method, rate } from "../workbench/settings.js";
 import { Source } from "../workbench/source.js";
 import { takeaway } from "../workbench/takeaway.js";
 import { Workspace } from "../workbench/workspace.js";
@@ -102,7 +102,11 @@ export default function view(figure) {
         source.readers(),
         reason && alert(figure.say("unsuited", { reason })),
       ),
-      box("band choices", part("", isShown, [columns(figure)]), method(figure, run)),
+      box(
+        "band choices",
+        part("choices", isShown, [columns(figure), formula(figure)]),
+        method(figure, run),
+      ),
       box(
         "pace",
         rate(figure, run),

@@ -26,8 +26,8 @@ function grid([heading, ...rows]) {
 }
 
 /** A dot for each value, on the line of its interval. One that may be zero is hollow.
- * @param {{title: string, unit: string, rows: [string, number, number?, number?][]}} effects */
-function intervals({ title, unit, rows }) {
+ * @param {{title: string, unit: string, isRelative: boolean, rows: [string, number, number?, number?][]}} effects */
+function intervals({ title, unit, isRelative, rows }) {
   const values = rows.flatMap(([, ...numbers]) => numbers.map(Number));
   const [least, most] = [Math.min(0, ...values), Math.max(0, ...values)];
   const share = (/** @type {number} */ value) => (100 * (value - least)) / (most - least || 1);
@@ -45,7 +45,7 @@ function intervals({ title, unit, rows }) {
     return [
       ["span", { title: name }, name],
       ["div", track, ["i", {}], ["b", {}]],
-      ["span", {}, label[0]],
+      ["span", {}, isRelative ? `±${format(50 * (high - low), 2)}%` : label[0]],
     ];
   });
   return panel(title, box("effects", ...lines), caption(unit));

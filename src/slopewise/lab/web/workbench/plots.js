@@ -1,4 +1,4 @@
-/** A run's four plots: its predictions, its residuals, its loss curve and its path. */
+/** A run's plots: its predictions, its residuals, its loss curve and its path. */
 import { drawOptimum } from "../charts.js";
 import { box, caption, menu, panel, setting } from "../controls.js";
 import { Plot } from "../plot.js";
@@ -16,10 +16,16 @@ export function plots(figure) {
   const { words } = figure;
 
   /** @param {Plot} plot @param {any} rows @param {string[]} titles @param {string} remark */
-  function scatter(plot, { points, guide, x, y }, [name, xTitle, yTitle], remark) {
+  function scatter(
+    plot,
+    { points, guide, x, y },
+    [name, xTitle, yTitle],
+    remark,
+    kind = "tangent",
+  ) {
     const paint = (/** @type {Pen} */ pen) => {
       pen.dots(points, "miss row", points.length > 150 ? 2 : 2.6);
-      pen.line(guide, "tangent");
+      if (guide.length) pen.line(guide, kind);
       const lost = points.filter((/** @type {Point} */ point) => !pen.sees(point));
       if (2 * lost.length > points.length) warn(pen);
     };
@@ -51,7 +57,7 @@ export function plots(figure) {
     /** @type {Point[][]} */
     const curves = [{ run }, ...kept].map((each) => each.run.curve[axis]);
     const heights = curves.flat().map(([, height]) => height);
-    const start = Math.max(...curves.map((points) => points[0][1]), tolerance);
+    const start = Math.max(...curves.map((points) => points[0][1]), tolerance ?? 1e-300);
     const top = Math.max(start, Math.min(Math.max(...heights), start * (yLog ? 1e6 : 4)));
     // A run that has left the plot for good has nothing more to show.
     const ends = curves.map(
@@ -62,14 +68,14 @@ export function plots(figure) {
     const frame = {
       name: words.curve,
       x: [-0.03 * last, 1.25 * last],
-      y: yLog ? [Math.min(...heights, tolerance) / 5, top * 3] : [-0.04 * top, 1.08 * top],
+      y: yLog ? [Math.min(...heights, tolerance ?? top) / 5, top * 3] : [-0.04 * top, 1.08 * top],
       yLog,
       xTitle: words.step_count,
       yTitle: yLog ? words.excess : words.loss,
     };
     const paint = (/** @type {Pen} */ pen) => {
       drawRuns(pen, run, kept, (each) => each.curve[axis]);
-      if (yLog) pen.level(tolerance, "guide", words.converged);
+      if (yLog && tolerance) pen.level(tolerance, "guide", words.converged);
     };
     const controls = box("fields", setting(figure, "axis"));
     return panel(words.curve, curvePlot.show(frame, paint), controls);
@@ -78,7 +84,6 @@ export function plots(figure) {
   /** @param {any} run @param {Kept[]} kept */
   function path(run, kept) {
     const { path, parameters } = run;
-    if (!path) return panel(words.path, caption(words.no_plane));
     const { across, up } = figure.shown;
     const paint = (/** @type {Pen} */ pen) => {
       for (const line of path.contours) pen.marks.push(contour(pen, line));
@@ -102,28 +107,66 @@ export function plots(figure) {
     };
     const yTitle = words.columns[path.scale];
     const frame = { name: words.path, x: path.x, y: path.y, equal: path.equal, yTitle };
+    if (!parameters.length) {
+      const [xTitle, yTitle] = path.labels;
+      return panel(words.path, pathPlot.show({ ...frame, xTitle, yTitle }, paint));
+    }
     return panel(words.path, pathPlot.show(frame, paint), axis("up", 1), axis("across", 0));
   }
 
-  return (run, kept) => {
-    const { fit, residuals, sample, scores } = run;
+  /** @param {any} run */
+  function rows({ fit, residuals, sample, scores, axes }) {
     const classifies = "accuracy" in scores;
-    const titles = classifies
+    const usual = classifies
       ? [words.classes, words.logit, words.class]
       : [words.fit, words.actual, words.predicted];
-    return box(
-      "panels",
-      scatter(fitPlot, fit, titles, sample),
+    return [
+      scatter(
+        fitPlot,
+        fit,
+        axes ? [words.curve_fit, ...axes] : usual,
+        sample,
+        axes && "accent bold",
+      ),
       scatter(
         residualPlot,
         residuals,
-        [words.residuals, words.predicted, words.residual],
+        [words.residuals, axes?.[0] ?? words.predicted, words.residual],
         classifies ? words.chances_caption : words.residuals_caption,
       ),
-      curve(run, kept),
-      path(run, kept),
+    ];
+  }
+
+  /** @param {{classes: string[], counts: number[][]}} confusion */
+  function classes({ classes, counts }) {
+    const lines = counts.map((line, i) => {
+      const total = line.reduce((sum, count) => sum + count) || 1;
+      const cells = line.map((n) => [
+        "td",
+        { style: `--share: ${(45 * n) / total}%` },
+        String(Math.round(n)),
+      ]);
+      return ["tr", {}, ["th", { scope: "row" }, classes[i]], ...cells];
+    });
+    const head = ["tr", {}, ["td", {}], ...classes.map((name) => ["th", { scope: "col" }, name])];
+    const table = [
+      "table",
+      { "data-readout": "confusion" },
+      ["thead", {}, head],
+      ["tbody", {}, ...lines],
+    ];
+    const scroller = ["div", { class: "scroller confusion", tabindex: 0 }, table];
+    return panel(words.confusion, scroller, caption(words.confusion_caption));
+  }
+
+  return (run, kept) =>
+    box(
+      "panels",
+      ...(run.confusion ? [classes(run.confusion), null] : rows(run)),
+      // A formula's search can land on its answer with no step left to draw.
+      (run.used.lr || run.steps > 0 || kept.length > 0) && curve(run, kept),
+      run.path && path(run, kept),
     );
-  };
 }
 
 /** A run that has not diverged may leave the plot and come back, so all of it is drawn.

@@ -75,12 +75,11 @@ export function comparison(figure, workspace, now) {
 
 /** What is compared, with no sentence in it, for a kept run outlasts a change of language.
  * @param {any} scene */
-function essentials({ target, dropped, terms, used, steps, outcome, loss, scores, curve, path }) {
+function essentials({ target, dropped, used, steps, outcome, loss, scores, curve, path }) {
   const plots = { curve, path: path && { plane: path.plane, points: path.points } };
   return {
     target,
     dropped,
-    terms,
     used,
     steps,
     outcome: { id: outcome.id },
@@ -95,12 +94,20 @@ function essentials({ target, dropped, terms, used, steps, outcome, loss, scores
 function factsOf({ words, scene }, { run, settings }) {
   const { names } = words;
   const column = (/** @type {number} */ number) => scene.names[number - 1];
+  const named = (/** @type {string} */ text) => text.replace(/\$(\d+)/g, (_, n) => column(n));
+  const ofFormula = [
+    [words.formula, named(settings.formula)],
+    [words.start_values, settings.start],
+  ];
+  const ofColumns = [
+    [words.target, column(run.target)],
+    [words.left_out, run.dropped.map(column).join(", ")],
+    [words.terms, named(settings.terms)],
+  ];
   const scores = Object.entries(run.scores);
   /** @type {any[][]} */
   const facts = [
-    [words.target, column(run.target)],
-    [words.left_out, run.dropped.map(column).join(", ")],
-    [words.terms, run.terms.join(", ")],
+    ...(settings.formula ? ofFormula : ofColumns),
     [words.loss_menu, names.loss[run.used.loss] ?? run.used.loss],
     [words.optimizer, names.optimizer[run.used.optimizer]],
     [words.scale, names.scale[run.used.scale]],

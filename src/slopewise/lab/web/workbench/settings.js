@@ -13,6 +13,9 @@ import { rateTrack } from "../rate.js";
 const AROUND_LIMIT = [1 / 300, 6];
 const ANYWHERE = [1e-4, 1e3];
 const NOTCHES = 200;
+const PAUSE = 400; // Milliseconds.
+/** @type {WeakMap<Element, number>} */
+const timers = new WeakMap();
 const CLASSIFYING = ["logistic", "softmax"];
 
 /** A control under its name. @param {Node[]} name @param {Node[]} control */
@@ -57,15 +60,34 @@ export function columns(figure) {
   });
   const names = [...isNumeric.keys()].map((number) => [number, nameOf(number)]);
   const target = Number(state.target) || scene.target;
+  const ticks = [
+    "div",
+    { class: "features", role: "group", "aria-label": words.features },
+    ...boxes,
+  ];
+  const targets = menu(figure, words.target, names, target, chooseTarget);
   return box(
     "settings columns",
-    labelled([words.target], menu(figure, words.target, names, target, chooseTarget)),
-    labelled(
-      [words.features],
-      ["div", { class: "features", role: "group", "aria-label": words.features }, ...boxes],
-    ),
-    labelled([words.terms], ...optional(figure, "terms", words.terms, words.terms_hint)),
+    unused(scene.hasOwnTarget, labelled([words.target], targets)),
+    unused(state.formula, labelled([words.features], ticks)),
+    unused(state.formula, phrase(figure, "terms", words.terms, words.terms_hint)),
   );
+}
+
+/** A formula, which takes the place of the features. @param {Figure} figure */
+export function formula(figure) {
+  const { words, state } = figure;
+  return box(
+    "settings formula",
+    phrase(figure, "formula", words.formula, words.formula_hint),
+    Boolean(state.formula) && phrase(figure, "start", words.start_values, words.start_hint),
+  );
+}
+
+/** A setting that another has made idle keeps its value and its place.
+ * @param {unknown} isIdle @param {any[]} setting */
+function unused(isIdle, [tag, attributes, ...children]) {
+  return [tag, { ...attributes, inert: Boolean(isIdle) }, ...children];
 }
 
 /** The loss and the way to descend it. What is left open shows what was used.
@@ -90,12 +112,12 @@ export function method(figure, run) {
     select("loss", words.loss_menu),
     state.loss === "huber" && typed("delta", "1"),
     select("optimizer"),
-    select("scale"),
+    unused(state.formula, select("scale")),
     select("schedule"),
     typed("steps", state.lr && !state.batch_size ? String(scene.usualSteps) : words.auto),
     typed("batch_size", words.all),
-    typed("l2", words.l2_hint),
-    Boolean(state.l2) && select("penalty"),
+    unused(state.formula, typed("l2", words.l2_hint)),
+    Boolean(state.l2) && unused(state.formula, select("penalty")),
   );
 }
 
@@ -130,16 +152,35 @@ export function rate(figure, run) {
   );
 }
 
-/** A number or a text that may be left empty.
+/** A number that may be left empty.
  * @param {Figure} figure @param {string} field @param {string} name @param {string} placeholder */
-export function optional(figure, field, name, placeholder) {
-  const message = figure.scene.faults?.[field] ?? null;
-  const { scene, state, shown } = figure;
-  // In the state, a text has the columns' numbers for their names.
-  const value =
-    state[field] === shown[field] ? (scene.texts?.[field] ?? state[field]) : state[field];
+function optional(figure, field, name, placeholder) {
+  const message = figure.scene.faults[field] ?? null;
+  const value = figure.state[field];
   const text = typeof value === "string" || Number.isInteger(value) ? value : format(value);
   const change = (/** @type {string} */ typed) => figure.set({ [field]: typed });
-  const input = textInput(name, message, change, { placeholder, value: text });
-  return [input, fault(message)];
+  return [textInput(name, message, change, { placeholder, value: text }), fault(message)];
+}
+
+/** A text that can name columns. Half of one may take long to fit, so it waits for a pause.
+ * @param {Figure} figure @param {string} field @param {string} name @param {string} placeholder
+ * @param {Node[]} label */
+export function phrase(figure, field, name, placeholder, label = [name]) {
+  const { scene, state, shown } = figure;
+  const message = scene.faults[field] ?? null;
+  // In the state, the columns' numbers stand for their names.
+  const value = state[field] === shown[field] ? scene.texts[field] : state[field];
+  const onchange = (/** @type {InputEvent} */ { target }) => {
+    if (!target.ariaBusy) return;
+    clearTimeout(timers.get(target));
+    figure.set({ [field]: target.value });
+    target.ariaBusy = null;
+  };
+  const oninput = (/** @type {InputEvent} */ { target }) => {
+    clearTimeout(timers.get(target));
+    timers.set(target, setTimeout(onchange, PAUSE, { target }));
+    target.ariaBusy = "true";
+  };
+  const input = textInput(name, message, () => {}, { placeholder, value, oninput, onchange });
+  return labelled(label, input, fault(message));
 }

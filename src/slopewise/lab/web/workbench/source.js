@@ -1,6 +1,6 @@
 /** Getting a table onto the workbench: chosen, dropped, pasted, or one that is there already. */
 import { box, button, menu } from "../controls.js";
-import { labelled, optional } from "./settings.js";
+import { labelled, phrase } from "./settings.js";
 
 /** @typedef {import("./workspace.js").Table} Table */
 
@@ -117,7 +117,7 @@ export class Source {
         "settings",
         ...controls,
         ...marks.map(([mark, label]) =>
-          labelled(flagged(mark, label), ...optional(this.#figure, mark, label, words.auto)),
+          phrase(this.#figure, mark, label, words.auto, flagged(mark, label)),
         ),
       ),
     ];

@@ -83,7 +83,9 @@ export class Workspace {
 
   /** @param {string} id */
   example(id) {
-    return this.#tables.find((table) => table.id === id) ?? this.#add({ id });
+    const { blank, exampleSettings } = this.#figure.scene;
+    const settings = { ...blank, ...exampleSettings[id] };
+    return this.#tables.find((table) => table.id === id) ?? this.#add({ id, settings });
   }
 
   /** @param {Table} table */
