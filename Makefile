@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lab bench lint
+.PHONY: demo test browsers lab bench lint
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
 
 test: .venv/.test
 	$(BIN)/pytest -n auto --dist loadfile
+
+browsers: .venv/.browsers
+	xvfb-run --auto-servernum $(BIN)/pytest tests/lab/other_browsers.py
 
 lab: .venv/.base
 	$(BIN)/slopewise lab

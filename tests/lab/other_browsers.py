@@ -57,7 +57,7 @@ class Page:
         """An element, once the figure has had its last reply."""
         settled = WebDriverWait(self.driver, 180, 0.05)
         settled.until_not(lambda driver: driver.find_elements(By.CSS_SELECTOR, BUSY))
-        element = self.driver.find_element(by, selector)
+        element = WebDriverWait(self.driver, 30).until(lambda d: d.find_element(by, selector))
         self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
         return element
 
@@ -93,8 +93,10 @@ def test_the_player_runs_a_typed_spec_and_keeps_it(page):
     assert page.value("result") == "8.0"
 
 
-def test_the_workbench_fits_a_file_cures_a_divergence_and_keeps_both(page):
+def test_the_workbench_fits_a_file_cures_a_divergence_and_keeps_both(page, tmp_path):
     page.go("en/workbench/")
+    page.press("Cooling tea")
+    assert float(page.value("r2")) > 0.99
     page.field("Table").send_keys(str(FLATS))
     page.find(".own")
     r2 = sw.fit(FLATS).r2
@@ -104,6 +106,17 @@ def test_the_workbench_fits_a_file_cures_a_divergence_and_keeps_both(page):
     page.press("Keep this run")
     page.press("Apply the remedy")
     assert page.value("outcome") == "converged"
+
+    page.go("en/")
+    page.go("en/workbench/")
+    (other := tmp_path / "other.csv").write_text("x,y\n0,1\n1,3\n2,5\n")
+    page.field("Table").send_keys(str(other))
+    page.find(".own + .own")
+    assert float(page.value("r2")) == pytest.approx(1)
+    for _ in range(2):  # These browsers bring the first page back alive, from their cache.
+        page.driver.back()
+    page.find(".own + .own")
+    assert float(page.value("r2")) == pytest.approx(r2)
 
     page.find("a[hreflang=ru]").click()
     WebDriverWait(page.driver, 30).until(lambda driver: "/ru/" in driver.current_url)

@@ -217,7 +217,7 @@ def test_a_bad_table_is_refused_with_its_cause_and_the_last_one_stays(content, c
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"y\n1\n2\n", "At least one feature"),
+        (b"y\n1\n2\n", "no column to predict “y” from"),
         (b"x,y\n1e120,1e-120\n-2e120,3e-120\n", "“x” and “y” differ by a factor of over 1e120"),
     ],
     ids=range(2),

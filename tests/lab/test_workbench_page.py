@@ -205,10 +205,12 @@ def test_a_table_is_sent_once_and_again_only_if_the_lab_has_lost_it(visit):
 
 @pytest.mark.only_on("server")
 def test_the_command_opens_the_workbench_on_a_file(start_lab, visit):
-    _, address = start_lab(FLATS)
+    _, address = start_lab(FLATS, "--categories", "district")
     tab = visit(address, root=f"http://{urlsplit(address).netloc}/")
     tab.expect(tab.readout("table")).to_contain_text("120 rows")
-    assert tab.page.url.endswith("/en/workbench/?table=own")
+    tab.expect(tab.readout("command")).to_contain_text("--categories district")
+    assert "/en/workbench/?table=own" in tab.page.url
+    assert "key" not in tab.page.url
     assert tab.go(tab.page.url).value("r2") == sw.fit(FLATS).r2
     command = [sys.executable, "-m", "slopewise", "lab", "--no-browser", "none.csv"]
     missing = subprocess.run(command, capture_output=True, text=True, timeout=60)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from slopewise.cli import options as o
+from slopewise.cli.parsing import names
 from slopewise.errors import InputError
 from slopewise.words import say
 
@@ -20,6 +21,8 @@ def lab(
     header: o.Header = None,
     encoding: o.Name = None,
     sheet: o.Name = None,
+    missing: o.Words = None,
+    categories: o.Words = None,
     lang: o.LangIfGiven = None,
 ) -> None:
     from slopewise.lab import server
@@ -31,7 +34,14 @@ def lab(
         from slopewise.lab.workbench import open_file
 
         state = open_file(
-            file, sep=sep, decimal=decimal, header=header, encoding=encoding, sheet=sheet
+            file,
+            sep=sep,
+            decimal=decimal,
+            header=header,
+            encoding=encoding,
+            sheet=sheet,
+            missing=names(missing),
+            categories=names(categories),
         )
         page += f"workbench/#key={state['_key']}"  # A browser sends the fragment nowhere.
     listener = server.listen(port)

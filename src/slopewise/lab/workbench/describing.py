@@ -45,7 +45,7 @@ def table(bench: Bench, options: Options, lang: str) -> Json:
         "hasOwnTarget": bool(LEFT_SIDE.match(options["formula"] or "")),
         "notes": [] if options["formula"] else _own_notes(bench, options, lang),
         "menus": choices.menus(bench),
-        "isFromFile": bench.origin is None,
+        "isFromFile": bool(bench.file) and bench.origin is None,
     }
 
 

@@ -20,7 +20,6 @@ from slopewise.engine.losses import Loss
 from slopewise.engine.models.linear import LinearProblem
 from slopewise.engine.models.softmax import SoftmaxProblem
 from slopewise.engine.solvers.levenberg_marquardt import LevenbergMarquardt
-from slopewise.errors import InputError
 from slopewise.formula.equation import LEFT_SIDE
 from slopewise.lab.workbench.bench import MARKS, Bench, Options
 from slopewise.lab.workbench.columns import quoted
@@ -75,12 +74,10 @@ def for_fit(bench: Bench, options: Options) -> Options:
         if not LEFT_SIDE.match(formula):
             formula = f"{quoted(options['target'])} = {formula}"
         return plain | NOT_FOR_FORMULAS | {"formula": formula, "target": None, "scale": None}
-    unused, terms = {options["target"], *options["drop"]}, options["terms"]
-    has_usual = any(column.width and column.name not in unused for column in bench.offered)
-    if not (has_usual or terms):
-        raise InputError("lab_workbench.no_features", target=options["target"])
-    if not terms:
+    if not (terms := options["terms"]):
         return plain | {"features": None}
+    unused = {options["target"], *options["drop"]}
+    has_usual = any(column.width and column.name not in unused for column in bench.offered)
     enforce("features", bench.width + len(terms))
     enforce("cells", bench.table.rows * len(terms))
     usual = bench.usual_features(options) if has_usual else []

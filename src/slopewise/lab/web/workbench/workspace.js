@@ -221,8 +221,8 @@ export class Workspace {
     const key = /^#key=([\w-]+)$/.exec(location.hash)?.[1];
     if (!key) return false;
     history.replaceState(null, "", location.pathname + location.search);
-    const table = this.#tables.find((each) => each.key === key) ?? this.#add({ key });
-    this.#show(table, table.settings);
+    const known = this.#tables.find((each) => each.key === key);
+    this.#show(known ?? this.#add({ key }), known?.settings ?? { _fresh: true });
     return true;
   }
 
