@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 ALL = [
+    "first_calls",
     "losses",
     "fits",
     "trust",

@@ -26,7 +26,8 @@ def main():
     def medians():
         return [statistics.median(timeit.repeat(f, number=1, repeat=9)) for f in calls.values()]
 
-    quiet = medians()
+    for _ in range(15):  # Until the loops are compiled.
+        quiet = medians()
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as rival:
         try:
             crowded = medians()

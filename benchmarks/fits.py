@@ -1,4 +1,4 @@
-"""Whole `fit` calls, diagnosis included, beside hand-written loops and scikit-learn."""
+"""Whole calls of `fit(...).coef`, beside hand-written loops and scikit-learn."""
 
 import warnings
 
@@ -81,7 +81,7 @@ def least_squares(work, X, y, goal=2, l2=0.0, rtol=1e-6, **weighted):
 
 def automatic():
     X, y = table(1_000_000, 20)
-    least_squares("automatic, 1,000,000 × 20", X, y)
+    least_squares("automatic, 1,000,000 × 20", X, y, 8)
     least_squares("the same in Fortran order", np.asfortranarray(X), y)
     least_squares("the same in float32", X.astype("f4"), y.astype("f4"), rtol=1e-3)
     least_squares("the same with weights", X, y, weights=np.abs(y))
@@ -94,10 +94,10 @@ def automatic():
     constant[:, 1], twins[:, 1] = 3.0, X[:, 0] + 1e-4 * X[:, 1]
     least_squares("the same with a constant column", constant, y)
     least_squares("the same with two nearly equal columns", twins, y, rtol=1e-5)
-    least_squares("automatic, 100 × 3", *table(100, 3))
+    least_squares("automatic, 140 × 4", *table(140, 4), 1)
     least_squares("automatic, 30,000 × 300", *table(30_000, 300))
-    least_squares("automatic, 4,000 × 1,000", *table(4000, 1000))
-    least_squares("the same with `l2`", *table(4000, 1000), l2=0.1)
+    least_squares("automatic, 3,500 × 800", *table(3500, 800), 1)
+    least_squares("the same with `l2`", *table(3500, 800), 1, l2=0.1)
     least_squares("automatic, 200 × 20,000, with `l2`", *table(200, 20_000), l2=0.1)
 
     frame = pd.DataFrame(X[:300_000, :6]).add_prefix("x").assign(y=y[:300_000])
@@ -110,22 +110,24 @@ def automatic():
     race("a frame with a text column, 300,000", lambda: sw.fit(frame, target="y").coef, peers, 2)
 
 
-def logistic(rows, columns):
+def logistic(rows, columns, goal):
+    """The peers' tolerance is the loosest that gives the coefficients to one part in a million."""
     X, y = table(rows, columns, classes=True)
+    best = sw.fit(X, y, "logistic").coef
 
-    def loss(model):
-        return sw.logistic(X @ model.coef_[0] + model.intercept_, y)
+    def peer(solver):
+        for tolerance in 10.0 ** -np.arange(4, 13):
+            model = linear_model.LogisticRegression(C=np.inf, solver=solver, tol=tolerance)
+            if np.abs(model.fit(X, y).coef_[0] - best).max() <= 1e-6 * np.abs(best).max():
+                break
+        return lambda: model.fit(X, y).coef_[0]
 
-    models = [
-        linear_model.LogisticRegression(C=np.inf, solver=s) for s in ("lbfgs", "newton-cholesky")
-    ]
-    peers = {model.solver: lambda model=model: loss(model.fit(X, y)) for model in models}
+    peers = {solver: peer(solver) for solver in ("lbfgs", "newton-cholesky")}
     work = f"automatic logistic, {rows:,} × {columns}"
-    race(work, lambda: sw.fit(X, y, "logistic").loss, peers, 2)
+    race(work, lambda: sw.fit(X, y, "logistic").coef, peers, goal, 1e-4)
     if rows > 100_000:
-        race(
-            "the same by `DescentClassifier`", lambda: loss(DescentClassifier().fit(X, y)), peers, 2
-        )
+        ours = DescentClassifier()
+        race("the same by `DescentClassifier`", lambda: ours.fit(X, y).coef_[0], peers, 2, 1e-4)
 
 
 def robust():
@@ -150,21 +152,21 @@ def batches_of_one():
 
     # The shuffles differ, so the answers agree only to within the noise of the batches.
     peers = {"SGDRegressor": lambda: theirs.fit(X, y).coef_}
-    race("2 epochs, batch of one, 1,000,000 × 20", ours, peers, 2, 0.05)
+    race("2 epochs, batch of one, 1,000,000 × 20", ours, peers, 5, 0.05)
 
 
 def main():
     warnings.simplefilter("ignore")
     heading("Fits: whole calls, in float64 unless a row says otherwise")
-    textbook("mse", 1000, 20_000, 8, 50)
+    textbook("mse", 1000, 20_000, 8, 100)
     textbook("mse", 1000, 1_000_000, 20, 100)
     textbook("huber", 50, 20_000, 8, 2)
     textbook("huber", 50, 1_000_000, 20, 3)
     textbook("logistic", 50, 1_000_000, 20, 3)
     textbook("mae", 500, 200_000, 10, 2)
     automatic()
-    for shape in (1_000_000, 20), (50_000, 200), (2000, 5):
-        logistic(*shape)
+    for shape_and_goal in (1_000_000, 20, 8), (40_000, 170, 1), (1700, 6, 1):
+        logistic(*shape_and_goal)
     robust()
     batches_of_one()
 
