@@ -192,3 +192,21 @@ def test_a_small_coefficient_still_moves_beside_a_vast_intercept():
         weights=[0.5888972965173435, 0.3009083920707174],
     )
     assert run.outcome == "converged"
+
+
+@pytest.mark.parametrize("blend", [0, 0.9, 0.999999])
+def test_many_columns_whether_or_not_their_factor_whitens_them(blend, table):
+    X, y = table(0, 700, 520)
+    X[:, 1] = blend * X[:, 0] + (1 - blend) * X[:, 1]
+    expected = np.linalg.lstsq(np.column_stack([X, np.ones(700)]), y)[0]
+    assert sw.fit(X, y).path[-1] == approx(expected, rel=1e-7, abs=1e-10)
+    assert sw.analyze(X, y, scale="whiten").lr_limit == approx(1)
+
+
+@pytest.mark.parametrize("shape", [(3000, 4), (3000, 120)])
+def test_the_curvature_at_the_optimum_is_true_even_if_newtons_method_never_needed_it(shape, table):
+    X, y = table(0, *shape, classes=True)
+    land = sw.analyze(X, y, "logistic")
+    A = np.column_stack([X, np.ones(len(X))])
+    p = 1 / (1 + np.exp(-A @ land.optimum.params))
+    assert land.condition == approx(np.linalg.cond(A.T * (p * (1 - p)) @ A), rel=1e-2)

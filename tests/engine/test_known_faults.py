@@ -147,8 +147,8 @@ def test_a_constant_target_has_no_r2(loss, value):
 @pytest.mark.parametrize("completely", [True, False])
 def test_separable_classes_never_converge(completely, table):
     X, y = table(rows=200, classes=True)
-    # One class has a column to itself: in every row, or only in a few.
-    X[:, 1] = (2 * y - 1) * (1 + X[:, 1] ** 2) if completely else y * (np.arange(200) < 20)
+    # One class has a column to itself: in every row, or in too many for a rare category.
+    X[:, 1] = (2 * y - 1) * (1 + X[:, 1] ** 2) if completely else y * (np.arange(200) < 60)
     with pytest.warns(sw.ConvergenceWarning, match="l2"):
         run = sw.fit(X, y, loss="logistic")
     finding = found(run, "separable")
@@ -163,4 +163,4 @@ def test_a_far_outlier_is_not_mistaken_for_separation(table):
     X[0, 0] = 999_999
     for y[0] in (0, 1):
         run = sw.fit(X, y, loss="logistic")
-        assert (run.outcome, run.findings) == ("converged", [])
+        assert (run.outcome, run.diagnosis) == ("converged", [])

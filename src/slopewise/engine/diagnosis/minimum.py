@@ -132,12 +132,12 @@ class LastPoint:
             if any(rise(h) < -allowed for h in lengths):
                 return Doubt.FAR
             # It is no plateau if the function never depended on it, as with collinear columns.
-            first = self.objective.value_and_grad(self.trace.path[0])[1] / self.curvature.scale
-            slope = abs(first @ self.curvature.eigenvectors[axis])
-            return None if slope < 1e-9 * np.linalg.norm(first) else Doubt.FLAT
+            at_start = self.objective.value_and_grad(self.trace.path[0])[1] / self.curvature.scale
+            slope = abs(at_start @ self.curvature.eigenvectors[axis])
+            return None if slope < 1e-9 * np.linalg.norm(at_start) else Doubt.FLAT
         shortest = max(10 * abs(self.newton_step[axis]), np.sqrt(200 * rounding / upward))
-        h = max(shortest, 100 * NEGLIGIBLE * self._extents[axis])
-        h = h or NEGLIGIBLE / np.abs(direction / self.sizes).max()
+        h = float(max(shortest, 100 * NEGLIGIBLE * self._extents[axis]))
+        h = float(h or NEGLIGIBLE / np.abs(direction / self.sizes).max())
         # A function that rounds coarsely needs a longer step, and a narrow basin a shorter one.
         first = rise(h)
         others = [100 * h] if abs(first) <= rounding else [max(h / 100, shortest), shortest]

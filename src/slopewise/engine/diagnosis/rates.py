@@ -82,7 +82,7 @@ class RateAnalysis:
         """Exact where the limit is, and otherwise an estimate from the Hessian at the optimum."""
         if self.certainty is Certainty.UNKNOWN:
             return None
-        if not self.problem.optimum.exists:
+        if self.problem.loss.classifies and not self.problem.optimum.exists:
             return math.inf
         # The margin keeps rounding from leaving a run of just this length a hair short.
         return self.local.steps_needed(self.linear, lr, tolerance or 0.999 * self.problem.tolerance)
@@ -116,7 +116,7 @@ class RateAnalysis:
         size, root = len(forward), math.sqrt(problem.curvature)
         error = np.zeros(size)
         if problem.loss.quadratic:
-            error = problem.geometry.whitening.point(problem.start - problem.optimum.params)[:size]
+            error = problem.geometry.whitening.point(problem.start - problem.reference)[:size]
         if self.scale is Scale.WHITEN:  # There the Hessian is a multiple of the identity.
             return Spectrum(np.full(size, problem.curvature), forward, (root * error) ** 2 / 2)
         return Spectrum.of(root * forward, backward / root, root * error)

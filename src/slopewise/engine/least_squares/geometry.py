@@ -10,6 +10,7 @@ from slopewise.engine.least_squares.summary import Summary
 from slopewise.engine.least_squares.whitening import RESOLUTION, Whitening
 from slopewise.engine.linalg import principal_axes, product, reciprocal, thin_svd, widened
 
+MANY = 100  # With more columns than this, an eigendecomposition is a large part of a fit.
 WIDE = 500  # With more columns than this and fewer rows, no square matrix of columns is formed.
 
 
@@ -39,14 +40,9 @@ class Geometry:
         self.is_projected = penalty > 0 and len(self.spread) > max(len(root) + 1, WIDE)
 
     def scaling(self, scale: Scale) -> Scaling:
-        if scale is Scale.WHITEN:
-            return self.whitening
         if scale is Scale.NONE:
-            centre, size = np.zeros_like(self.centre), np.ones_like(self.spread)
-        else:
-            centre, size = self.centre, np.where(self.spread > 0, self.spread, self.penalty**0.5)
-        size = size / self.units
-        return Scaling(centre, reciprocal(size), size, self.fit_intercept, None, self._units)
+            return self._unscaled
+        return self.whitening if scale is Scale.WHITEN else self._standardising
 
     def scaled_root(self, scale: Scale) -> Array:
         if scale is Scale.WHITEN:
@@ -72,7 +68,7 @@ class Geometry:
     @cached
     def whitener(self) -> Whitening:
         if not self.penalty:
-            return Whitening.of_axes(*self.axes, self.spread)
+            return self._triangular or Whitening.of_axes(*self.axes, self.spread)
         basis, root = self._span
         noise = self._noise / self.units if basis is None else np.zeros(len(basis))
         return Whitening.of_penalised(root, noise, self.penalty)
@@ -113,7 +109,32 @@ class Geometry:
         return self.scaling(scale).point(self.whitening.params(np.eye(self.rank + 1))).T
 
     @cached
+    def _unscaled(self) -> Scaling:
+        return self._diagonal(np.zeros_like(self.centre), np.ones_like(self.spread))
+
+    @cached
+    def _standardising(self) -> Scaling:
+        return self._diagonal(
+            self.centre, np.where(self.spread > 0, self.spread, self.penalty**0.5)
+        )
+
+    def _diagonal(self, centre: Array, size: Array) -> Scaling:
+        size = size / self.units
+        return Scaling(centre, reciprocal(size), size, self.fit_intercept, None, self._units)
+
+    @cached
+    def _triangular(self) -> Whitening | None:
+        """For many columns, the whitening by the summary's own factor, where that serves."""
+        size = len(self.spread)
+        if self.penalty or not MANY < size <= len(self.root) or np.tril(self.root, -1).any():
+            return None
+        is_resolved = (self.spread > 1e6 * self._noise).all()
+        return Whitening.of_triangle(self.root[:size], self.spread) if is_resolved else None
+
+    @cached
     def _whitened_root(self) -> Array:
+        if self._triangular:
+            return np.eye(*self.root.shape)
         return product(self._span[1], self.whitening.forward)
 
     @cached

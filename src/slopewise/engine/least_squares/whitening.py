@@ -5,7 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.engine.arrays import Array
-from slopewise.engine.linalg import principal_axes, product, reciprocal, widened
+from slopewise.engine.linalg import (
+    invert_triangle,
+    principal_axes,
+    product,
+    reciprocal,
+    spectral_norm,
+    widened,
+)
 
 RESOLUTION = 1e-12  # A singular value this much smaller than the largest is rounding noise.
 NEGLIGIBLE = 1e-7  # Along an axis with so small a one, the loss changes only in its last digits.
@@ -28,6 +35,19 @@ class Whitening(NamedTuple):
         forward = axes.T * reciprocal(size)[:, None] / singular_values
         condition = float(singular_values[0] / singular_values[-1]) if len(axes) else 1.0
         return cls(forward, axes.T * size[:, None] * singular_values, condition)
+
+    @classmethod
+    def of_triangle(cls, triangle: Array, size: Array) -> "Whitening | None":
+        """From a triangular factor of the covariance, which spares an eigendecomposition.
+
+        None unless the columns, divided by `size`, are plainly well conditioned.
+        """
+        standardised = triangle * reciprocal(size)
+        if np.abs(standardised.diagonal()).min() < 1e-3:
+            return None
+        inverse = invert_triangle(standardised)
+        condition = spectral_norm(standardised) * spectral_norm(inverse)
+        return cls(inverse / size[:, None], triangle.T, condition) if condition < 300 else None
 
     @classmethod
     def of_penalised(cls, root: Array, noise: Array, penalty: float) -> "Whitening":

@@ -118,7 +118,12 @@ class LinearProblem:
         """The whitened Hessian, `Geometry.to_whitened`, and the whitened way back to the start."""
         forward, backward = self.geometry.to_whitened(scale)
         error, size = self.geometry.whitening.point(self.start - self.optimum.params), len(forward)
-        return self.solution.hessian[:size, :size], forward, backward, error[:size]
+        if (hessian := self.solution.hessian) is None:
+            risk = replace(self._whitened_risk(), prediction=self.typical.prediction)
+            hessian = risk.smoothed(self.solution.width).hessian(
+                self.solution.points[-1], may_sample=True
+            )
+        return hessian[:size, :size], forward, backward, error[:size]
 
     @property
     def is_small(self) -> bool:
@@ -165,12 +170,18 @@ class LinearProblem:
         exists = not self.separation or self.separation.is_rare_category
         return Optimum(params, *self.parts(params), float(self.solution.losses[-1]), exists)
 
+    @property
+    def reference(self) -> Array:
+        """What runs are judged against, which does not need the optimum's last digits."""
+        is_enough = self.loss.quadratic and not self._is_ill_conditioned
+        return self.geometry.least_squares if is_enough else self.optimum.params
+
     @cached
     def tolerance(self) -> float:
         """The excess below which a run has converged."""
         loss, geometry = self.loss, self.geometry
         sizes = np.append(np.abs(geometry.centre) + geometry.spread, 1.0)
-        rounding = 8 * loss.precision * float(np.abs(self.optimum.params) @ sizes)
+        rounding = 8 * loss.precision * float(np.abs(self.reference) @ sizes)
         unavoidable = self._cost_of(rounding) if loss.residual_based else 0.0
         if not loss.quadratic:  # There the excess is a difference of two rounded losses.
             unavoidable += 100 * loss.precision * abs(self.optimum.loss)
@@ -186,15 +197,17 @@ class LinearProblem:
         """How far each of these losses, taken at these parameters, lies above the minimum."""
         if not self.loss.quadratic:
             return np.maximum(losses - self.optimum.loss, 0.0)
-        errors = params - self.optimum.params  # Subtracting two losses would cancel.
+        errors = params - self.reference  # Subtracting two losses would cancel.
         return self.curvature / 2 * self.geometry.squares(errors, of_target=False)
 
     @property
     def needs_refining(self) -> bool:
         """Whether passes with exact gradients are cheap, or needed to keep eight digits."""
-        geometry = self.geometry
-        is_hard = not geometry.is_projected and geometry.whitener.condition > 1e3
-        return is_hard or self.data.size <= SMALL
+        return self._is_ill_conditioned or self.data.size <= SMALL
+
+    @property
+    def _is_ill_conditioned(self) -> bool:
+        return not self.geometry.is_projected and self.geometry.whitener.condition > 1e3
 
     @cached
     def refinement(self) -> list[Array]:

@@ -16,6 +16,8 @@ from slopewise.engine.optimizers import Solver
 from slopewise.engine.solvers.line_search import line_search
 
 MOST_STEPS = 1000
+PASS = 15  # For this many parameters, measuring the Hessian costs as much as one step.
+FLATTER = 0.4  # Just above 1/e, so that the full step is kept along an exponential tail too.
 SHARPEST = 1e-9  # The narrowest smoothing, as a share of a typical residual.
 
 
@@ -48,12 +50,15 @@ class ConvexObjective(Objective):
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """The points visited, whether the last is the minimum, and the Hessian there."""
+    """The points visited, and whether the last is the minimum."""
 
     points: Array
     losses: Array
     converged: bool
-    hessian: Array
+    #: The Hessian at the end, unless the iteration was so quick that it never needed one.
+    hessian: Array | None
+    #: The width of the last stage's smoothing.
+    width: float = 0.0
 
 
 @np.errstate(all="ignore")
@@ -86,12 +91,12 @@ def minimize(
             is_last = not stage.is_smoothed or width < max(sharpest, resolution)
             if is_last or len(run.points) > MOST_STEPS:
                 path = np.array(run.points), np.array(run.losses)
-                return Solution(*path, bool(converged and is_last), run.hessian)
+                return Solution(*path, bool(converged and is_last), run.measured, width)
             width /= 10
 
 
 class _Iteration:
-    """The points so far, and the Hessian as it was last measured."""
+    """The points so far, an estimate of the Hessian, and the one that was last measured."""
 
     def __init__(
         self, objective: ConvexObjective, start: Array, hessian: Array, typical: Typical
@@ -99,6 +104,7 @@ class _Iteration:
         self.objective, self.hessian, self.typical = objective, hessian, typical
         value, self.gradient = objective.value_and_grad(start)
         self.points, self.losses = [start], [value]
+        self.measured: Array | None = None
         self.longest_step = 1000 * typical.residual  # It applies where the loss is straight.
 
     def try_point(self, stage: ConvexObjective, point: Array) -> None:
@@ -112,21 +118,28 @@ class _Iteration:
         """Step until the Newton decrement is within `tolerance`; False if it never is."""
         point, (value, gradient) = self.points[-1], self._evaluate(stage)
         before, measured_at, stalls = math.inf, np.full_like(point, math.inf), 0
+        self.measured, last_measured = None, 0
         for step in range(MOST_STEPS + 1 - len(self.points)):
             direction, decrement = self._direction(gradient)
-            # The Hessian costs as much as several steps, so it waits until progress slows or ends.
-            is_stale = np.linalg.norm(point - measured_at) > width / 100
-            if decrement > before / 100 or (decrement <= tolerance and is_stale):
+            # Measuring the Hessian can cost many steps, so it waits until progress has been slow
+            # for as long. At the end it shows that a slow run has arrived, and adds digits.
+            is_due = step - last_measured >= len(point) // PASS
+            is_slow = is_due and decrement > before / 100
+            has_moved = np.linalg.norm(point - measured_at) > width / 100
+            is_stale = has_moved and (self.measured is not None or len(point) < 4 * PASS)
+            if is_slow or (decrement <= tolerance and is_stale):
                 # After many steps, a sample of the rows may be what is slowing them.
-                self.hessian, measured_at = stage.hessian(point, may_sample=step < 12), point
+                self.hessian = self.measured = stage.hessian(point, may_sample=step < 12)
+                measured_at, last_measured = point, step
                 direction, decrement = self._direction(gradient)
             # The predictions are rounded, which blurs both where the point is and its loss.
             rounding = 8 * EPS * float(np.linalg.norm(point))
             noise = rounding * self.typical.loss / self.typical.residual
             earlier = gradient
-            moved, value, gradient = line_search(stage, point, direction, value, gradient, noise)
-            if not np.isfinite(measured_at).any():
-                self._rescale(moved - point, gradient - earlier)
+            moved, value, gradient = line_search(
+                stage, point, direction, value, gradient, noise, FLATTER
+            )
+            self._update(moved - point, gradient - earlier)
             stalls = stalls + 1 if np.linalg.norm(moved - point) <= rounding else 0
             if stalls > 3 or (moved is point and (stalls > 1 or decrement <= tolerance)):
                 return decrement <= max(1e4 * tolerance, 100 * noise)
@@ -153,10 +166,16 @@ class _Iteration:
         self.losses.append(value)
         self.gradient = gradient
 
-    def _rescale(self, move: Array, change: Array) -> None:
-        """Until the Hessian is measured, take its size from how a move changed the gradient."""
-        if min(seen := change @ move, expected := move @ self.hessian @ move) > 0:
-            self.hessian = self.hessian * (seen / expected)
+    def _update(self, move: Array, change: Array) -> None:
+        """Between measurements, learn from how a move changed the gradient, as BFGS does."""
+        image = self.hessian @ move
+        if min(seen := change @ move, expected := move @ image) > 0:
+            if self.measured is None:  # Even the Hessian's size is then only a guess.
+                self.hessian, image = self.hessian * (seen / expected), image * (seen / expected)
+                expected = seen
+            self.hessian = (
+                self.hessian + np.outer(change, change / seen) - np.outer(image, image / expected)
+            )
 
     def _direction(self, gradient: Array) -> tuple[Array, float]:
         """Newton's step, damped to stay finite where the loss is straight, and its decrement."""
@@ -168,6 +187,8 @@ class _Iteration:
 
 def separating_direction(objective: Objective, found: Solution) -> Array | None:
     """A direction in which the loss falls for ever, if the iteration was running off along one."""
+    if found.hessian is None:  # Running off is slow.
+        return None
     curvatures, axes = np.linalg.eigh(found.hessian)
     flat = axes[:, curvatures < 1e-9]
     direction = flat @ (found.points[-1] @ flat)
