@@ -20,8 +20,6 @@ class Sample(NamedTuple):
 
     step: int
     gradient_norm: float
-    #: The sum of the gradient's absolute values.
-    gradient_sum: float
     rate: float
 
 
@@ -34,6 +32,8 @@ class Loop:
         self.models: WeakSet[torch.nn.Module] = WeakSet()
         self.losses = array("d")
         self.samples: list[Sample] = []
+        #: The sum of the first gradient's absolute values.
+        self._first_gradient_sum = 0.0
         self.curvatures: dict[int, Curvature] = {}
         self.findings: list[LoopFinding] = []
         #: The updates seen while the weights were followed, and the weights that they changed.
@@ -94,14 +94,15 @@ class Loop:
         return new
 
     def take_sample(self, scale: float) -> None:
-        norm = total = 0.0
+        norm = 0.0
         for weight in self.weights:
             if (gradient := weight.gradient()) is not None:
                 values = (gradient.coalesce().values() if gradient.is_sparse else gradient).detach()
                 norm = math.hypot(norm, torch.linalg.vector_norm(values).item())
-                total += float(values.abs().sum(dtype=torch.float32))
+                if not self.samples:
+                    self._first_gradient_sum += float(values.abs().sum(dtype=torch.float32)) / scale
         rate = self.optimizer.rate() if self.optimizer else math.nan
-        self.samples.append(Sample(self.step, norm / scale, total / scale, rate))
+        self.samples.append(Sample(self.step, norm / scale, rate))
 
     def fill_in_rate(self, rate: float) -> None:
         """An optimiser is known only from its first step, which follows the first samples."""
@@ -175,7 +176,7 @@ class Loop:
         if limit and not self.is_adaptive:
             return limit / (5 if self.is_network else 2) * (1 - momentum) / (1 + momentum)
         # At this rate the first step would take a tenth off the loss.
-        slope = first.gradient_sum if self.is_adaptive else first.gradient_norm**2
+        slope = self._first_gradient_sum if self.is_adaptive else first.gradient_norm**2
         rate = self.losses[0] / 10 / slope * (1 - momentum) / self.steps_per_update
         return min(rate, limit / 4) if limit else rate
 

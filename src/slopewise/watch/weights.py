@@ -28,7 +28,8 @@ class Snapshot(NamedTuple):
     def of(cls, tensor: Tensor) -> "Snapshot":
         dense = tensor.detach().to_dense()
         flat = (torch.view_as_real(dense.resolve_conj()) if dense.is_complex() else dense).flatten()
-        checksum = flat.view(INTEGERS[flat.element_size()]).sum()
+        bits = flat.view(INTEGERS[flat.element_size()])
+        checksum = bits.sum(dtype=bits.dtype)  # It may wrap around, and then needs no wider copy.
         return cls(int(checksum), as_array(flat[:: len(flat) // SAMPLE_SIZE | 1]).copy())
 
     def matches(self, other: "Snapshot | None") -> bool:
@@ -91,11 +92,14 @@ class Weight:
         return None if (tensor := self.tensor()) is None else tensor.grad
 
     def has_gradient(self) -> bool:
-        return (gradient := self.gradient()) is not None and bool(gradient.to_dense().any())
+        return self._present_gradient() is not None
 
     def _present_gradient(self) -> Snapshot | None:
-        gradient = self.gradient()
-        return Snapshot.of(gradient) if gradient is not None and self.has_gradient() else None
+        """None where it is missing or zero. The sample nearly always settles that."""
+        if (gradient := self.gradient()) is None:
+            return None
+        snapshot = Snapshot.of(gradient)
+        return snapshot if snapshot.sample.any() or gradient.to_dense().any() else None
 
 
 class OptimizerRecord:
