@@ -285,6 +285,12 @@ def test_an_exact_copy_is_dropped_but_not_a_near_one_that_matters():
     assert sw.fit(X, y, **run.findings[0].remedy).loss == approx(run.loss)
 
 
+def test_a_rare_baseline_does_not_make_the_other_categories_collinear():
+    random = np.random.default_rng(0)
+    town = np.append("a", random.choice(["b", "c"], 5000, p=[0.7, 0.3]))
+    assert sw.analyze({"town": town, "y": random.normal(size=5001)}).findings == []
+
+
 def test_a_square_is_centred_and_not_dropped():
     year = np.arange(1990.0, 2021)
     y = (year - 2003) ** 2 + np.random.default_rng(0).normal(size=31)

@@ -10,6 +10,7 @@ import numpy as np
 from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.diagnosis.automatic import tidy
 from slopewise.engine.diagnosis.finding import Code, Finding
+from slopewise.engine.least_squares.geometry import Geometry
 from slopewise.engine.models.linear import LinearProblem
 
 #: Standardised columns are collinear if some unit combination of them has less variance than this.
@@ -53,6 +54,8 @@ def _collinear(problem: LinearProblem) -> Iterator[Finding]:
     exact = varies & (np.einsum("ij,ij->j", axes, axes) < 1 - 1e-9)
     weak = (axes[is_weak] ** 2).sum(axis=0)
     involved = np.flatnonzero(exact | (weak > 0.02 * weak.max()))
+    if not exact.any() and _are_categories(geometry, involved):
+        return
     columns = names(problem, involved)
     rows, parameters = problem.data.rows, int(varies.sum() + geometry.fit_intercept)
     if parameters > rows:
@@ -102,18 +105,22 @@ def _lowest_loss_without(problem: LinearProblem, drop: list[int]) -> float:
     return replace(problem, data=data, start=start).optimum.loss
 
 
-@np.errstate(all="ignore")
+def _are_categories(geometry: Geometry, columns: Indices) -> bool:
+    """Whether these are 0 or 1, and never 1 together. If the category without a column is rare,
+    they nearly add up to 1, which is no fault of theirs."""
+    root, centre = geometry.root[:, columns], geometry.centre[columns]
+    return bool(np.allclose(root.T @ root + np.outer(centre, centre), np.diag(centre), 0, 1e-9))
+
+
 def _power(problem: LinearProblem, involved: Indices) -> dict[str, Any] | None:
     """A column far from zero whose square is another, if centring it would change no prediction."""
-    data, geometry = problem.data, problem.geometry
-    if not problem.fit_intercept or problem.l2 or len(involved) > 50:
+    centre, spread = problem.geometry.centre[involved], problem.geometry.spread[involved]
+    if not problem.fit_intercept or problem.l2:
         return None
-    X = data.take(np.arange(0, data.rows, 1 + data.rows // 100))[0][:, involved].astype(float)
-    for base, column in zip(involved, X.T, strict=True):
-        centre, spread = float(geometry.centre[base]), float(geometry.spread[base])
-        if abs(centre) > spread and np.isclose(X.T, column**2, 1e-6, 0).all(axis=1).any():
-            return {
-                "base": data.names[base],
-                "centre": round(centre, -math.floor(math.log10(spread))),
-            }
+    for base in np.flatnonzero(np.abs(centre) > spread):
+        is_square = np.isclose(centre, centre[base] ** 2 + spread[base] ** 2, 1e-9, 0)
+        is_square &= np.isclose(spread, 2 * abs(centre[base]) * spread[base], 0.2, 0)
+        if np.delete(is_square, base).any():
+            rounded = round(float(centre[base]), -math.floor(math.log10(spread[base])))
+            return {"base": problem.data.names[involved[base]], "centre": rounded}
     return None
