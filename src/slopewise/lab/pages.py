@@ -90,7 +90,10 @@ def _stage(stage: Stage, slug: str, lang: str) -> Json:
         "show": stage.show,
         "keep": stage.keep,
         "optional": stage.optional,
-        "tasks": [{"id": t.key, "reveal": t.reveal, "changes": t.then} for t in stage.tasks],
+        "tasks": [
+            {"id": t.key, "isQuestion": bool(t.options), "reveal": t.reveal, "changes": t.then}
+            for t in stage.tasks
+        ],
     }
 
 

@@ -5,7 +5,7 @@ import { newLink, readLink, writeLink } from "./link.js";
  * @typedef {import("./figure.js").Figure} Figure
  * @typedef {import("./figure.js").State} State
  * @typedef {import("./figure.js").Reply} Reply
- * @typedef {{id: string, reveal: string[], changes: State}} Task
+ * @typedef {{id: string, isQuestion: boolean, reveal: string[], changes: State}} Task
  * @typedef {{first: Reply | null, show: string[], keep: string[], tasks: Task[]}} Declared
  *
  * @typedef {object} Lesson What the stages need of their page.
@@ -140,7 +140,11 @@ export class Stages {
 
   /** Reset keeps the learner's place among the tasks. After the last, it asks them all again. */
   #restart() {
-    if (this.#passed === this.#stage.tasks.length) this.#passed = 0;
+    const { tasks } = this.#stage;
+    if (this.#passed === tasks.length) this.#passed = 0;
+    // What an answer did to the figure is undone too, unless the open task is to be done on it.
+    const hasChanged = (/** @type {Task} */ task) => Object.keys(task?.changes ?? {}).length > 0;
+    while (tasks[this.#passed]?.isQuestion && hasChanged(tasks[this.#passed - 1])) this.#passed--;
     this.#showText();
     const kept = this.#passed ? this.#kept(this.#index, this.#figure?.shown ?? {}) : this.#carried;
     return { ...changesOf(this.#behind), ...kept };
