@@ -38,7 +38,7 @@ def measure(graph: Graph, weights: Sequence[Tensor], scale: float) -> Curvature 
         return "large"
     # Taking a derivative would run the user's own code once more than the plain run does.
     is_custom = any(isinstance(n, torch.autograd.function.BackwardCFunction) for n in graph.nodes)
-    if is_custom or any(getattr(leaf, "_backward_hooks", None) for leaf in graph.leaves):
+    if is_custom or any(map(_has_hooks, graph.leaves)):
         return "hooks"
     try:
         with torch.enable_grad():
@@ -54,3 +54,8 @@ def measure(graph: Graph, weights: Sequence[Tensor], scale: float) -> Curvature 
         return "derivative"
     slope = float(signs @ gradient)
     return Curvature(lambda_max / scale, 2 * slope / along_signs if along_signs else math.inf)
+
+
+def _has_hooks(leaf: Tensor) -> bool:
+    with leaf.register_hook(lambda _: None) as handle:  # type: ignore[no-untyped-call]
+        return len(handle.hooks_dict_ref()) > 1
