@@ -10,7 +10,7 @@ from slopewise.engine.descent import Plan
 from slopewise.engine.fast.jit import Loop, compiled, records, settings_of
 from slopewise.engine.optimizers import initial_state
 
-AHEAD = 256  # Shuffled rows are scattered in memory, so this many are fetched together.
+AHEAD = 512  # Shuffled rows are scattered in memory, so this many are fetched together.
 
 
 def descend_in_batches(
@@ -44,29 +44,30 @@ def _loop(formula: Loop, direction: Loop) -> Loop:
         bias: float,
         loss: Any,
         optimizer: Any,
-    ) -> None:
-        columns, count = X.shape[1], min(len(order), batch_size * len(rates))
-        gradient, fetched = np.zeros(columns + 1), np.full((AHEAD, columns + 2), bias)
+    ) -> float:
+        columns, count = np.uint64(X.shape[1]), min(len(order), batch_size * len(rates))
+        gradient, fetched = np.zeros(len(point)), 0.0
         for batch in range(len(rates)):
             first, end = batch * batch_size, min((batch + 1) * batch_size, count)
             for position in range(first, end):
-                at = np.uint64(position % AHEAD)
-                if not at:
-                    for i in range(min(AHEAD, count - position)):
-                        row = np.uint64(order[position + i])
-                        for j in range(columns):
-                            fetched[i, j] = X[row, j]
-                        fetched[i, columns + 1] = y[row]
-                prediction = 0.0
-                for j in range(columns + 1):
-                    prediction += fetched[at, j] * point[j]
-                slope = formula(loss[0], prediction, fetched[at, columns + 1])[1]
-                slope *= (1.0 if weights is None else weights[order[position]]) / (end - first)
-                for j in range(columns + 1):
-                    gradient[j] += slope * fetched[at, j]
-            for j in range(columns + 1):
+                if position % AHEAD == 0:  # Reading one number of a cache line fetches it all.
+                    for coming in order[position : min(position + AHEAD, count)]:
+                        fetched += y[coming] + (X[coming, -1] if columns else 0.0)
+                        for j in range(0, X.shape[1], 8):
+                            fetched += X[coming, j]
+                row, prediction = np.uint64(order[position]), point[-1]
+                for j in range(columns):
+                    prediction += X[row, j] * point[j]
+                slope = formula(loss[0], prediction, y[row])[1]
+                slope *= (1.0 if weights is None else weights[row]) * (1 / (end - first))
+                for j in range(columns):
+                    gradient[j] += slope * X[row, j]
+                gradient[-1] += slope * bias
+            rate = rates[batch]
+            for j in range(len(point)):
                 penalised = gradient[j] + 2 * ridge[j] * point[j]
-                point[j] -= rates[batch] * direction(optimizer[0], penalised, state[j])
+                point[j] -= rate * direction(optimizer[0], penalised, state[j])
                 gradient[j] = 0.0
+        return fetched  # Otherwise the compiler would drop the reads.
 
     return compiled(batches)

@@ -7,6 +7,8 @@ The savings are estimated, not timed, so that a program computes the same bits e
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import fields
+from functools import cache
 from pickle import UnpicklingError
 from typing import TypeVar
 
@@ -38,7 +40,7 @@ def fastest(
     repays = _at_stake[kinds] + (calls - 1) * saving > (
         FURTHER_LOOP if _numba_works else FIRST_LOOP
     )
-    if repays and all(map(_is_ours, formulas)):
+    if repays and _are_ours(kinds):
         try:
             result, _numba_works = compiled(), True
             return result
@@ -47,6 +49,7 @@ def fastest(
     return plain()
 
 
-def _is_ours(owner: object) -> bool:
-    is_plain = all(isinstance(setting, int | float) for setting in vars(owner).values())
-    return is_plain and type(owner).__module__ in OURS
+@cache
+def _are_ours(kinds: tuple[type, ...]) -> bool:
+    are_here = all(kind.__module__ in OURS for kind in kinds)
+    return are_here and all(field.type is float for kind in kinds for field in fields(kind))

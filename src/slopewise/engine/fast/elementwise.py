@@ -49,8 +49,9 @@ def total_within(values: Array, most: float) -> float:
 def _total(loop: Loop, dtype: np.dtype[Any], arrays: Sequence[Any], *rest: object) -> float:
     """Add up what a loop returns for each block of these arrays, of which some may be None."""
     size = arrays[0].size
-    if all(_is_ready(array, dtype) for array in arrays if array is not None):
-        arrays = [array if array is None else array.reshape(-1) for array in arrays]
+    if all(array is None or _is_ready(array, dtype) for array in arrays):
+        if arrays[0].ndim != 1:
+            arrays = [array if array is None else array.reshape(-1) for array in arrays]
         if size < 2 * SHARED:
             return float(loop(*arrays, *rest))
         block = -(-size // (2 * -(-size // (2 * LARGEST))))  # An even number of equal blocks.
