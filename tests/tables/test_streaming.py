@@ -119,6 +119,7 @@ def test_the_text_is_parsed_once_though_a_category_comes_last(path, loss):
 
     with progress.watching(watcher):
         run = streamed(path, loss=loss)
+        run.to_dict()
     assert_same(run, sw.fit(path, loss=loss))
     assert 1 <= sum(sizes) / path.stat().st_size < 1.2  # The first chunk is looked at twice.
 
