@@ -56,9 +56,10 @@ def test_each_row_gets_a_line_and_each_empty_one_a_reason(predict, text, expecte
     assert pd.read_csv(io.StringIO(out)).predicted_y.tolist() == approx(expected, nan_ok=True)
 
 
-def test_in_python_an_unknown_category_is_a_warning(model):
-    with pytest.warns(UserWarning, match="never seen, such as “c”"):
-        values = sw.load(model).predict({"g": ["c", "a"], "x": [1, 2], "z": [0, 0]})
+def test_in_python_an_unknown_category_is_one_warning():
+    with pytest.warns(UserWarning, match=r"row 1: .*never seen, such as “c”") as caught:
+        values = sw.fit(FRAME).predict({"g": ["c", "a"], "x": ["?!", 2], "z": [0, 0]})
+    assert [warning.filename for warning in caught] == [__file__]
     assert values == approx([NAN, 2], nan_ok=True)
 
 
@@ -102,6 +103,11 @@ def test_derived_columns_are_fitted_and_kept(ads, stream_from, run_cli, tmp_path
     model = sw.load(tmp_path / "m.json")
     assert [*model.coef.values(), model.intercept] == approx([0.5, 2, -1, 1])
     assert model.predict({"tv": 2, "radio spend": 3}) == model.predict(b"2,3\n") == approx([10])
+
+
+def test_a_derived_columns_gaps_are_told_as_its_inputs(ads):
+    [note] = (n for n in sw.fit(ads, features=["tv", "tv*`radio spend`"]).source.notes if n.rows)
+    assert (note.columns, note.lines) == (("tv",), (9,))
 
 
 def test_the_source_of_a_derived_target_is_no_feature(ads):
@@ -176,6 +182,7 @@ def test_csv_and_parquet_keep_the_cells_too(predict, tmp_path):
     ):
         predict(NEW.replace("\n", "\n" + "5,n,b,1,0,1\n" * 500, 1), "--out", tmp_path / "s.parquet")
     frame = pd.read_parquet(tmp_path / "s.parquet")
+    assert (frame.z.dtype, frame.x.dtype) == (int, float)
     assert frame.iloc[500].tolist() == ["007", "=1+1", "a", 1.5, 0, 2, approx(1.5), approx(0.5)]
 
 

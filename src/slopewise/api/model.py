@@ -5,8 +5,11 @@ import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import reduce
+from inspect import currentframe
+from itertools import takewhile
 from operator import iadd
 from os import PathLike
+from traceback import walk_stack
 from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
 
 import numpy as np
@@ -68,9 +71,8 @@ class Model(ABC):
         """
         chunks = predictions(self, X, reading, interval).reduce(lambda chunk: [chunk], iadd)
         ledger = reduce(Remarks.merged, (chunk.remarks for chunk in chunks)).checked().ledger
-        for note in ledger.notes if ledger else ():
-            if note.code in WARNED:
-                warnings.warn(note.describe(), stacklevel=2)
+        if told := [n.describe() for n in (ledger.notes if ledger else ()) if n.code in WARNED]:
+            _warn_caller("\n".join(told))
         return chunks[0].values if len(chunks) == 1 else np.concatenate([c.values for c in chunks])
 
     def to_dict(self) -> dict[str, Any]:
@@ -89,3 +91,10 @@ class Model(ABC):
 
     def save(self, path: str | PathLike[str]) -> None:
         write_atomically(path, self.to_json().encode())
+
+
+def _warn_caller(message: str) -> None:
+    """Point at the user's own line, be it through a run, a model or an estimator."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(currentframe()))
+    depth = sum(1 for _ in takewhile(lambda name: name.startswith("slopewise."), modules))
+    warnings.warn(message, stacklevel=depth + 1)

@@ -105,7 +105,9 @@ def _of_table(
     rows, gaps, fault = encoding.apply(table)
     values = _evaluated(model, interval, rows)
     first = values if values.ndim == 1 else values[:, 0]
-    far = _far({name: table.lines_of(mask) for name, mask in model.far_outside(rows).items()})
+    far = _far(
+        {name: table.lines_of(mask) for name, mask in model.far_outside(rows).items()}, table.unit
+    )
     ledger = Ledger(table.ledger.notes, int(np.count_nonzero(~np.isnan(first)))) + gaps + far
     if not with_input:
         return Predictions(values, Remarks(ledger, fault))
@@ -122,7 +124,9 @@ def _evaluated(model: Predictor, interval: float | None, rows: Array) -> Array:
     return values if interval is None else np.column_stack([values, *model.bounds(rows, interval)])
 
 
-def _far(lines: dict[str, Any]) -> "Ledger":
+def _far(lines: dict[str, Any], unit: str = "row") -> "Ledger":
     from slopewise.tables import Ledger, Note
 
-    return Ledger(tuple(n for name, at in lines.items() for n in Note.about("far", at, name)))
+    return Ledger(
+        tuple(n for name, at in lines.items() for n in Note.about("far", at, name, unit=unit))
+    )

@@ -59,7 +59,9 @@ def _scored(added: list[str], chunk: Predictions) -> _Scored:
         if text.dtype == pl.String and table.unit == "line" and is_numeric and not column.text:
             is_plain = ~np.isnan(column.numbers)
             if not (text.filter(is_plain).str.contains(KEPT_AS_TEXT).any() or column.declared):
-                numbers.append(pl.Series(text.name, column.numbers, nan_to_null=True))
+                is_whole = not text.filter(is_plain).str.contains(r"[^-\d\s]").any()
+                found = pl.Series(text.name, column.numbers, nan_to_null=True)
+                numbers.append(found.cast(pl.Int64) if is_whole else found)
     return _Scored(cells, pl.DataFrame(numbers), chunk.remarks)
 
 

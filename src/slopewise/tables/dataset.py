@@ -105,8 +105,14 @@ class Conclusion:
         if classes and len(classes) == 2 and classes != ("0", "1"):
             yield Note("classes", (self.names[target],), {"zero": classes[0], "one": classes[1]})
         gappy = [target] * bool(self.tally.no_target) + self.costly
+        # The gaps of a derived column are those of its inputs.
+        columns = self.table.columns
+        own = (each for i in gappy for each in columns[i].inputs or [i])
+        gappy = [
+            i for i in dict.fromkeys(own) if i in gappy or columns[i].numbers < columns[i].rows
+        ]
         names = tuple(self.names[i] for i in gappy)
-        words = [*dict.fromkeys(word for i in gappy for word in self.table.columns[i].gap_words)]
+        words = [*dict.fromkeys(word for i in gappy for word in columns[i].gap_words)]
         for note in ledger.notes:
             if note.code == "dropped":
                 note = replace(note, columns=names, values={"words": words})

@@ -117,11 +117,13 @@ class Encoding:
             if wrong is not None and fault:
                 faults.append(fault)
                 told = {"text": fault.values["text"]} if categories else {}
-                notes += Note.about(f"empty.{code}", table.lines_of(wrong), name, **told)
+                notes += Note.about(
+                    f"empty.{code}", table.lines_of(wrong), name, unit=table.unit, **told
+                )
                 is_gap &= ~wrong
             if is_gap.any():
                 is_gap &= True if table.blank is None else ~table.blank
-                notes += Note.about("empty.missing", table.lines_of(is_gap), name)
+                notes += Note.about("empty.missing", table.lines_of(is_gap), name, unit=table.unit)
         X = design_matrix(columns, [feature.categories for feature in self.features])
         ledger = Ledger(tuple(replace(note, part=table.part) for note in notes))
         return Encoded(X, ledger, next(iter(faults), None))

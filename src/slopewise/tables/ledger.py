@@ -50,6 +50,8 @@ class Note:
             shown = say("language.comma", lang).join(lines[:6])
             lines = [say("language.more", lang, shown=shown, n=self.rows - 6)]
         values = {"columns": [*self.columns], "lines": lines, "n": self.rows, **self.values}
+        if "unit" in values:
+            values["where"] = say(f"tables.places.{values['unit']}", lang, n=self.rows, lines=lines)
         if "words" in values:
             blank = say("tables.blank", lang)
             quoted = partial(say, "language.quoted", lang)

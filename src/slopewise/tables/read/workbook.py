@@ -94,6 +94,7 @@ def _read_sheet(load: Any, facts: Sheet, options: ReadOptions) -> Table:
     original = None
     if options.hints.keep_original:
         original = load(skip_rows=start, schema_sample_rows=None).to_polars()[text.columns]
+        original = original.with_columns(c.cast(pl.Int64) for c in original if _is_whole(c))
     table = of_matrix(header, columns, lines=lines, original=original).with_blanks()
     for row, place in facts.uncomputed:
         if (
@@ -106,6 +107,11 @@ def _read_sheet(load: Any, facts: Sheet, options: ReadOptions) -> Table:
     hidden = [row + 1 for row in facts.hidden_rows if start <= row < text.height and not blank[row]]
     table = table.noting(*notes, *Note.about("hidden_rows", hidden))
     return NonDataRows(text.width, numeric, bool(options.hints.needed)).cleared(table, None)
+
+
+def _is_whole(column: pl.Series) -> bool:
+    """A workbook stores every number as a float."""
+    return column.dtype == pl.Float64 and ((column % 1 == 0) & (column.abs() < 1e15)).all()
 
 
 def _stored_numbers(load: Any, text: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
