@@ -9,7 +9,7 @@ import numpy as np
 from slopewise.api.inputs import Reading, Source, gather, is_dask, is_table, open_table
 from slopewise.api.options import Method
 from slopewise.engine.arrays import Array, real_array
-from slopewise.engine.data import Data, as_columns, default_names
+from slopewise.engine.data import SMALLEST, as_columns, default_names
 from slopewise.engine.descent import Scale, Trace, descend
 from slopewise.engine.diagnosis import local
 from slopewise.engine.diagnosis.formula import BestFit, best_fit
@@ -45,9 +45,9 @@ class FormulaProblem:
         return _objective(self.equation, source, self.objective.loss)
 
     def as_test(self, test: Any) -> Any:
-        """A pair of arrays as a table, under the names that the formula knows them by."""
-        is_pair = isinstance(test, tuple | list) and len(test) == 2 and not is_table(test[0])
-        return _as_table(*test) if is_pair else test
+        """The targets in a pair of arrays pass through the formula's left side."""
+        is_pair = isinstance(test, tuple | list) and len(test) == 2 and not self.source.dataset
+        return (test[0], _left_side(self.equation, test[1])) if is_pair else test
 
     def best_fit(self, seed: int) -> BestFit:
         if fit := best_fit(self.objective, self.given, seed):
@@ -94,32 +94,40 @@ def read_problem(
     target, y = (y, None) if isinstance(y, str) else (options["target"], y)
     if target is not None and LEFT_SIDE.match(text):
         raise InputError("curves.error.two_targets")
-    if not is_table(X):
-        X, y = _as_table(X, y), None
-        target = None if LEFT_SIDE.match(text) else "y"
-    table = open_table(X, reading)
     meant = list(map(str, start)) if isinstance(start, Mapping) else []
-    equation = parse_equation(text if target is None else f"{target} = {text}", table.names, meant)
-    given, left = _given(start, equation.parameters), equation.target
-    source = gather(
-        *(table, y, left.names[0] if left.is_name else left.text, equation.inputs, None, weights),
-        *(loss or mse, reading),
-        classes=None if loss else "if_text",
-        numeric=True,
-    )
+    settings: dict[str, Any] = {"classes": None if loss else "if_text", "numeric": True}
+    if is_table(X):
+        table, text = open_table(X, reading), text if target is None else f"{target} = {text}"
+        equation = parse_equation(text, table.names, meant)
+        left, inputs = equation.target, equation.inputs
+        target = left.names[0] if left.is_name else left.text
+        source = gather(table, y, target, inputs, None, weights, loss or mse, reading, **settings)
+    else:  # Arrays are known as x, or as x0, x1 and so on, and y.
+        names = default_names(X.shape[1] if np.ndim(X) == 2 and is_dask(X) else as_columns(X).shape[1])
+        equation = parse_equation(text if LEFT_SIDE.match(text) else f"y = {text}", [*names, "y"], meant)
+        if y is None or equation.target.names != ("y",) or "y" in equation.inputs:
+            raise InputError("api.no_targets" if y is None else "curves.error.arrays", names=list(names))
+        y, unused = _left_side(equation, y), [name for name in names if name not in equation.inputs]
+        source = gather(X, y, None, None, unused, weights, loss or mse, reading, **settings)
+        source = replace(source, target=equation.target.text)
     if len(source.classes or ()) > 2:
         raise InputError("curves.error.softmax")
     source = replace(source, data=source.data.in_memory)
     if source.data.rows < (size := len(equation.parameters)):
         raise InputError("curves.error.few_rows", size=size, rows=source.data.rows)
     objective = _objective(equation, source, loss or (logistic if source.classes else mse))
-    if not np.isfinite(objective.y @ objective.y):
-        raise InputError("engine.out_of_range", column=source.target)
-    return FormulaProblem(equation, source, objective, given)
+    return FormulaProblem(equation, source, objective, _given(start, equation.parameters))
 
 
+@np.errstate(all="ignore")
 def _objective(equation: Equation, source: Source, loss: Loss) -> FormulaObjective:
     data, columns = source.data.in_memory, _columns(equation, source)
+    if not np.isfinite(data.X.sum() + data.y @ data.y):
+        raise data.fault()
+    if 0 < np.abs(data.y).max() < SMALLEST:
+        raise InputError("engine.out_of_range", column=source.target)
+    if loss.classifies and np.ptp(data.y) == 0:
+        raise InputError("engine.one_class")
     # An infinity may do no harm: at a dose of 0, log(dose) only takes a sigmoid to its end.
     _check(equation.model, columns, source, finite=False)
     return FormulaObjective(Curve(equation, columns), data.y, data.weights, loss)
@@ -139,16 +147,11 @@ def _check(model: Expression, values: Mapping[str, Any], source: Source, finite:
         raise InputError("formula.undefined_row", **error.values | {"row": place.number}) from None
 
 
-def _as_table(X: Any, y: Any) -> dict[str, Any]:
-    """Arrays under the names that a formula knows them by: x, or x0, x1 and so on, and y."""
-    if y is None:
-        raise InputError("api.no_targets")
-    rows, labels = as_columns(X.compute() if is_dask(X) else X), np.asarray(y)
-    if labels.dtype.kind not in "OUS":  # As in any fit to arrays, a gap is refused and not dropped.
-        data = Data.of(rows, labels)
-        if not np.isfinite(rows.sum() + data.y.sum()):
-            raise data.fault()
-    return dict(zip(default_names(rows.shape[1]), rows.T, strict=True)) | {"y": labels.ravel()}
+def _left_side(equation: Equation, y: Any) -> Any:
+    if equation.target.is_name:
+        return y
+    equation.target.check(values := {"y": real_array(y, "y")})
+    return equation.target(values)
 
 
 def _given(start: Any, names: tuple[str, ...]) -> dict[str, float]:

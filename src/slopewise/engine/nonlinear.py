@@ -6,11 +6,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from slopewise.caching import cached
 from slopewise.engine.arrays import EPS, Array, Indices
 from slopewise.engine.losses import Loss
 from slopewise.engine.objective import Objective
 
-BLOCK_ROWS = 8192  # A formula's intermediate arrays then stay in the processor's cache.
+SAMPLE_ROWS = 5000
+BLOCK_ROWS = 16384  # A formula's intermediate arrays then stay in the processor's cache.
 
 #: `()` is the predictions, `(i,)` their derivative in parameter i, `(i, j)` a second derivative.
 Wanted = tuple[tuple[int, ...], ...]
@@ -49,12 +51,20 @@ class FormulaObjective(Objective):
         self.mass = len(y) if weights is None else float(weights.sum())
         #: The derivative in each parameter, and then the predictions.
         self.first_order: Wanted = (*zip(range(len(self.names))), ())
-        cuts = [slice(at, at + BLOCK_ROWS) for at in range(0, len(y), BLOCK_ROWS)]
-        self._blocks = [self.on(cut) for cut in cuts] if len(cuts) > 1 else None
 
     @property
     def blocks(self) -> list["FormulaObjective"]:
-        return self._blocks or [self]
+        return self._blocks if self.rows > BLOCK_ROWS else [self]
+
+    @cached
+    def _blocks(self) -> list["FormulaObjective"]:
+        return [self.on(slice(at, at + BLOCK_ROWS)) for at in range(0, self.rows, BLOCK_ROWS)]
+
+    @property
+    def sample(self) -> "FormulaObjective":
+        """On evenly spaced rows, if there are so many that a few will tell much the same."""
+        stride = self.rows // SAMPLE_ROWS | 1  # An odd one keeps step with fewer patterns.
+        return self.on(np.arange(0, self.rows, stride)) if stride > 8 else self
 
     def on(self, rows: slice | Indices) -> "FormulaObjective":
         weights = None if self.weights is None else self.weights[rows]

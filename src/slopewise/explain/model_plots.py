@@ -91,7 +91,7 @@ def of_softmax(run: LinearEvidence, outcome: Outcome, target: str, lang: str) ->
 def _confusion(counts: Array, classes: tuple[str, ...], target: str, lang: str, axes: Axes) -> None:
     """How many rows of each class were taken for each."""
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    axes.pcolormesh(shares, cmap="Oranges", vmin=0, vmax=1.3)
+    axes.pcolormesh(shares, cmap="Oranges", vmin=0, vmax=2)
     step = -(-len(classes) // (2 * MOST_CELLS))
     places, labels = (
         np.arange(len(classes))[::step] + 0.5,

@@ -19,7 +19,7 @@ class Equation:
     text: str
     target: Expression
     model: Expression
-    #: The names on the right that are columns, and the others, in order of first appearance.
+    #: The columns on the right, in the table's order, and the other names, in the formula's.
     inputs: tuple[str, ...]
     parameters: tuple[str, ...]
 
@@ -33,7 +33,7 @@ def parse_equation(
         raise InputError("formula.no_target", text=text)
     target = Expression.read(text, 0, left.end() - 1, columns)
     model = Expression.read(text, left.end(), len(text), columns)
-    inputs = tuple(name for name in model.names if name in columns)
+    inputs = tuple(name for name in columns if name in model.names)
     fitted = tuple(name for name in model.names if name not in columns)
     for name in target.names or [target.text]:
         if name not in columns:
@@ -45,8 +45,8 @@ def parse_equation(
             _query(name, model, inputs, unused)
     if not fitted:
         raise InputError("formula.no_parameter", text=model.text)
-    if not inputs and unused and len(fitted) > 1:
-        raise InputError("formula.no_input", text=model.text, columns=unused)
+    if not inputs:
+        raise InputError("formula.no_input", text=model.text, columns=unused or list(columns))
     if len(fitted) > MAX_PARAMETERS:
         raise InputError("formula.too_many_parameters", n=len(fitted), most=MAX_PARAMETERS)
     return Equation(text.strip(), target, model, inputs, fitted)

@@ -62,7 +62,7 @@ class Expression:
         """
         tape, arrays = Tape(self.steps), self._arrays(values)
         known = [at for at, names in enumerate(tape.names) if names <= arrays.keys()]
-        if not known:
+        if not any(self.steps[at].arguments for at in known):
             return
         results = dict(zip(known, tape.function(known, arrays)(()), strict=True))
         faults = []

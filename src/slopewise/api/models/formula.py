@@ -1,6 +1,7 @@
 """A formula with its fitted parameters. A stored one is read like a typed one, and never run."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -23,7 +24,7 @@ class FormulaModel(Model):
     #: The right side. With classes it gives the log-odds.
     formula: Expression
     coef: dict[str, float]
-    #: For each input, its lowest fitted value; and under that the highest.
+    #: For each input that it uses, the lowest fitted value; and under that the highest.
     ranges: Array = field(repr=False, compare=False)
     uncertainty: Uncertainty | Reason | None = field(default=None, repr=False, compare=False)
 
@@ -39,7 +40,8 @@ class FormulaModel(Model):
         return self._on_scale(value - margin), self._on_scale(value + margin)
 
     def far_outside(self, rows: Array) -> dict[str, Indices]:
-        return far_outside(self.ranges, self.inputs, rows)
+        used = np.isin(self.inputs, self.formula.names)
+        return far_outside(self.ranges, list(compress(self.inputs, used)), rows[:, used])
 
     def parameters(self) -> dict[str, Any]:
         stored = {"formula": self.formula.text, "coef": self.coef, "ranges": self.ranges.tolist()}
@@ -51,10 +53,11 @@ class FormulaModel(Model):
         inputs = shared["inputs"]
         file.field("classes", lambda classes: classes is None or len(classes) == 2)
         formula = parse(file.field("formula", lambda text: isinstance(text, str)), inputs)
-        file.field("inputs", lambda _: inputs and set(inputs) < set(formula.names))
         names = [name for name in formula.names if name not in inputs]
+        file.field("formula", lambda _: 0 < len(names) < len(formula.names))
         stored = file.numbers("coef", names)
-        coef, ranges = {name: stored[name] for name in names}, file.array("ranges", 2, len(inputs))
+        coef = {name: stored[name] for name in names}
+        ranges = file.array("ranges", 2, len(formula.names) - len(names))
         return cls(formula, coef, ranges, read_uncertainty(file, len(coef)), **shared)
 
     def _values(self, rows: Array) -> dict[str, Any]:

@@ -62,8 +62,9 @@ class BestFit:
         """Redundant parameters leave a valley of minima, any of which will do."""
         if not (self.solution.converged and self.solution.last.is_finite):
             return False
-        found = self.undetermined
-        return (not found or found.cause == "redundant") and not self._curves_down()
+        if self.undetermined and self.undetermined.cause != "redundant":
+            return False
+        return not (self._curves_down(self.objective.sample) and self._curves_down(self.objective))
 
     def trace(self, most: int | None = None) -> Trace:
         entries = slice(None if most is None else most + 1)
@@ -71,13 +72,13 @@ class BestFit:
         return Trace(Plan(Scale.NONE, LevenbergMarquardt(), None, len(path) - 1), path, losses)
 
     @np.errstate(all="ignore")
-    def _curves_down(self) -> bool:
+    def _curves_down(self, objective: FormulaObjective) -> bool:
         """Gauss-Newton leaves out the formula's own curvature, so it can rest on a saddle."""
         point = self.solution.last
-        if not self.objective.loss.curvature:
+        if not objective.loss.curvature:
             return False
         norms = np.where(point.norms > 0, point.norms, 1.0)
-        hessian = self.objective.hessian(point.params) / norms / norms[:, None]
+        hessian = objective.hessian(point.params) / norms / norms[:, None]
         return bool(np.isfinite(hessian).all() and np.linalg.eigvalsh(hessian)[0] < -1e-3)
 
 

@@ -42,8 +42,29 @@ class Solution:
 @np.errstate(all="ignore")
 def levenberg_marquardt(objective: FormulaObjective, start: Array) -> Solution:
     """Go downhill from `start`. A corner in the loss is smoothed, ever more narrowly."""
-    if objective.loss.quadratic:
-        return _minimize(objective, start)
+    with progress.task("search") as advance:
+        if not objective.loss.quadratic:
+            return _in_stages(objective, start, advance)
+        if near := _from_sample(objective, start, advance):
+            rest, first = _minimize(objective, near, advance), objective.value(start)
+            if rest.losses[0] < first:
+                path, losses = np.vstack([start, rest.path]), np.append(first, rest.losses)
+                return replace(rest, path=path, losses=losses)
+        return _minimize(objective, Linearization(objective, start), advance)
+
+
+def _from_sample(
+    objective: FormulaObjective, start: Array, advance: progress.Advance
+) -> Linearization | None:
+    """With many rows, the long steps are taken on a sample, if that shows every parameter."""
+    if (sample := objective.sample) is objective:
+        return None
+    found = _minimize(sample, Linearization(sample, start), advance)
+    near = Linearization(objective, found.last.params)
+    return near if found.converged and np.allclose(near.norms, found.last.norms, 0.2, 0) else None
+
+
+def _in_stages(objective: FormulaObjective, start: Array, advance: progress.Advance) -> Solution:
     path, resolution = [start], 1e-12 * float(np.abs(objective.y).mean()) + 1e-100
 
     def typical_residual() -> float:
@@ -53,7 +74,8 @@ def levenberg_marquardt(objective: FormulaObjective, start: Array) -> Solution:
     width = max(width, resolution) if math.isfinite(width) else resolution
     while True:
         loss = objective.loss.smoothed(width)[0]
-        solution = _minimize(objective.with_loss(loss), path[-1])
+        stage = objective.with_loss(loss)
+        solution = _minimize(stage, Linearization(stage, path[-1], 1.0), advance)
         path.extend(solution.path[1:])
         width = min(width, typical_residual()) / 10
         is_sharp = not width > max(SHARPEST * typical_residual(), resolution)
@@ -65,14 +87,8 @@ def levenberg_marquardt(objective: FormulaObjective, start: Array) -> Solution:
             )
 
 
-def _minimize(objective: FormulaObjective, start: Array) -> Solution:
-    with progress.task("search") as advance:
-        return _iterate(objective, start, advance)
-
-
-def _iterate(objective: FormulaObjective, start: Array, advance: progress.Advance) -> Solution:
-    caution, is_quadratic = 1.0, objective.loss.quadratic
-    visited = [here := Linearization(objective, start, caution)]
+def _minimize(objective: FormulaObjective, here: Linearization, advance: progress.Advance) -> Solution:
+    caution, is_quadratic, visited = 1.0, objective.loss.quadratic, [here]
     if (here := _projected(objective, here, caution, abs(here.value) / 2)) is not visited[0]:
         visited.append(here)
     scale, region, converged = here.norms.copy(), None, False
