@@ -50,10 +50,14 @@ def softmax(name, X, y, goal):
     exact = LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(X, y).predict_proba(X)
     peers = {}
     for solver in ("lbfgs", "newton-cg", "newton-cholesky"):
+        found = len(peers)
         for tol in 10.0 ** -np.arange(3, 9):
-            model = LogisticRegression(solver=solver, tol=tol, max_iter=2000)
+            model = LogisticRegression(solver=solver, tol=tol, max_iter=500)
             if np.abs(model.fit(X, y).predict_proba(X) - exact).max() < 1e-4:
-                peers[f"`LogisticRegression`, {solver}"] = lambda m=model: m.fit(X, y).predict_proba(X)
+                peers[f"`LogisticRegression`, {solver}"] = lambda m=model: m.fit(
+                    X, y
+                ).predict_proba(X)
+            if len(peers) > found or model.n_iter_[0] >= model.max_iter:
                 break
 
     def ours():
@@ -104,7 +108,8 @@ def nist():
         run, seconds = timed(lambda t=table, f=text: sw.fit(t, formula=f), 1)
         is_right = run.loss * len(rows) < problem["residual_sum_of_squares"] * (1 + 1e-6) + 1e-24
         results["Slopewise, with no start"].append((is_right, seconds))
-    print("\n| NIST's nonlinear problems | right to 6 digits | median time | longest |\n|---|---|---|---|")
+    print("\n| NIST's nonlinear problems | right to 6 digits | median time | longest |")
+    print("|---|---|---|---|")
     for who, each in results.items():
         right, seconds = zip(*each, strict=True)
         times = clock(statistics.median(seconds)), clock(max(seconds))

@@ -53,6 +53,12 @@ class FormulaRun(Run):
         is_solver = isinstance(self.optimizer, Solver)
         return FormulaLandscape(self.problem, fit, None if is_solver else self.optimizer)
 
+    @cached
+    def findings(self) -> list[Finding]:
+        held_out = self._held_out if self.outcome is Outcome.CONVERGED else None
+        found = inference.no_better_than_constant(self.objective, self.params, held_out)
+        return [*self.diagnosis, *found]
+
     @property
     def baseline_accuracy(self) -> float | None:
         share = float(np.average(self.objective.y, weights=self.objective.weights))

@@ -11,7 +11,6 @@ from slopewise.api.options import Method
 from slopewise.engine.arrays import Array, real_array
 from slopewise.engine.data import SMALLEST, as_columns, default_names
 from slopewise.engine.descent import Scale, Trace, descend
-from slopewise.engine.diagnosis import local
 from slopewise.engine.diagnosis.formula import BestFit, best_fit
 from slopewise.engine.losses import Loss, logistic, mse
 from slopewise.engine.models.softmax import Softmax
@@ -52,31 +51,28 @@ class FormulaProblem:
     def best_fit(self, seed: int) -> BestFit:
         if fit := best_fit(self.objective, self.given, seed):
             return fit
-        _check(self.equation.model, _columns(self.equation, self.source), self.source, finite=True)
+        if np.isfinite(self.objective.predictions(self.start)).any():  # Some rows are to blame.
+            self._check_start()
         raise InputError("curves.error.nowhere_finite", text=self.equation.model.text)
 
     def descend(self, method: Method) -> tuple[Trace, BestFit | None]:
         """The run, and the automatic fit if the run is the whole of that."""
-        objective, plan = (
-            self.objective,
-            replace(method.plan(self.objective.rows), scale=Scale.NONE),
-        )
-        most = method.epochs if method.steps is None else method.steps
-        is_steered = method.lr or plan.schedule or plan.batch_size
-        if not is_steered and (method.rule is None or isinstance(method.rule, Solver)):
-            fit = self.best_fit(method.seed)
-            trace = fit.trace(most)
-            return trace, fit if len(trace.path) == len(fit.solution.path) else None
-        if not np.isfinite(objective.value(self.start)):
+        plan = replace(method.plan(self.objective.rows), scale=Scale.NONE)
+        if method.lr:
+            self._check_start()
+            return descend(self.objective, self.start, plan), None
+        # A formula's parameters differ so much in scale that no rate could be chosen for them.
+        if plan.schedule or plan.batch_size or not isinstance(method.rule, Solver | None):
+            raise InputError("curves.error.needs_rate")
+        fit = self.best_fit(method.seed)
+        trace = fit.trace(method.epochs if method.steps is None else method.steps)
+        return trace, fit if len(trace.path) == len(fit.solution.path) else None
+
+    def _check_start(self) -> None:
+        if not np.isfinite(self.objective.value(self.start)):
+            values = dict(zip(self.equation.parameters, self.start, strict=True))
             columns = _columns(self.equation, self.source)
-            values = dict(zip(objective.names, self.start, strict=True))
             _check(self.equation.model, columns | values, self.source, finite=True)
-        if not method.lr:
-            chosen = local.choose_plan(objective, self.start, plan.optimizer)
-            steps = chosen.steps if most is None and not plan.batch_size else plan.steps
-            schedule = plan.schedule or chosen.schedule
-            plan = replace(plan, lr=chosen.lr, steps=steps, schedule=schedule)
-        return descend(objective, self.start, plan), None
 
 
 def read_problem(
@@ -103,10 +99,16 @@ def read_problem(
         target = left.names[0] if left.is_name else left.text
         source = gather(table, y, target, inputs, None, weights, loss or mse, reading, **settings)
     else:  # Arrays are known as x, or as x0, x1 and so on, and y.
-        names = default_names(X.shape[1] if np.ndim(X) == 2 and is_dask(X) else as_columns(X).shape[1])
-        equation = parse_equation(text if LEFT_SIDE.match(text) else f"y = {text}", [*names, "y"], meant)
+        names = default_names(
+            X.shape[1] if np.ndim(X) == 2 and is_dask(X) else as_columns(X).shape[1]
+        )
+        equation = parse_equation(
+            text if LEFT_SIDE.match(text) else f"y = {text}", [*names, "y"], meant
+        )
         if y is None or equation.target.names != ("y",) or "y" in equation.inputs:
-            raise InputError("api.no_targets" if y is None else "curves.error.arrays", names=list(names))
+            raise InputError(
+                "api.no_targets" if y is None else "curves.error.arrays", names=list(names)
+            )
         y, unused = _left_side(equation, y), [name for name in names if name not in equation.inputs]
         source = gather(X, y, None, None, unused, weights, loss or mse, reading, **settings)
         source = replace(source, target=equation.target.text)

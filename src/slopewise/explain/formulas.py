@@ -38,8 +38,7 @@ def of_run(
     if run.fit and run.fit.origin is not Origin.GIVEN:  # The last few steps are not the whole way.
         lead = say(f"curves.outcome.{outcome}", lang)
     if trace.plan.lr:
-        who = "chosen" if run.chosen else "given"
-        story = [say(f"explanation.local.{who}", lang, **setting(trace.plan, lang))]
+        story = [say("explanation.local.given", lang, **setting(trace.plan, lang))]
         story += [say("curves.at_one", lang, names=at_one)] if at_one else []
         about_run = [each for each in findings if each.code is not Code.UNIDENTIFIABLE]
         story += local_story(run, outcome, about_run, lang)

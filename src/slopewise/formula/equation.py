@@ -39,6 +39,8 @@ def parse_equation(
         if name not in columns:
             close = get_close_matches(name, list(columns), 1)
             raise InputError("formula.target_unknown", name=name, columns=close or list(columns))
+    if target.is_name and target.names[0] in inputs:
+        raise InputError("formula.target_on_right", name=target.names[0])
     unused = [column for column in columns if column not in (*inputs, *target.names)]
     for name in fitted:
         if name not in parameters:

@@ -74,10 +74,12 @@ class Expression:
                 for row in np.flatnonzero(is_bad & ~np.isnan(inputs).any(axis=0))[:1]:
                     faults.append((int(row), position, _written(symbol, [x[row] for x in inputs])))
         if faults:
-            row, _, part = min(faults)
+            row, _, step = min(faults)
             if line_of is None:
-                raise InputError("formula.undefined_row", text=self.text, part=part, row=row)
-            raise InputError("formula.undefined_line", text=self.text, part=part, line=line_of(row))
+                raise InputError("formula.undefined_row", text=self.text, operation=step, row=row)
+            raise InputError(
+                "formula.undefined_line", text=self.text, operation=step, line=line_of(row)
+            )
 
     def _arrays(self, values: Values) -> dict[str, Any]:
         return {name: np.asarray(values[name], np.float64) for name in self.names if name in values}

@@ -9,6 +9,7 @@ import numpy as np
 
 from slopewise.engine.arrays import EPS, Array
 from slopewise.engine.data import Data
+from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.inference.assessment import HeldOut
 from slopewise.engine.inference.folds import FEWEST_ROWS, FOLDS, fold_of
 from slopewise.engine.inference.reasons import Reason
@@ -66,6 +67,19 @@ def cross_validated(objective: FormulaObjective, params: Array, seed: int) -> He
     fits = (levenberg_marquardt(objective.on(folds != k), params).path[-1] for k in range(FOLDS))
     tallies = (tally(objective.on(folds == k), fit) for k, fit in enumerate(fits))
     return _held_out(objective, reduce(add, tallies))
+
+
+def no_better_than_constant(
+    objective: FormulaObjective, params: Array, held_out: HeldOut | Reason | None
+) -> list[Finding]:
+    """One fold with a pole can sink a formula that fits its rows well, which is then spared."""
+    if not isinstance(held_out, HeldOut) or not target_spread(objective):
+        return []
+    own = _held_out(objective, tally(objective, params))
+    if held_out.model.loss < held_out.constant.loss or own.model.loss < own.constant.loss / 2:
+        return []
+    numbers = {"model": held_out.model.mean_loss, "constant": held_out.constant.mean_loss}
+    return [Finding(Code.NO_BETTER_THAN_CONSTANT, "worse", [], numbers, {}, "curves")]
 
 
 def _held_out(objective: FormulaObjective, totals: Tally) -> HeldOut:

@@ -50,9 +50,14 @@ class CrossEntropy(EmpiricalRisk, LargeObjective):
         total = self.chunks.reduce(partial(_hessian, self._stored(W), self.basis), add)
         return np.asarray(total / self.rows + 2 * np.diag(np.tile(self.ridge, len(W))))
 
+    def own_blocks(self, point: Array) -> Array:
+        """For each class, the block of the unpenalised Hessian that concerns it alone."""
+        total = self.chunks.reduce(partial(_own_blocks, self._stored(self.matrix(point))), add)
+        return np.asarray(self.basis.T @ total @ self.basis / self.rows)
+
     def curvature(self, point: Array, *, may_sample: bool) -> "_Curvature":
         risk = self.sample(SAMPLE * len(point)) if may_sample else self
-        return _Curvature(risk, self._stored(self.matrix(point)))
+        return _Curvature(risk, point)
 
     def matrix(self, point: Array) -> Array:
         return point.reshape(-1, len(self.ridge))
@@ -87,12 +92,11 @@ class CrossEntropy(EmpiricalRisk, LargeObjective):
 
 
 class _Curvature:
-    def __init__(self, risk: CrossEntropy, stored: Array) -> None:
+    def __init__(self, risk: CrossEntropy, point: Array) -> None:
+        stored = risk._stored(risk.matrix(point))
         self.risk, self.chunks = risk, risk.chunks.map(partial(_with_probabilities, stored))
         # Each class's own block of the Hessian, from a few rows, is the preconditioner.
-        few = risk.sample(max(1000, 20 * stored.shape[1]))
-        blocks = few.chunks.reduce(partial(_own_blocks, stored), add) / few.rows
-        blocks = risk.basis.T @ blocks @ risk.basis
+        blocks = risk.sample(max(1000, 20 * stored.shape[1])).own_blocks(point)
         diagonal = np.einsum("kii->ki", blocks)
         diagonal += 2 * risk.ridge + 1e-4 * diagonal.mean(axis=1, keepdims=True) + 1e-100
         self.inverses = np.linalg.inv(blocks)

@@ -16,13 +16,15 @@ from slopewise.engine.data import Data
 from slopewise.engine.descent import Scale
 from slopewise.engine.least_squares.scaling import Scaling
 from slopewise.engine.losses import Loss
-from slopewise.engine.models.cross_entropy import CrossEntropy
+from slopewise.engine.models.cross_entropy import SAMPLE, CrossEntropy
 from slopewise.engine.models.linear import TOLERANCE, LinearProblem, Optimum
 from slopewise.engine.models.separation import Separation
-from slopewise.engine.solvers import newton, newton_cg
+from slopewise.engine.objective import Objective
+from slopewise.engine.solvers import lbfgs, newton, newton_cg
 from slopewise.errors import InputError
 
 DENSE = 2500  # With more parameters than this, their Hessian is never formed.
+FLAT = 1e-7  # In whitened coordinates, where the largest curvature is about 1.
 SEPARATED = 1e-7  # At a loss this low every row is on its own side, and going on shows nothing.
 
 
@@ -109,20 +111,7 @@ class SoftmaxProblem(LinearProblem):
 
     @cached
     def separation(self) -> Separation | None:
-        risk, (points, losses, converged) = self._newton
-        # Near a finite minimum the steps shrink. Where none exists, they keep their length.
-        if (
-            self.l2
-            or len(points) < 2
-            or (converged and np.abs(points[-1] - points[-2]).max() < 1e-4)
-        ):
-            return None
-        # If every row is on its own side, the point itself leads down for ever.
-        direction = points[-1] if risk.value_and_grad(1e15 * points[-1])[0] < 1e-10 else None
-        if direction is None and len(points[-1]) <= DENSE:
-            found = newton.Solution(points, losses, converged, self._hessian)
-            direction = newton.separating_direction(risk, found)
-        if direction is None:
+        if self.l2 or (direction := self._separating_direction()) is None:
             return None
         rows = self.scaling(Scale.WHITEN).params(direction).reshape(len(self.classes), -1)
         rows -= np.median(rows, axis=0)  # Classes that move together then stand still.
@@ -149,11 +138,51 @@ class SoftmaxProblem(LinearProblem):
             )
             bend = risk.curvature(point, may_sample=False).times(probe.ravel()) @ probe.ravel()
             return bend * np.eye(len(forward)), forward, backward, np.linalg.norm(error, axis=0)
-        # Only the differences between the classes matter.
-        contrasts = np.linalg.svd(np.ones((1, len(self.classes)))).Vh[1:]
-        keep = np.kron(contrasts, np.eye(self.geometry.rank + 1)[: len(forward)])
+        keep, contrasts = self._free, _contrasts(len(self.classes))
         forward, backward = np.kron(contrasts, forward), np.kron(contrasts.T, backward)
         return keep @ self._hessian @ keep.T, forward, backward, (contrasts @ error).ravel()
+
+    @np.errstate(all="ignore")
+    def _separating_direction(self) -> Array | None:
+        """One in which no row's loss rises. It can only lie where the curvature has died away."""
+        risk, point = self._newton[0], self.solution.points[-1]
+
+        def never_rises(direction: Array) -> bool:
+            far = 1e15 / np.linalg.norm(direction)  # Any row on the wrong side then dominates.
+            return bool(risk.value_and_grad(far * direction)[0] < 1e15 * 100 * FLAT)
+
+        if self.solution.losses[-1] < SEPARATED and never_rises(point):
+            return point
+        if not len(flat := self._flat_directions()):
+            return None
+        # Descent within those directions alone puts every row that they move on its own side.
+        found = lbfgs.minimize(_Within(risk, flat), np.zeros(len(flat)), 200, np.ones(len(flat)))[0]
+        tries = (each @ flat for each in (flat @ point, *found[: 0 : -max(1, len(found) // 20)]))
+        return next(filter(never_rises, tries), None)
+
+    def _flat_directions(self) -> Array:
+        risk, point = self._newton[0], self.solution.points[-1]
+        if len(point) > DENSE:  # Only those that move one class against the rest can be found.
+            size, classes = self.geometry.rank + self.fit_intercept, len(self.classes)
+            curvatures, axes = np.linalg.eigh(risk.own_blocks(point)[:, :size, :size])
+            own, columns = np.nonzero(curvatures < FLAT)
+            rows = np.pad(axes[own, :, columns], ((0, 0), (0, 1 - self.fit_intercept)))
+            apart = (np.eye(classes) - 1 / classes)[own, :, None] * rows[:, None]
+            return apart.reshape(len(own), len(point))
+        keep, sample = self._free, risk.sample(SAMPLE * len(point))
+        if (
+            sample is not risk
+            and np.linalg.eigvalsh(keep @ sample.hessian(point) @ keep.T)[0] > 1e-4
+        ):
+            return keep[:0]
+        curvatures, axes = np.linalg.eigh(keep @ self._hessian @ keep.T)
+        return np.asarray(axes[:, curvatures < FLAT].T @ keep)
+
+    @property
+    def _free(self) -> Array:
+        """Orthonormal rows that span the whitened moves which change a probability."""
+        size = self.geometry.rank + self.fit_intercept
+        return np.kron(_contrasts(len(self.classes)), np.eye(self.geometry.rank + 1)[:size])
 
     @cached
     def _newton(self) -> tuple[CrossEntropy, tuple[Array, Array, bool]]:
@@ -166,6 +195,22 @@ class SoftmaxProblem(LinearProblem):
     @cached
     def _hessian(self) -> Array:
         return self._newton[0].hessian(self.solution.points[-1])
+
+
+class _Within(Objective):
+    """An objective on combinations of some directions."""
+
+    def __init__(self, objective: Objective, directions: Array) -> None:
+        self.objective, self.directions = objective, directions
+
+    def value_and_grad(self, point: Array) -> tuple[float, Array]:
+        value, gradient = self.objective.value_and_grad(point @ self.directions)
+        return value, self.directions @ gradient
+
+
+def _contrasts(classes: int) -> Array:
+    """Orthonormal rows that span the differences between the classes."""
+    return np.asarray(np.linalg.svd(np.ones((1, classes))).Vh[1:], float)
 
 
 def _class_weights(classes: int, chunk: Data) -> Array:

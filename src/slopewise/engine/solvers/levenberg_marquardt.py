@@ -87,7 +87,9 @@ def _in_stages(objective: FormulaObjective, start: Array, advance: progress.Adva
             )
 
 
-def _minimize(objective: FormulaObjective, here: Linearization, advance: progress.Advance) -> Solution:
+def _minimize(
+    objective: FormulaObjective, here: Linearization, advance: progress.Advance
+) -> Solution:
     caution, is_quadratic, visited = 1.0, objective.loss.quadratic, [here]
     if (here := _projected(objective, here, caution, abs(here.value) / 2)) is not visited[0]:
         visited.append(here)
