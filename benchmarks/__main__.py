@@ -9,6 +9,7 @@ ALL = [
     "losses",
     "fits",
     "trust",
+    "models",
     "tools",
     "watching",
     "command",

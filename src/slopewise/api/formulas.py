@@ -9,6 +9,7 @@ import numpy as np
 from slopewise.api.inputs import Reading, Source, gather, is_dask, is_table, open_table
 from slopewise.api.options import Method
 from slopewise.engine.arrays import Array, real_array
+from slopewise.engine.chunked_data import MOST_GATHERED
 from slopewise.engine.data import SMALLEST, as_columns, default_names
 from slopewise.engine.descent import Scale, Trace, descend
 from slopewise.engine.diagnosis.formula import BestFit, best_fit
@@ -114,6 +115,8 @@ def read_problem(
         source = replace(source, target=equation.target.text)
     if len(source.classes or ()) > 2:
         raise InputError("curves.error.softmax")
+    if not source.data.chunks.local or source.data.size > MOST_GATHERED:
+        raise InputError("curves.error.in_memory", limit=MOST_GATHERED)
     source = replace(source, data=source.data.in_memory)
     if source.data.rows < (size := len(equation.parameters)):
         raise InputError("curves.error.few_rows", size=size, rows=source.data.rows)

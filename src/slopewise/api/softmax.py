@@ -32,6 +32,7 @@ class SoftmaxRun(LinearRun):
         return SoftmaxModel(self.names, self.coef, self.intercept, ranges, **self._model_fields)
 
     def _picture(self, lang: str) -> "Picture":
-        from slopewise.explain import model_plots
+        from slopewise.explain import model_plots, plots
 
-        return model_plots.of_softmax(self.evidence, self.outcome, self.source.target, lang)
+        title = self._explanation(plots.drawable(lang)).headline
+        return model_plots.of_softmax(self.evidence, self.outcome, self.source.target, title, lang)

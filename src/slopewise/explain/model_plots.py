@@ -78,14 +78,16 @@ def of_formula(
     return plots.picture(title if 0 < len(title) < 80 else headline(trace, outcome, lang), panels)
 
 
-def of_softmax(run: LinearEvidence, outcome: Outcome, target: str, lang: str) -> Picture:
+def of_softmax(
+    run: LinearEvidence, outcome: Outcome, target: str, title: str, lang: str
+) -> Picture:
     problem, lang = run.problem, plots.drawable(lang)
     assert isinstance(problem, SoftmaxProblem)
     panels: list[Panel] = [
         partial(_confusion, problem.confusion(run.trace.path[-1]), problem.classes, target, lang),
         partial(plots.excess_curve, problem, run.trace, outcome, lang),
     ]
-    return plots.picture(headline(run.trace, outcome, lang), panels)
+    return plots.picture(title, panels)
 
 
 def _confusion(counts: Array, classes: tuple[str, ...], target: str, lang: str, axes: Axes) -> None:
@@ -95,7 +97,7 @@ def _confusion(counts: Array, classes: tuple[str, ...], target: str, lang: str, 
     step = -(-len(classes) // (2 * MOST_CELLS))
     places, labels = (
         np.arange(len(classes))[::step] + 0.5,
-        [printable(c)[:14] for c in classes[::step]],
+        [plots.clipped(printable(c)) for c in classes[::step]],
     )
     axes.set_xticks(places, labels, rotation=0 if len("".join(labels)) < 30 else 90)
     axes.set_yticks(places, labels)

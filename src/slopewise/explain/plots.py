@@ -149,7 +149,7 @@ def _effects(
     names, spreads = problem.data.names, np.linalg.norm(problem.summary.root[:, :-1], axis=0)
     intervals = None if intervals is None else intervals[: len(names)] * spreads[:, None]
     key = "log_odds" if problem.loss.classifies else "effect"
-    label = say(f"trust.plot.{key}", lang, target=_clipped(printable(target)))
+    label = say(f"trust.plot.{key}", lang, target=clipped(printable(target)))
     return partial(coefficients, names, params[:-1] * spreads, intervals, label, lang)
 
 
@@ -196,14 +196,14 @@ def coefficients(
         axes.hlines(places, low, high, color=ACCENT, linewidth=2)
         faces[(low <= 0) & (high >= 0)] = "white"
     axes.scatter(values[shown], places, s=30, c=faces.tolist(), edgecolors=ACCENT, zorder=3)
-    axes.set_yticks(places, [_clipped(printable(names[index])) for index in shown])
+    axes.set_yticks(places, [clipped(printable(names[index])) for index in shown])
     axes.locator_params(axis="x", nbins=4)
     key = "largest" if len(shown) < len(names) else "bare" if intervals is None else "title"
     axes.set(title=say(f"trust.plot.{key}", lang, n=len(shown)), ylim=(len(shown) - 0.5, -0.5))
     axes.set_xlabel(label)
 
 
-def _clipped(name: str) -> str:
+def clipped(name: str) -> str:
     return name if len(name) <= LONGEST_NAME else f"{name[:8]}…{name[9 - LONGEST_NAME :]}"
 
 

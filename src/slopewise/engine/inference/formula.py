@@ -36,9 +36,7 @@ def uncertainty(objective: FormulaObjective, params: Array, mass: float) -> Unce
     found = uncertainty_of(data, summarize(data), objective.loss, False, np.zeros(size + 1))
     if isinstance(found, Reason):
         return found
-    root = np.zeros((size + 1, size + 1))
-    root[:-1, :size] = found.root[:-1, :size] / scale[:, None]
-    return replace(found, root=root)
+    return replace(found, root=found.root / np.append(scale, 1.0)[:, None])
 
 
 def tally(objective: FormulaObjective, params: Array) -> Tally:

@@ -139,7 +139,7 @@ class SoftmaxProblem(LinearProblem):
             bend = risk.curvature(point, may_sample=False).times(probe.ravel()) @ probe.ravel()
             return bend * np.eye(len(forward)), forward, backward, np.linalg.norm(error, axis=0)
         keep, contrasts = self._free, _contrasts(len(self.classes))
-        forward, backward = np.kron(contrasts, forward), np.kron(contrasts.T, backward)
+        forward, backward = _kron(contrasts, forward), _kron(contrasts.T, backward)
         return keep @ self._hessian @ keep.T, forward, backward, (contrasts @ error).ravel()
 
     @np.errstate(all="ignore")
@@ -152,7 +152,7 @@ class SoftmaxProblem(LinearProblem):
             return bool(risk.value_and_grad(far * direction)[0] < 1e15 * 100 * FLAT)
 
         if self.solution.losses[-1] < SEPARATED and never_rises(point):
-            return point
+            return np.asarray(point)
         if not len(flat := self._flat_directions()):
             return None
         # Descent within those directions alone puts every row that they move on its own side.
@@ -168,7 +168,7 @@ class SoftmaxProblem(LinearProblem):
             own, columns = np.nonzero(curvatures < FLAT)
             rows = np.pad(axes[own, :, columns], ((0, 0), (0, 1 - self.fit_intercept)))
             apart = (np.eye(classes) - 1 / classes)[own, :, None] * rows[:, None]
-            return apart.reshape(len(own), len(point))
+            return np.reshape(apart, (len(own), len(point)))
         keep, sample = self._free, risk.sample(SAMPLE * len(point))
         if (
             sample is not risk
@@ -182,7 +182,7 @@ class SoftmaxProblem(LinearProblem):
     def _free(self) -> Array:
         """Orthonormal rows that span the whitened moves which change a probability."""
         size = self.geometry.rank + self.fit_intercept
-        return np.kron(_contrasts(len(self.classes)), np.eye(self.geometry.rank + 1)[:size])
+        return _kron(_contrasts(len(self.classes)), np.eye(self.geometry.rank + 1)[:size])
 
     @cached
     def _newton(self) -> tuple[CrossEntropy, tuple[Array, Array, bool]]:
@@ -206,6 +206,10 @@ class _Within(Objective):
     def value_and_grad(self, point: Array) -> tuple[float, Array]:
         value, gradient = self.objective.value_and_grad(point @ self.directions)
         return value, self.directions @ gradient
+
+
+def _kron(between: Array, within: Array) -> Array:
+    return np.asarray(np.kron(between, within), np.float64)
 
 
 def _contrasts(classes: int) -> Array:
