@@ -13,13 +13,13 @@ from slopewise import words
 ABOUT_THE_MODEL = {"influential_rows", "curved_residuals", "overfit", "no_better_than_constant"}
 
 
-def well_behaved(random, rows, columns=None, draw=None):
-    """A table whose R² is about 0.9, and its noise's standard deviation."""
+def well_behaved(random, rows, columns=None, draw=None, r2=0.9):
+    """A table, and its noise's standard deviation."""
     columns = columns or random.integers(1, 6)
     draw = draw or random.choice([random.normal, random.uniform, random.lognormal])
     X = draw(size=(rows, columns)) * 10.0 ** random.integers(-2, 4, columns)
     signal = X / X.std(axis=0) @ (random.choice([-1, 1], columns) * random.uniform(1, 2, columns))
-    noise = signal.std() / 3
+    noise = signal.std() * (1 / r2 - 1) ** 0.5
     return X, 30 + signal + noise * random.normal(size=rows), noise
 
 
@@ -71,14 +71,52 @@ def test_well_behaved_tables_are_left_alone(rows):
     assert np.mean([bool(codes(*well_behaved(random, rows)[:2])) for _ in range(80)]) <= 0.05
 
 
-def test_well_behaved_classes_are_too():
+@pytest.mark.parametrize(("rows", "r2"), [(15, 0.6), (20, 0.6), (15, 0.35), (30, 0.35)])
+def test_so_are_small_ones_with_a_weaker_signal(rows, r2):
+    random = np.random.default_rng(rows)
+    tables = (well_behaved(random, rows, random.integers(3, 6), r2=r2)[:2] for _ in range(100))
+    assert np.mean([bool(codes(*table)) for table in tables]) <= 0.05
+
+
+@pytest.mark.filterwarnings("ignore::slopewise.ConvergenceWarning")  # Some are separable.
+@pytest.mark.parametrize("sizes", [(15, 16), (20, 40), (60, 3000)])
+@pytest.mark.parametrize("coef", [[1.5, -1, 0.5], [1.5, -1, 0.5, 1, -0.5]])
+def test_well_behaved_classes_are_too(sizes, coef):
     random, alarms = np.random.default_rng(0), []
-    for rows in np.geomspace(60, 3000, 40).astype(int):
-        X = random.normal(size=(rows, 3))
-        alarms.append(
-            bool(codes(X, X @ [1.5, -1, 0.5] + random.logistic(size=rows) > 0, "logistic"))
-        )
+    for rows in np.geomspace(*sizes, 80).astype(int):
+        X = random.normal(size=(rows, len(coef)))
+        alarms.append(bool(codes(X, X @ coef + random.logistic(size=rows) > 0, "logistic")))
     assert np.mean(alarms) <= 0.05
+
+
+@pytest.mark.parametrize(("loss", "fewest"), [("mse", 40), ("logistic", 80)])
+def test_pure_noise_is_caught_once_there_are_rows_enough(loss, fewest):
+    random, caught = np.random.default_rng(0), []
+    for rows in np.geomspace(fewest, 3000, 80).astype(int):
+        X, y = pure_noise(random, rows)
+        caught.append("no_better_than_constant" in codes(X, y > 0 if loss != "mse" else y, loss))
+    assert np.mean(caught) >= 0.9
+
+
+def test_on_fewer_it_is_caught_or_left_undecided_but_seldom_passed():
+    random = np.random.default_rng(0)
+    runs = [sw.fit(*pure_noise(random, 15)) for _ in range(80)]
+    unsure = ["I cannot tell whether it is better than a constant" in run.explain() for run in runs]
+    caught = ["no_better_than_constant" in [each.code for each in run.findings] for run in runs]
+    assert any(unsure)
+    assert np.mean(np.not_equal(unsure, caught)) >= 0.9
+
+
+def test_a_penalty_that_leaves_a_constant_is_caught_however_strong_the_signal():
+    X, y, _ = well_behaved(np.random.default_rng(0), 200)
+    assert "no_better_than_constant" in codes(X, y, l2=1e6, penalty="standard")
+
+
+def test_a_few_test_rows_seldom_discredit_a_sound_model():
+    random = np.random.default_rng(0)
+    tables = (well_behaved(random, 110, 3, random.normal, r2=0.4)[:2] for _ in range(150))
+    found = (codes(X[10:], y[10:], test=(X[:10], y[:10])) for X, y in tables)
+    assert np.mean(["no_better_than_constant" in each for each in found]) <= 0.05
 
 
 @pytest.mark.parametrize(
@@ -89,7 +127,6 @@ def test_well_behaved_classes_are_too():
         (contaminated, "influential_rows"),
         (curved, "curved_residuals"),
         (overfitted, "overfit"),
-        (pure_noise, "no_better_than_constant"),
     ],
 )
 def test_planted_faults_are_found(plant, code):
@@ -124,6 +161,23 @@ def test_influential_rows_are_named_by_line_with_the_fit_without_them(saved):
     assert not cured.findings
 
 
+def test_of_many_outliers_the_furthest_are_named():
+    X, y, noise = well_behaved(np.random.default_rng(0), 200, 2, np.random.default_rng(1).uniform)
+    y[10:20] += noise * np.arange(20, 120, 10)
+    assert (
+        "furthest are row 14, row 15, row 16, row 17, row 18 and row 19." in sw.fit(X, y).explain()
+    )
+
+
+def test_huber_is_offered_with_a_penalty_as_strong_as_the_fit_had():
+    X, y = mistyped_target(np.random.default_rng(0), 60)
+    options = {"l2": 0.5, "penalty": "standard"}
+    finding = only(sw.fit(X, y, **options), "influential_rows")
+    errors = np.delete(sw.fit(X, y, **options | finding.remedy).predict(X) - y, y.argmax())
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(finding.numbers["rmse_huber"])
+    assert finding.numbers["rmse_huber"] < 1.2 * finding.numbers["rmse_without"]
+
+
 def test_huber_is_not_offered_where_it_fails():
     X, y = mistyped_feature(np.random.default_rng(0), 40)
     run = sw.fit(X, y)
@@ -143,9 +197,19 @@ def test_a_curve_is_named_and_its_remedy_removes_it(saved, bend, added, loss):
     assert (finding.columns, finding.remedy["features"]) == (["c1"], ["c0", "c1", added])
     cured = sw.fit(path, loss=loss, **finding.remedy)
     assert not cured.findings
-    assert cured.held_out[finding.numbers["measure"]] == pytest.approx(
-        finding.numbers["after"], rel=0.2
-    )
+    assert cured.held_out[finding.numbers["measure"]] == pytest.approx(finding.numbers["after"])
+
+
+def test_a_narrow_column_is_offered_its_square_and_so_is_a_derived_one(saved):
+    random = np.random.default_rng(0)
+    year = random.uniform(1990, 2020, (80, 1))
+    for sign in (1, -1):
+        run = sw.fit(saved(year, sign * (year[:, 0] - 2000) ** 2 + random.normal(size=80)))
+        assert only(run, "curved_residuals").remedy["features"] == ["c0", "c0^2"]
+    x = random.lognormal(size=(80, 1))
+    path = saved(x, np.log(x[:, 0]) ** 2 + 0.1 * random.normal(size=80))
+    remedy = only(sw.fit(path, features=["log(c0)"]), "curved_residuals").remedy
+    assert sw.fit(path, **remedy).r2 > 0.95
 
 
 def test_a_curve_in_the_log_odds():
@@ -159,6 +223,7 @@ def test_a_typo_does_not_hide_a_curve_nor_a_curve_a_typo():
     X, y = curved(np.random.default_rng(0), 100)
     y[5] *= 100
     assert codes(X, y) == {"influential_rows", "curved_residuals"}
+    assert "Both figures leave out the outlying rows." in sw.fit(X, y).explain()
 
 
 def test_a_perfect_fit_of_noise_is_called_out():
@@ -166,6 +231,7 @@ def test_a_perfect_fit_of_noise_is_called_out():
     X, y = random.normal(size=(40, 38)), random.normal(size=40)
     assert sw.fit(X, y).r2 > 0.9
     assert codes(X, y) == {"overfit", "no_better_than_constant"}
+    assert "Keep them all" not in sw.fit(X, y).explain()
     assert "overfit" not in codes(X, y, l2="auto")
 
 
@@ -209,7 +275,8 @@ def test_it_says_what_was_checked_and_no_more(table):
     said = sw.fit(X, y).explain()
     assert "Checked for influential rows, curved residuals, overfitting and a model no" in said
     assert "Checked for curved residuals, overfitting and" in sw.fit(X, y, "mae").explain()
-    assert "Checked" not in sw.fit(X[:9], y[:9]).explain()
+    assert "Checked" not in (said := sw.fit(X[:9], y[:9]).explain())
+    assert "no check of the model" in said
     assert "Checked" not in sw.fit(X, y, lr=1e-12, steps=2).explain()
 
 

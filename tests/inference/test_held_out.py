@@ -171,7 +171,7 @@ def test_a_category_that_one_fold_lacks(frame):
 def test_too_few_rows_for_folds(table):
     X, y = table(rows=9)
     assert sw.fit(X, y).held_out is None
-    assert "needs 10 rows" in sw.fit(X, y).explain()
+    assert "need 10 rows" in sw.fit(X, y).explain()
     with pytest.raises(sw.InputError, match="needs 10 rows"):
         sw.fit(X, y, l2="auto")
     lonely = sw.fit(np.arange(21), np.arange(21) == 10, "logistic")

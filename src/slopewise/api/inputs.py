@@ -96,9 +96,10 @@ class Source:
         """The `features` that add the square or the logarithm of a table's numeric column."""
         encoding = self.encoding
         used = [feature.column for feature in encoding.features] if encoding else []
-        if not encoding or name not in used or name not in encoding.columns or "`" in name:
+        if not encoding or name not in used or (name in encoding.columns and "`" in name):
             return None
-        text = name if name.isidentifier() else f"`{name}`"
+        quoted = f"`{name}`" if name in encoding.columns else f"({name})"
+        text = name if name.isidentifier() else quoted
         derived = f"{text}^2" if kind == "square" else f"log({text})"
         return None if derived in used or name not in encoding.names else [*used, derived]
 

@@ -13,11 +13,12 @@ from slopewise.caching import cached
 from slopewise.engine.arrays import Array
 from slopewise.engine.data import Data
 from slopewise.engine.descent import Trace
-from slopewise.engine.diagnosis.finding import Finding
+from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.diagnosis.linear import LinearEvidence
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.fast.threads import limit_blas
 from slopewise.engine.inference.assessment import HeldOut
+from slopewise.engine.inference.checks import Checks
 from slopewise.engine.inference.reasons import Reason
 from slopewise.engine.inference.uncertainty import Uncertainty
 from slopewise.engine.models.linear import LinearProblem
@@ -63,7 +64,11 @@ class LinearRun(Run):
     def findings(self) -> list[Finding]:
         """The diagnosis, and then the findings about the model."""
         about_model = self.trust.findings if self.outcome is Outcome.CONVERGED else []
-        return [*self.diagnosis, *map(self.call.amending, about_model)]
+        diagnosis = self.diagnosis
+        if any(each.code is Code.OVERFIT for each in about_model):
+            # Columns seem needed there only by the training loss, which overfitting discredits.
+            diagnosis = [f for f in diagnosis if (f.code, f.cause) != (Code.COLLINEAR, "needed")]
+        return [*diagnosis, *map(self.call.amending, about_model)]
 
     @cached
     def trust(self) -> Trust:
@@ -134,7 +139,7 @@ class LinearRun(Run):
             problem=self.problem,
             params=self.params,
             classes=source.classes,
-            passed=self.trust.checks.passed if is_converged else [],
+            checks=self.trust.checks if is_converged else Checks(),
             places=[place.describe(lang) for place in self.trust.places] if is_converged else [],
             test_rows_dropped=self._test.to_dict()["rows_dropped"] if self._test else None,
             penalty_was_chosen=isinstance(self.call.options.get("l2"), str),

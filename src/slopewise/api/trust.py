@@ -62,8 +62,8 @@ class Trust:
     @cached
     def places(self) -> "list[Place]":
         """Where the influential rows are."""
-        found = [each for each in self.checks.findings if each.code is Code.INFLUENTIAL_ROWS]
-        return self.source.lines(found[0].numbers["rows"]) if found else []
+        found = self.checks.found(Code.INFLUENTIAL_ROWS)
+        return self.source.lines(found.numbers["rows"]) if found else []
 
     @cached
     def findings(self) -> list[Finding]:

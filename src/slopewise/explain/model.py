@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.arrays import Array
-from slopewise.engine.diagnosis.finding import Code
 from slopewise.engine.inference.assessment import HeldOut
+from slopewise.engine.inference.checks import Checks
 from slopewise.engine.inference.reasons import Reason
 from slopewise.engine.inference.scoring import Scores
 from slopewise.engine.inference.uncertainty import Uncertainty
@@ -35,7 +35,7 @@ class ModelFacts(Figures):
     problem: LinearProblem
     params: Array
     classes: tuple[Any, ...] | None
-    passed: list[Code]  # The checks that found nothing.
+    checks: Checks
     places: list[str]  # Where the influential rows are.
     penalty_was_chosen: bool
     median_error: float | None  # Only under a robust loss.
@@ -99,8 +99,9 @@ def closing(model: ModelFacts, lang: str) -> list[str]:
     if model.penalty_was_chosen:
         options = [spelling()("l2", model.problem.l2), spelling()("penalty", "standard")]
         joint = " " if options[0].startswith("-") else ", "
-        sentences.insert(1, say("trust.penalty.auto", lang, options=joint.join(options)))
-    return sentences + checked(model.passed, lang)
+        key = "auto" if model.test_rows_dropped is None else "auto_beside_test"
+        sentences.insert(1, say(f"trust.penalty.{key}", lang, options=joint.join(options)))
+    return sentences + checked(model.checks, lang)
 
 
 def sources(model: Figures, lang: str) -> list[str]:

@@ -87,8 +87,16 @@ class Assessment:
         if obstacle := validation.obstacle(loss):
             return obstacle
         model = validation.tally(self.estimator, self.problem.optimum.params)
-        constant = self.tally(self.constant, self.data, self.problem.summary)
-        return self._held_out(model, constant, self.problem.summary, self.data.rows)
+        return self._held_out(model, self.baseline, self.problem.summary, self.data.rows)
+
+    @cached
+    def training(self) -> Tally:
+        return self.tally(self.problem.optimum.params, self.data, self.problem.summary)
+
+    @cached
+    def baseline(self) -> Tally:
+        """The best constant's, on the fitted rows."""
+        return self.tally(self.constant, self.data, self.problem.summary)
 
     @cached
     def best_penalty(self) -> tuple[float, Tally]:

@@ -1,6 +1,7 @@
 """The findings about a fitted model. A remedy is offered only after it has been tried."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,30 +10,36 @@ from slopewise.engine.data import Data
 from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.inference.assessment import Assessment, HeldOut
 from slopewise.engine.inference.curvature import Curve, find_curve
-from slopewise.engine.inference.distributions import f_tail
 from slopewise.engine.inference.folds import FEWEST_ROWS, subset
 from slopewise.engine.inference.influence import find_influence
 from slopewise.engine.inference.outliers import LeastSquares, find_outliers, without_remote_rows
 from slopewise.engine.inference.scoring import Tally
 from slopewise.engine.inference.validation import CrossValidation
-from slopewise.engine.least_squares.geometry import Geometry
-from slopewise.engine.least_squares.summary import Summary, summarize
+from slopewise.engine.least_squares.summary import summarize
 from slopewise.engine.models.linear import LinearProblem
 
 OVERFIT_RATIO = 1.5  # Held-out loss over training loss, below which nothing is amiss.
 OVERFIT_GAP = 0.2  # A wide gap between the two, as a share of the best constant's loss.
 OVERFIT_CURE = 0.95  # A narrower gap counts only if a penalty cuts the held-out loss to this.
-ROWS_FOR_EACH = 5  # The rows that a coefficient needs. Classes, which tell less, need twice that.
+#: A model has room to overfit if it has fewer rows than the first number for each coefficient
+#: beyond the second. Classes tell less than quantities.
+CROWDED, CROWDED_FOR_CLASSES = (5, 3), (10, 4)
 CHANCE_GAIN = 1.0  # Noise can beat a constant by about this many rows' share of the loss.
+USEFUL, USEFUL_FOR_CLASSES = 1 / 3, 1 / 5  # What a useful model removes of a constant's loss.
+DOUBT = 2.0  # The standard errors by which a model must fall short of that to be ruled out.
 HUBER_CURE = 0.25  # Huber's loss is offered if it leaves at most this share of the outliers' harm.
 
 
 @dataclass(eq=False)
 class Checks:
-    """What was found, and the codes that were looked for and not found."""
+    """What was found, what was looked for and not found, and what the rows are too few to show."""
 
     findings: list[Finding] = field(default_factory=list)
     passed: list[Code] = field(default_factory=list)
+    undecided: list[Code] = field(default_factory=list)
+
+    def found(self, code: Code) -> Finding | None:
+        return next((each for each in self.findings if each.code is code), None)
 
     def record(self, code: Code, finding: Finding | None) -> None:
         if finding:
@@ -50,7 +57,7 @@ def check(assessment: Assessment, held_out: HeldOut | None) -> Checks:
         return checks
     if assessment.has_residuals:
         _check_residuals(assessment, checks)
-    if any(finding.code is Code.INFLUENTIAL_ROWS for finding in checks.findings):
+    if checks.found(Code.INFLUENTIAL_ROWS):
         return checks  # Those rows spoil the held-out error too, so it shows nothing more.
     if isinstance(validated := assessment.cross_validated, HeldOut):
         _check_overfit(assessment, validated, checks)
@@ -78,6 +85,11 @@ def _check_residuals(assessment: Assessment, checks: Checks) -> None:
         found = found if beyond and beyond.mask.any() else None
     if found and loss.quadratic:
         checks.record(Code.INFLUENTIAL_ROWS, _influential(assessment, bulk, found.fit))
+    if curve and curved and bulk.rows < sample.rows:
+        # Unless the outliers are reported, the figures should be those that the remedy will give.
+        on_all = not checks.found(Code.INFLUENTIAL_ROWS) and _curved(assessment, sample, curve)
+        left_out = {"rows_tried": sample.rows, "rows_left_out": sample.rows - bulk.rows}
+        curved = on_all or replace(curved, numbers=curved.numbers | left_out)
     if curved or not curve:
         checks.record(Code.CURVED_RESIDUALS, curved)
 
@@ -92,6 +104,7 @@ def _influential(assessment: Assessment, bulk: Data, fit: LeastSquares) -> Findi
     numbers = {
         "count": found.count,
         "rows": found.outliers.positions.tolist(),
+        "surprise": (-found.outliers.keys).tolist(),
         "r2": 1 - problem.summary.squared_error(params) / problem.target_spread**2,
         "r2_without": 1 - best / variance,
         "coef_without": dict(zip(names, found.without[:-1].tolist(), strict=True)),
@@ -112,6 +125,8 @@ def _influential(assessment: Assessment, bulk: Data, fit: LeastSquares) -> Findi
     # Huber's fit of clean rows is itself a little off theirs.
     if huber - best <= max(HUBER_CURE * (now - best), min(now - best, 0.05 * best)):
         remedy = {"loss": "huber", "delta": found.delta}
+        if found.l2:
+            remedy |= {"l2": found.l2, "penalty": "standard" if problem.standard_penalty else "raw"}
         return Finding(Code.INFLUENTIAL_ROWS, "residual", columns, numbers, remedy)
     return Finding(Code.INFLUENTIAL_ROWS, "leverage", columns, numbers, {})
 
@@ -135,37 +150,41 @@ def _curved(assessment: Assessment, bulk: Data, curve: Curve) -> Finding | None:
 
 def _check_overfit(assessment: Assessment, validated: HeldOut, checks: Checks) -> None:
     problem, rows, size = assessment.problem, validated.rows, len(assessment.data.names)
-    training = assessment.tally(problem.optimum.params, assessment.data, problem.summary)
+    code, training = Code.OVERFIT, assessment.training
     loss, baseline = validated.model.mean_loss, validated.constant.mean_loss
     if loss <= max(OVERFIT_RATIO * training.mean_loss, 1e-12 * baseline):
-        return checks.record(Code.OVERFIT, None)
+        return checks.record(code, None)
     is_wide_gap = loss - training.mean_loss > OVERFIT_GAP * baseline
     # With few coefficients for the rows, a gap says more of the folds' luck than of the model.
-    if rows <= ROWS_FOR_EACH * (1 + problem.loss.classifies) * (size - 3):
-        l2, cured = assessment.best_penalty
-        errors = _errors(assessment, training=training, before=validated.model, after=cured)
-        numbers = {**errors, "rows": rows, "size": size, "l2": l2}
-        if cured.mean_loss < (0.999 if is_wide_gap and not problem.l2 else OVERFIT_CURE) * loss:
-            finding = Finding(Code.OVERFIT, "curable", [], numbers, {"l2": "auto", "penalty": None})
-            return checks.record(Code.OVERFIT, finding)
-        if is_wide_gap and not problem.l2:
-            return checks.record(Code.OVERFIT, Finding(Code.OVERFIT, "incurable", [], numbers, {}))
-    return None if is_wide_gap else checks.record(Code.OVERFIT, None)
+    rows_for_each, free = CROWDED_FOR_CLASSES if problem.loss.classifies else CROWDED
+    if rows > rows_for_each * (size - free):
+        return checks.undecided.append(code) if is_wide_gap else checks.record(code, None)
+    l2, cured = assessment.best_penalty
+    errors = _errors(assessment, training=training, before=validated.model, after=cured)
+    numbers = {**errors, "rows": rows, "size": size, "l2": l2}
+    if cured.mean_loss < (0.999 if is_wide_gap and not problem.l2 else OVERFIT_CURE) * loss:
+        remedy = {"l2": "auto", "penalty": None}
+        return checks.record(code, Finding(code, "curable", [], numbers, remedy))
+    if is_wide_gap and not problem.l2:
+        return checks.record(code, Finding(code, "incurable", [], numbers, {}))
+    return None if is_wide_gap else checks.record(code, None)
 
 
 def _check_constant(assessment: Assessment, held_out: HeldOut, checks: Checks) -> None:
+    """On few rows a useful model often fails to beat a constant, so that alone shows nothing."""
     code, problem = Code.NO_BETTER_THAN_CONSTANT, assessment.problem
     if _beats_constant(problem, held_out):
         return checks.record(code, None)
-    # One unlucky fold can sink a sound model of a small table, which the F test then vouches for.
-    validated = assessment.cross_validated
-    is_plain = problem.fit_intercept and not problem.l2 and held_out is validated
-    if is_plain and _f_test(problem.summary, held_out.rows) < 0.01:
-        return None
     numbers = _errors(assessment, model=held_out.model, constant=held_out.constant)
     cause = "worse" if numbers["model"] >= numbers["constant"] else "chance"
+    validated = assessment.cross_validated
+    is_shown = held_out is not validated and _test_rules_out_use(problem, held_out)
     if isinstance(validated, HeldOut) and _beats_constant(problem, validated):
         cause = "test"
+    else:
+        is_shown = is_shown or bool(checks.found(Code.OVERFIT)) or _fit_rules_out_use(assessment)
+    if not is_shown:
+        return checks.undecided.append(code)
     return checks.record(code, Finding(code, cause, [], numbers, {}))
 
 
@@ -174,22 +193,43 @@ def _beats_constant(problem: LinearProblem, held_out: HeldOut) -> bool:
     # One confident mistake can outweigh many right answers in the loss.
     if problem.loss.classifies and model.error < 0.7 * constant.error:
         return True
-    # Under a robust loss, outliers add alike to both losses, and nothing to chance.
-    usual = min(constant.mean_loss, np.inf if problem.loss.quadratic else problem.typical.loss)
-    return constant.mean_loss - model.mean_loss > CHANCE_GAIN * usual / held_out.rows
+    gain = constant.mean_loss - model.mean_loss
+    return gain > CHANCE_GAIN * _usual_loss(problem, constant) / held_out.rows
 
 
-def _f_test(summary: Summary, rows: int) -> float:
-    """The chance that columns of noise would fit the target as well as these do."""
-    geometry = Geometry(summary, True, 0.0)
-    left, total = (
-        summary.squared_error(geometry.least_squares),
-        float(geometry.target_root @ geometry.target_root),
-    )
-    size, dof = geometry.rank, rows - geometry.rank - 1
-    if min(size, dof) < 1:
-        return 1.0
-    return f_tail((total - left) / size / (left / dof), size, dof) if left else 0.0
+def _fit_rules_out_use(assessment: Assessment) -> bool:
+    """Whether a useful model would have fitted its own rows better than this one does.
+
+    Its likelihood-ratio statistic would be a noncentral χ², whose root is close to normal, with a
+    standard deviation of at most 1.
+    """
+    problem, rows = assessment.problem, assessment.data.rows
+    size = len(assessment.data.names) * max(len(problem.shares) - 1, 1)
+    gain, useful = _deviance_gains(problem, assessment.training, assessment.baseline)
+    statistic = gain * max(rows - (size + 3) / 2, 1)  # Bartlett's correction for few rows.
+    return math.sqrt(max(statistic, 0)) < math.sqrt(useful * rows + size - 1) - DOUBT
+
+
+def _test_rules_out_use(problem: LinearProblem, test: HeldOut) -> bool:
+    """The same on test rows, where the statistic's variance is four times its mean."""
+    gain, useful = _deviance_gains(problem, test.model, test.constant)
+    return gain < useful - DOUBT * math.sqrt(4 * useful / test.rows)
+
+
+def _deviance_gains(problem: LinearProblem, model: Tally, constant: Tally) -> tuple[float, float]:
+    """By how much this model lowers a row's deviance, and by how much a useful one would."""
+    gain = constant.mean_loss - model.mean_loss
+    if problem.loss.classifies:
+        return 2 * gain, 2 * USEFUL_FOR_CLASSES * constant.mean_loss
+    usual = _usual_loss(problem, constant)
+    if gain >= usual or not usual:
+        return math.inf if usual else -math.inf, 0.0
+    return -math.log1p(-gain / usual), -math.log1p(-USEFUL)
+
+
+def _usual_loss(problem: LinearProblem, constant: Tally) -> float:
+    """Under a robust loss, outliers add alike to every model's loss, and nothing to chance."""
+    return min(constant.mean_loss, math.inf if problem.loss.quadratic else problem.typical.loss)
 
 
 def _errors(assessment: Assessment, **tallies: Tally) -> dict[str, Any]:

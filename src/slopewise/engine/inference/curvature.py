@@ -18,6 +18,7 @@ FALSE_ALARMS = 0.01
 #: With many rows the faintest curve is significant. One is worth a word only if it explains this
 #: share of the squared residuals. Those of classes are mostly chance, so less is asked there.
 WORTHWHILE, WORTHWHILE_FOR_CLASSES = 0.03, 0.01
+LOG_MARGIN = 1.1  # A logarithm must explain this much more than the square, which is plainer.
 TRANSFORMS: dict[str, Callable[[Array], Array]] = {"square": np.square, "log": np.log}
 
 
@@ -65,6 +66,8 @@ def find_curve(data: Data, estimator: Estimator, is_positive: Indices) -> Curve 
 
     explained = np.where(is_new, columns[:, -1] @ columns / after, 0.0)[:-1] ** 2
     best, total = int(explained.argmax()), after[-1] ** 2
+    if explained[best] < LOG_MARGIN * explained[square := curves[best].column]:
+        best = square
     if classifies:
         chance_of_it = t_tail(math.sqrt(explained[best]), math.inf)
         is_worthwhile = explained[best] > WORTHWHILE_FOR_CLASSES * data.rows

@@ -50,6 +50,7 @@ class Influence:
     rest: Summary
     without: Array  # The parameters without the outliers.
     delta: float
+    l2: float  # The penalty that is as strong beside Huber's loss as the fit's own.
     huber: Array  # The parameters that Huber's loss finds with them.
     rows_tried: int
 
@@ -66,11 +67,13 @@ def find_influence(assessment: Assessment, bulk: Summary, fit: LeastSquares) -> 
     if not (outliers.count and outliers.rest and _is_spoilt(assessment, outliers.rest)):
         return None
     without = estimator.solve(outliers.rest)
-    delta = float(f"{EFFICIENT_DELTA * fit.noise:.2g}")
+    noise = max(fit.noise, outliers.rest.squared_error(without) ** 0.5)  # A penalty adds to it.
+    delta = float(f"{EFFICIENT_DELTA * noise:.2g}")
     trial = assessment.sample.union(outliers.worst, data.rows).data(data.names)
-    huber = replace(estimator, loss=Huber(delta)).fit(trial, without)
+    l2 = estimator.l2 / (estimator.loss.curvature or 2.0)
+    huber = replace(estimator, loss=Huber(delta), l2=l2).fit(trial, without)
     found = outliers.worst, outliers.count, outliers.rest
-    return Influence(*found, without, delta, huber, trial.rows)
+    return Influence(*found, without, delta, l2, huber, trial.rows)
 
 
 def _is_spoilt(assessment: Assessment, rest: Summary, allowance: float = 1.0) -> bool:

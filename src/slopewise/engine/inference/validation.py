@@ -51,9 +51,6 @@ class CrossValidation:
             fits = [estimator.fit(self._training(fold), start) for fold in range(FOLDS)]
         return self._score(estimator.loss, fits)
 
-    def constant_tally(self, loss: Loss, constant: float) -> Tally:
-        return self._score(loss, [np.append(np.zeros(len(self.data.names)), constant)] * FOLDS)
-
     def best_penalty(self, estimator: Estimator, scale: float = 1.0) -> tuple[float, Tally]:
         """The standard penalty with the lowest held-out loss; of equals, the strongest.
 
