@@ -299,7 +299,7 @@ def test_a_busy_port_is_replaced_unless_it_was_asked_for(monkeypatch):
 @pytest.mark.only_on("server")
 def test_ctrl_c_stops_the_lab_and_its_page_recovers_when_it_is_back(start_lab, visit):
     process, url = start_lab()
-    tab = visit("en/gradient-descent/", root=url)
+    tab = visit("en/gradient-descent/?stage=all", root=url)
     long_fit = {"loss": "huber", "optimizer": "adam", "lr": 0.01, "batch_size": 1, "steps": 10**5}
     with ExitStack() as stack:
         for _ in range(8):  # Together they would take far longer than the wait below.

@@ -39,7 +39,7 @@ def test_input_waits_for_the_engine_and_a_failed_download_is_tried_again(visit):
     tab, held = visit("en/", fresh=True), []
     tab.page.add_init_script(WITHOUT_SHARED_WORKERS)
     tab.page.context.route("**/libraries.zip*", lambda route: held.append(route))
-    status = tab.go("en/gradient-descent/").page.locator("#status")
+    status = tab.go("en/gradient-descent/?stage=all").page.locator("#status")
     assert tab.value("loss") == pytest.approx(5)
     tab.expect(status).to_contain_text(re.compile("Loading the engine: [5-9]0%"))
     held.pop().abort()
@@ -71,7 +71,7 @@ def test_a_link_and_what_is_done_before_the_engine_is_ready_are_kept(visit):
         return while_loading().url.partition("?")[2]
 
     page.goto(f"{tab.root}en/gradient-descent/?lr=0.5&step=2")
-    assert change_language() == "lr=0.5&step=2"
+    assert change_language() == "stage=all&lr=0.5&step=2"
     page.goto(f"{tab.root}en/workbench/?table=exams")
     while_loading().get_by_label("Steps").fill("7")
     assert change_language() == "table=exams&steps=7"

@@ -317,7 +317,7 @@ def test_a_formula_is_drawn_as_the_curve_that_scipy_finds():
     ("formula", "cause"),
     [
         ("__import__('pathlib').Path('made').touch()", "▶"),
-        ("celsius = a*minuts", "Did you mean “minutes”"),
+        ("celsius = a*minuts", "a value in “Starting values”"),
         ("a*(minutes", "never closed"),
         ("a*minutes + 9**9**9", "9**9**9"),
         ("(" * 900 + "a*minutes" + ")" * 900, "too long"),

@@ -18,7 +18,15 @@ Json = dict[str, Any]
 
 LARGEST_REQUEST = 1_000_000  # Bytes.
 #: The workbench's control for each option. Those for reading a file are labelled with their flags.
-CONTROLS = {"target": "target", "features": "features", "drop": "features", "loss": "loss_menu"}
+CONTROLS = {
+    "target": "target",
+    "features": "features",
+    "drop": "features",
+    "loss": "loss_menu",
+    "formula": "formula",
+    "start": "start_values",
+    "delta": "delta",
+}
 
 
 def call(name: str, state: object, lang: str = "en") -> Json:
