@@ -255,6 +255,7 @@ def test_a_table_whose_first_fit_fails_stays_for_the_user_to_choose(visit):
     assert is_showing(tab, "mine.csv", "--target y --drop huge")
 
 
+@pytest.mark.only_on("server")
 def test_each_table_keeps_its_settings_and_runs_wherever_the_user_goes(visit):
     tab = choose(visit("en/workbench/"), LINE, "first.csv")
     keep = tab.button("lab_workbench.figure.keep")
@@ -372,6 +373,7 @@ def test_a_lost_table_is_asked_for_again_and_gets_its_settings_and_runs_back(vis
     tab.expect(tab.readout("runs")).to_be_visible()
 
 
+@pytest.mark.only_on("server")
 def test_the_ledger_and_the_intervals_are_shown_and_a_spare_column_can_be_ticked(visit):
     random = np.random.default_rng(0)
     rows = [f"{n},{n % 9},{random.random():.2f},{n % 9 + random.normal():.2f}" for n in range(60)]
