@@ -33,7 +33,9 @@ export function writeLink(state, defaults) {
   }
   if (++inARow <= MOST_IN_A_ROW) write();
   clearTimeout(timer);
+  addEventListener("beforeunload", write); // Or Back would return to an older state.
   timer = setTimeout(() => {
+    removeEventListener("beforeunload", write);
     inARow = 0;
     write();
   }, PAUSE);
