@@ -33,6 +33,7 @@ def test_a_small_fit_needs_no_heavy_imports():
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "numpy" in imported
     assert not imported & {"numba", "polars", "narwhals", "matplotlib", "lark", "starlette"}
+    assert not imported & {"numpy.random", "concurrent.futures", "slopewise.api.formula_run"}
 
 
 def test_standard_input_and_redirected_output_in_a_locale_that_is_not_utf8():

@@ -21,7 +21,7 @@ from sklearn.metrics import confusion_matrix
 from typer.testing import CliRunner
 
 import slopewise as sw
-from slopewise.cli import app
+from slopewise.cli import app_for
 from slopewise.engine.data import Data
 from slopewise.explain import repeat
 from slopewise.lab import scenes
@@ -48,7 +48,7 @@ def upload(content, name="t.csv", state=None, **reading):
 
 
 def by_command(line):
-    result = CliRunner().invoke(app, [*shlex.split(line)[1:], "--json"])
+    result = CliRunner().invoke(app_for([]), [*shlex.split(line)[1:], "--json"])
     return json.loads(result.stdout)
 
 

@@ -9,8 +9,6 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slopewise.api.formula_run import FormulaLandscape, FormulaRun
-from slopewise.api.formulas import read_problem
 from slopewise.api.inputs import Names, Reading, Source, gather, starting_point
 from slopewise.api.landscape import Landscape
 from slopewise.api.linear_run import LinearRun
@@ -38,7 +36,6 @@ from slopewise.engine.models.softmax import Softmax, SoftmaxProblem
 from slopewise.engine.optimizers import GradientDescent, Optimizer
 from slopewise.engine.reduction import check_classes
 from slopewise.engine.schedules import Schedule
-from slopewise.engine.solvers.levenberg_marquardt import LevenbergMarquardt
 from slopewise.errors import InputError
 
 
@@ -87,7 +84,11 @@ def fit(
         source, loss = _read(X, y, named, asked, reading, method.seed)
         test = None if test is None else read_test(source, test, reading)
         run = run_on(source, loss, method, intercept, ridge, start, call, test)
-    else:
+    else:  # Formulas are imported late, because that takes longer than a small linear fit.
+        from slopewise.api.formula_run import FormulaRun
+        from slopewise.api.formulas import read_problem
+        from slopewise.engine.solvers.levenberg_marquardt import LevenbergMarquardt
+
         method = Method(*steering, solver=LevenbergMarquardt())
         problem = read_problem(X, y, named, asked, reading)
         test = None if test is None else read_test(problem.source, problem.as_test(test), reading)
@@ -145,6 +146,9 @@ def analyze(
     named, ridge = _named_loss(loss, delta), penalty_from(l2, penalty)
     optimizer, scale = optimizer_from(optimizer), scale_from(scale)
     if formula is not None:
+        from slopewise.api.formula_run import FormulaLandscape
+        from slopewise.api.formulas import read_problem
+
         curve = read_problem(X, y, named, asked, reading)
         return FormulaLandscape(curve, curve.best_fit(seed=0), optimizer)
     source, loss = _read(X, y, named, asked, reading, seed=0)

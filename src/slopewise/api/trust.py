@@ -39,14 +39,15 @@ class Trust:
     ) -> None:
         self.source, self.test = source, test
         self.assessment = _assessment(problem, source, seed)
+        self._work = _work(source)
 
     @property
     def uncertainty(self) -> Uncertainty | Reason:
-        with limit_blas(self.source.data.size):
+        with limit_blas(self._work):
             return self.assessment.uncertainty
 
     def held_out(self, params: Array) -> HeldOut | Reason:
-        with limit_blas(self.source.data.size):
+        with limit_blas(self._work):
             if self.test:
                 return self.assessment.tested(params, self.test.data)
             return self.assessment.cross_validated
@@ -56,7 +57,7 @@ class Trust:
         if any(each.code is Code.MISSING_CODE for each in self.source.findings):
             return Checks()  # They would only describe the harm that the code has done.
         held_out = self.held_out(self.assessment.problem.optimum.params)
-        with limit_blas(self.source.data.size):
+        with limit_blas(self._work):
             return check(self.assessment, held_out if isinstance(held_out, HeldOut) else None)
 
     @cached
@@ -93,11 +94,17 @@ def _assessment(problem: LinearProblem, source: Source, seed: int) -> Assessment
     return Assessment(problem, seed, source.sketch)
 
 
+def _work(source: Source) -> int:
+    """Each fold is decomposed, which starts BLAS's threads on even a small table if it is wide."""
+    return max(source.data.size, min(source.data.rows, len(source.data.names)) ** 3)
+
+
 def chosen_penalty(problem: LinearProblem, source: Source, seed: int) -> float:
     assessment = _assessment(problem, source, seed)
     if obstacle := assessment.validation.obstacle(problem.loss):
         raise InputError(f"trust.error.auto_{obstacle}")
-    return assessment.best_penalty[0]
+    with limit_blas(_work(source)):
+        return assessment.best_penalty[0]
 
 
 def read_test(source: Source, test: Any, reading: Reading) -> Source:

@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
@@ -21,24 +22,31 @@ from slopewise.words import options_as, say
 
 INTERRUPTED = 130  # The status that Typer gives to Ctrl-C.
 
-app = typer.Typer(
-    name="slopewise",
-    no_args_is_help=True,
-    add_completion=False,
-    context_settings={"help_option_names": ["--help", "-h"]},
-)
-for command in (
-    fit.fit,
-    analyze.analyze,
-    predict.predict,
-    loss.loss,
-    diagnose.diagnose,
-    spec.spec,
-    lab.lab,
-    site.site,
-):
-    app.command()(command)
-app.command(context_settings=watch.SETTINGS)(watch.watch)
+COMMANDS: dict[str, Callable[..., None]] = {
+    "fit": fit.fit,
+    "analyze": analyze.analyze,
+    "predict": predict.predict,
+    "loss": loss.loss,
+    "diagnose": diagnose.diagnose,
+    "spec": spec.spec,
+    "lab": lab.lab,
+    "site": site.site,
+    "watch": watch.watch,
+}
+
+
+def app_for(arguments: Sequence[str]) -> typer.Typer:
+    """Building every command takes longer than a small fit, so only a named one is built."""
+    app = typer.Typer(
+        name="slopewise",
+        no_args_is_help=True,
+        add_completion=False,
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
+    app.callback()(_before_any_command)
+    for name in COMMANDS.keys() & arguments[:1] or COMMANDS:
+        app.command(context_settings=watch.SETTINGS if name == "watch" else None)(COMMANDS[name])
+    return app
 
 
 def _show_version(is_asked: bool) -> None:
@@ -49,7 +57,6 @@ def _show_version(is_asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _before_any_command(
     context: typer.Context,
     lang: o.LangIfGiven = None,
@@ -81,7 +88,7 @@ def main() -> None:
             raise InputError("large.no_output")
         with progress.watching(delayed_bar):
             # Only `spec` takes many files. Elsewhere a * is part of a name.
-            with_help(app, lang)(windows_expand_args="spec" in sys.argv[1:4])
+            with_help(app_for(sys.argv[1:]), lang)(windows_expand_args="spec" in sys.argv[1:4])
     except InputError as error:
         print(printable_lines(in_terms_of_options(error).explain(lang)), file=sys.stderr)
         sys.exit(2)

@@ -4,12 +4,14 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
 
 T = TypeVar("T")
 
@@ -45,7 +47,9 @@ def map_blocks(work: Callable[[slice], T], rows: int, size: int, fewest: int = 1
 
 
 @cache
-def _pool(workers: int) -> ThreadPoolExecutor:
+def _pool(workers: int) -> "Executor":
+    from concurrent.futures import ThreadPoolExecutor  # Small jobs need not load it.
+
     return ThreadPoolExecutor(workers, "slopewise")
 
 

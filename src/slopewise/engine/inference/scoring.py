@@ -1,8 +1,7 @@
 """Scoring predictions on rows that the model has not seen."""
 
 import math
-from dataclasses import astuple, dataclass
-from operator import add
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -31,7 +30,7 @@ class Tally:
         return cls(float(weights.sum()), float(costs @ weights), float(errors @ weights))
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*map(add, astuple(self), astuple(other)))
+        return Tally(self.mass + other.mass, self.loss + other.loss, self.error + other.error)
 
     @property
     def mean_loss(self) -> float:

@@ -64,9 +64,13 @@ class CrossValidation:
 
     def _ridge_path(self, estimator: Estimator, penalties: Array) -> Iterator[tuple[float, Tally]]:
         penalties = np.append(penalties, 0.0)
-        paths = [estimator.ridge_path(rest, penalties) for rest, _ in self._splits]
-        for l2, *fits in zip(penalties.tolist(), *paths, strict=True):
-            yield l2, self._score(estimator.loss, fits)
+        errors = sum(
+            fold.mass * fold.squared_errors(estimator.ridge_path(rest, penalties))
+            for rest, fold in self._splits
+        )
+        mass = sum(fold.mass for _, fold in self._splits)
+        for l2, error in zip(penalties.tolist(), np.asarray(errors).tolist(), strict=True):
+            yield l2, _quadratic_tally(estimator.loss, mass, error)
 
     def _warm_path(self, estimator: Estimator, penalties: Array) -> Iterator[tuple[float, Tally]]:
         """Each fit starts from the last one, and every other penalty is tried."""
@@ -104,8 +108,11 @@ class CrossValidation:
 
 def tally_of_summary(loss: Loss, summary: Summary, params: Array) -> Tally:
     """For a quadratic loss."""
-    error = summary.mass * summary.squared_error(params)
-    return Tally(summary.mass, error * (loss.curvature or 2.0) / 2, error)
+    return _quadratic_tally(loss, summary.mass, summary.mass * summary.squared_error(params))
+
+
+def _quadratic_tally(loss: Loss, mass: float, error: float) -> Tally:
+    return Tally(mass, error * (loss.curvature or 2.0) / 2, error)
 
 
 def tally_of(loss: Loss, params: Array, chunk: Data) -> Tally:

@@ -61,9 +61,14 @@ class Summary:
 
     def squared_error(self, params: Array) -> float:
         """The mean squared error of the model (*coef, intercept)."""
-        combination = np.append(params[:-1], -1.0)
-        deviations, mean = self.root @ combination, self.mean @ combination + params[-1]
-        return float(deviations @ deviations + mean * mean)
+        return float(self.squared_errors(params))
+
+    def squared_errors(self, params: Array) -> Array:
+        """The same for each row of parameters."""
+        combinations = np.array(params, np.float64)
+        combinations[..., -1] = -1.0
+        deviations, means = combinations @ self.root.T, combinations @ self.mean + params[..., -1]
+        return np.asarray((deviations * deviations).sum(axis=-1) + means * means)
 
 
 def summarize(data: Data) -> Summary:
