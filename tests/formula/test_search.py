@@ -81,6 +81,15 @@ def test_a_fit_repeats_and_is_written_as_a_person_would():
     assert other == pytest.approx(first)
 
 
+def test_many_peaks_do_not_end_in_pairs_that_cancel():
+    x = np.linspace(0, 100, 500)
+    y = sum((1 + m / 50) * np.exp(-(((x - m) / 2) ** 2)) for m in range(8, 100, 12))
+    y += np.random.default_rng(0).normal(0, 0.01, len(x))
+    formula = "+".join(f"a{i}*exp(-((x - m{i})/s{i})^2)" for i in range(8))
+    centres = sw.fit(x, y, formula=formula, seed=3).coef[1::3]
+    assert np.sort(centres) == pytest.approx(np.arange(8, 100, 12), abs=0.05)
+
+
 def test_a_partial_start_picks_which_peak_is_which():
     formula, x, truth = CURVES[18]
     y = noisy(formula, x, truth)[1]

@@ -19,6 +19,7 @@ SAMPLE_ROWS = 256
 DRAWS, GUESSES_A_DRAW = 8, 400
 GUESSES, REFINED, STEPS, POLISHED = 800, 40, 25, 4
 MOST_ROUNDS = 20
+RIDGE = 0.1
 
 
 @np.errstate(all="ignore")
@@ -36,9 +37,15 @@ def search(
     effort = 4 if sample.guesser.periodic else 1
     count = GUESSES_A_DRAW * effort if free else 1
     guesses = np.hstack([sample.guesser.draw(random, count, sample.size) for _ in range(DRAWS)])
-    with progress.task("search") as advance:
-        found, losses = _explore(sample, guesses, free, GUESSES * effort, random, advance)
-    finalists = np.array([sample.soundest(found[:, tied]) for tied in _ties(losses)[:POLISHED]])
+    finalists = _explore(sample, guesses, free, GUESSES * effort, random)
+    # Two peaks can fall on one spot and mimic a third shape by all but cancelling. That is a trap,
+    # which a penalty on their heights removes.
+    if free and len(finalists) and sample.cancels(finalists[0]):
+        sample.ridge = RIDGE
+        finalists = np.vstack(
+            [finalists, *_explore(sample, guesses, free, GUESSES * effort, random)]
+        )
+        sample.ridge = 0.0
     if len(objective.blocks) > 1 and len(finalists):  # Polishing is costly: skip the hopeless.
         values = np.nan_to_num([objective.value(each) for each in finalists], nan=np.inf)
         finalists = finalists[values <= values.min() + abs(values.min())]
@@ -56,26 +63,25 @@ def search(
 
 
 def _explore(
-    sample: "_Sample",
-    guesses: Array,
-    free: list[int],
-    count: int,
-    random: np.random.Generator,
-    advance: progress.Advance,
-) -> tuple[Array, Array]:
-    """Refine `count` starts a round, until some rounds in a row have found nothing better."""
+    sample: "_Sample", guesses: Array, free: list[int], count: int, random: np.random.Generator
+) -> Array:
+    """Refine `count` starts a round, until some rounds in a row have found nothing better.
+
+    Returns the best few points, one in each row.
+    """
     found, losses, idle = np.empty((len(guesses), 0)), np.empty(0), 0
-    for _ in range(MOST_ROUNDS if free else 1):
-        starts = guesses[:, random.permutation(guesses.shape[1])[:count]]
-        best = losses.min(initial=np.inf)
-        if best < np.inf and len(free) > 1:
-            starts = _crossed(found[:, np.argmin(losses)], starts, free, random)
-        points, values = sample.refine(starts, advance)
-        found, losses = np.hstack([found, points]), np.append(losses, values)
-        idle = 0 if losses.min() < best - 1e-3 * abs(losses.min()) - sample.floor else idle + 1
-        if idle > min(len(free) // 2, 3) + sample.guesser.periodic:
-            break
-    return found, losses
+    with progress.task("search") as advance:
+        for _ in range(MOST_ROUNDS if free else 1):
+            starts = guesses[:, random.permutation(guesses.shape[1])[:count]]
+            best = losses.min(initial=np.inf)
+            if best < np.inf and len(free) > 1:
+                starts = _crossed(found[:, np.argmin(losses)], starts, free, random)
+            points, values = sample.refine(starts, advance)
+            found, losses = np.hstack([found, points]), np.append(losses, values)
+            idle = 0 if losses.min() < best - 1e-3 * abs(losses.min()) - sample.floor else idle + 1
+            if idle > min(len(free) // 2, 3) + sample.guesser.periodic:
+                break
+    return np.array([sample.soundest(found[:, tied]) for tied in _ties(losses)[:POLISHED]])
 
 
 def _crossed(best: Array, guesses: Array, free: list[int], random: np.random.Generator) -> Array:
@@ -137,6 +143,7 @@ class _Sample:
             curve, weights = objective.curve.on(rows), (weights / chance)[rows]
             objective = FormulaObjective(curve, y[rows], weights, loss)
         self.objective, self.linear = objective, objective.curve.linear
+        self.ridge = 0.0  # On the linear parameters, as a share of their curvature.
         self.constant = np.full((1, len(objective.y)), np.median(y) * loss.residual_based)
         self.size = float(np.abs(y).mean() or 1) if loss.residual_based else 1.0
         self.floor = 1e-14 * abs(float(self._losses(self.constant)[0]))
@@ -169,6 +176,12 @@ class _Sample:
             damping[active] *= np.where(better, 0.1, 30)
             active = active[~is_settled & (damping[active] < 1e4)]
         return points, losses
+
+    def cancels(self, point: Array) -> bool:
+        """Whether the terms that linear parameters multiply are far larger than their sum."""
+        *basis, predictions = self.objective.derivatives(point, (*zip(self.linear), ()))
+        terms = np.abs(point[self.linear]) @ np.abs(np.reshape(basis, (-1, len(predictions))))
+        return bool(terms.max() > 10 * np.abs(predictions).max())
 
     def soundest(self, points: Array) -> Array:
         """Of points that fit equally well, the one whose parameters are most independent."""
@@ -203,7 +216,7 @@ class _Sample:
         parts = self.objective.derivatives(points, ((), *zip(self.linear)))
         predictions, basis = parts[:, 0], parts[:, 1:]
         if self.linear:
-            points[self.linear] = self._solve(basis, predictions, around, 0.0)
+            points[self.linear] = self._solve(basis, predictions, around, self.ridge)
             predictions = predictions + (points[self.linear].T[:, None] @ basis)[:, 0]
         losses = self._losses(predictions)
         is_valid = np.isfinite(losses) & ~self.guesser.aliased(points)
