@@ -2,6 +2,7 @@
 
 import html
 import json
+import pickle
 import re
 import shlex
 from pathlib import Path
@@ -27,6 +28,7 @@ def test_weights_standard_errors_and_intervals_agree_with_scipy():
     run = sw.fit({"t": T, "y": Y, "w": weights}, formula=FORMULA, weights="w")
     coef, covariance = curve_fit(decay, T, Y, run.coef * 1.1, weights**-0.5, xtol=1e-14, ftol=1e-14)
     assert run.names == ("a", "k", "c")
+    assert pickle.loads(pickle.dumps(run)).explain() == run.explain()
     assert run.coef == pytest.approx(coef, rel=1e-6)
     assert run.stderr == pytest.approx(np.sqrt(covariance.diagonal()), rel=1e-5)
 
@@ -181,6 +183,13 @@ def test_bad_input_gets_one_message(run_cli, tmp_path, arguments, message):
     result = run_cli("fit", path, "--formula", *arguments)
     assert (result.status, result.out) == (2, "")
     assert message in " ".join(result.err.split())
+
+
+def test_the_target_may_be_named_or_given_apart():
+    expected, right = sw.fit(DECAY, formula=FORMULA).coef, "a*exp(-k*t) + c"
+    assert sw.fit(DECAY, target="y", formula=right).coef == pytest.approx(expected)
+    assert sw.fit({"t": T}, Y, formula=right).coef == pytest.approx(expected)
+    assert sw.fit({"t": T}, np.sqrt(Y), formula=f"y^2 = {right}").coef == pytest.approx(expected)
 
 
 def test_arrays_refuse_a_gap_and_name_its_row():

@@ -10,7 +10,6 @@ from slopewise.api.inputs import Source
 from slopewise.api.landscape import Landscape
 from slopewise.api.models.formula import FormulaModel
 from slopewise.api.options import Call, Method
-from slopewise.api.result import strict
 from slopewise.api.run import Run, by_name
 from slopewise.caching import cached
 from slopewise.engine.diagnosis.finding import Finding
@@ -142,23 +141,9 @@ class FormulaLandscape(Landscape):
     def findings(self) -> list[Finding]:
         return [self.optimum.finding] if self.optimum.finding else []
 
-    def to_dict(self) -> dict[str, Any]:
+    def _optimum(self) -> dict[str, Any]:
         fit, names = self.optimum, self.problem.equation.parameters
-        optimum = {"coef": by_name(names, fit.coef), "loss": fit.loss, "exists": fit.is_minimum}
-        return strict(
-            {
-                "formula": self.problem.equation.text,
-                "lr_limit": self.lr_limit,
-                "limit_kind": self.limit_kind,
-                "lr_best": self.lr_best,
-                "lr_overshoot": self.lr_overshoot,
-                "condition": self.condition,
-                "steps_needed": self.lr_best and self.steps_needed(self.lr_best),
-                "optimum": optimum,
-                **self.source.to_dict(),
-                "findings": [finding.to_dict() for finding in self.findings],
-            }
-        )
+        return {"coef": by_name(names, fit.coef), "loss": fit.loss, "exists": fit.is_minimum}
 
     def _explanation(self, lang: str) -> Explanation:
         notes = self.source.describe(lang)

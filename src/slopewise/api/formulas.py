@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -92,27 +93,28 @@ def read_problem(
     if target is not None and LEFT_SIDE.match(text):
         raise InputError("curves.error.two_targets")
     meant = list(map(str, start)) if isinstance(start, Mapping) else []
-    settings: dict[str, Any] = {"classes": None if loss else "if_text", "numeric": True}
-    if is_table(X):
-        table, text = open_table(X, reading), text if target is None else f"{target} = {text}"
-        equation = parse_equation(text, table.names, meant)
-        left, inputs = equation.target, equation.inputs
-        target = left.names[0] if left.is_name else left.text
-        source = gather(table, y, target, inputs, None, weights, loss or mse, reading, **settings)
-    else:  # Arrays are known as x, or as x0, x1 and so on, and y.
-        names = default_names(
-            X.shape[1] if np.ndim(X) == 2 and is_dask(X) else as_columns(X).shape[1]
+    classes: Any = None if loss else "if_text"
+    read = partial(gather, weights=weights, loss=loss or mse, reading=reading, classes=classes)
+    X = open_table(X, reading) if is_table(X) else X
+    names = X.names if is_table(X) else default_names(_width(X))
+    if y is None and not is_table(X):
+        raise InputError("api.no_targets")
+    if y is not None:  # Targets that are given apart are known as y.
+        target = None if LEFT_SIDE.match(text) else "y"
+    text = text if target is None else f"{target} = {text}"
+    equation = parse_equation(text, names if y is None else [*names, "y"], meant)
+    left, inputs = equation.target, equation.inputs
+    if y is None:
+        source = read(
+            X, None, left.names[0] if left.is_name else left.text, inputs, None, numeric=True
         )
-        equation = parse_equation(
-            text if LEFT_SIDE.match(text) else f"y = {text}", [*names, "y"], meant
-        )
-        if y is None or equation.target.names != ("y",) or "y" in equation.inputs:
-            raise InputError(
-                "api.no_targets" if y is None else "curves.error.arrays", names=list(names)
-            )
-        y, unused = _left_side(equation, y), [name for name in names if name not in equation.inputs]
-        source = gather(X, y, None, None, unused, weights, loss or mse, reading, **settings)
-        source = replace(source, target=equation.target.text)
+    elif left.names != ("y",) or "y" in inputs:
+        raise InputError("curves.error.arrays", names=list(names))
+    else:
+        unused = [name for name in names if name not in inputs]
+        features, drop = (inputs, None) if is_table(X) else (None, unused)
+        source = read(X, _left_side(equation, y), None, features, drop, numeric=True)
+        source = replace(source, target=left.text)
     if len(source.classes or ()) > 2:
         raise InputError("curves.error.softmax")
     if not source.data.chunks.local or source.data.size > MOST_GATHERED:
@@ -129,8 +131,9 @@ def _objective(equation: Equation, source: Source, loss: Loss) -> FormulaObjecti
     data, columns = source.data.in_memory, _columns(equation, source)
     if not np.isfinite(data.X.sum() + data.y @ data.y):
         raise data.fault()
-    if 0 < np.abs(data.y).max() < SMALLEST:
-        raise InputError("engine.out_of_range", column=source.target)
+    for name, values in (columns | {source.target: data.y}).items():
+        if 0 < (size := max(values.max(), -values.min())) < SMALLEST or size > 1 / SMALLEST:
+            raise InputError("engine.out_of_range", column=name)
     if loss.classifies and np.ptp(data.y) == 0:
         raise InputError("engine.one_class")
     # An infinity may do no harm: at a dose of 0, log(dose) only takes a sigmoid to its end.
@@ -150,6 +153,10 @@ def _check(model: Expression, values: Mapping[str, Any], source: Source, finite:
         if (place := source.lines([cast(int, error.values["row"])])[0]).unit == "line":
             raise InputError("formula.undefined_line", **error.values, line=place.number) from None
         raise InputError("formula.undefined_row", **error.values | {"row": place.number}) from None
+
+
+def _width(X: Any) -> int:
+    return int((X if is_dask(X) and X.ndim == 2 else as_columns(X)).shape[1])
 
 
 def _left_side(equation: Equation, y: Any) -> Any:

@@ -55,11 +55,6 @@ class Landscape(Result):
         return list(of_columns(self.rates.problem))
 
     def to_dict(self) -> dict[str, Any]:
-        optimum = {
-            **self.rates.problem.by_name(self.optimum.params),
-            "loss": self.optimum.loss,
-            "exists": self.optimum.exists,
-        }
         return strict(
             {
                 "lr_limit": self.lr_limit,
@@ -69,11 +64,15 @@ class Landscape(Result):
                 "condition": self.condition,
                 "steps_needed": self.lr_best and self.steps_needed(self.lr_best),
                 "scale": self.rates.scale.value,
-                "optimum": optimum,
+                "optimum": self._optimum(),
                 **self.source.to_dict(),
                 "findings": [finding.to_dict() for finding in self.findings],
             }
         )
+
+    def _optimum(self) -> dict[str, Any]:
+        best = self.optimum
+        return {**self.rates.problem.by_name(best.params), "loss": best.loss, "exists": best.exists}
 
     def _explanation(self, lang: str) -> Explanation:
         notes, target = self.source.describe(lang), self.source.target

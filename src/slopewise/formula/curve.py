@@ -21,6 +21,9 @@ class Curve:
         self.linear = list(_linear(equation))
         self._functions: dict[tuple[Wanted, bool], Callable[[Any], list[Any]]] = {}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Curve, (self.equation, self.columns)  # Its functions cannot be pickled.
+
     def on(self, rows: Any) -> "Curve":
         return Curve(self.equation, {name: each[rows] for name, each in self.columns.items()})
 

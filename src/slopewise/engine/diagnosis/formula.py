@@ -157,6 +157,8 @@ class FormulaEvidence(LocalEvidence):
 class LocalRates:
     """What the Hessian at a minimum says of an optimiser's rates. What it cannot say is None."""
 
+    scale = Scale.NONE
+
     @np.errstate(all="ignore")
     def __init__(self, fit: BestFit, optimizer: Optimizer, start: Array | None) -> None:
         self.fit, self.optimizer, self.start, self.spectrum = fit, optimizer, start, None
