@@ -1,6 +1,6 @@
 """Every sentence that a user reads, in every language.
 
-`say("explanation.fit", "ru", rows=3)` fills the template `fit` of `ru/account.toml`.
+`say("explanation.fit", "ru", rows=3)` fills the template `fit` of `ru/explanation.toml`.
 A language is a folder here. Templates use `str.format` fields, with these specs:
 
     {rate}              a float to 3 significant digits, a whole number grouped, a list joined
