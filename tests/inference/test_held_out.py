@@ -199,3 +199,10 @@ def test_rows_that_were_changed_afterwards_are_not_judged(table):
     X -= X.mean(axis=0)
     assert run.held_out is None
     assert "changed since they were fitted" in run.explain()
+
+
+@pytest.mark.parametrize("l2", [0, 0.1])
+def test_the_fitted_rows_are_not_passed_off_as_a_test(table, l2):
+    X, y = table(rows=60)
+    assert "fitted rows themselves" in sw.fit(X, y, l2=l2, test=(X, y)).explain()
+    assert "fitted rows themselves" not in sw.fit(X, y, l2=l2, test=(X, y[::-1])).explain()

@@ -1,5 +1,6 @@
 """A fitted linear model in words and tables: what it is, and how far it can be trusted."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -82,10 +83,9 @@ def scores(model: ModelFacts, minimum: float | None, lang: str) -> list[Row]:
     """`minimum` is the lowest possible loss, for a run that has not reached it."""
     problem, training = model.problem, dict(model.scores)
     held_out = None if isinstance(model.held_out, Reason) else dict(model.held_out.scores)
-    losses = {"loss": (total := training.pop("loss"))}
+    losses, total = {"loss": _loss_without_penalty(model)}, training.pop("loss")
     if problem.l2 and total is not None:  # The held-out loss has no penalty in it.
-        coef = (problem.parts(model.params)[0] * problem.geometry.units).ravel()
-        losses = {"loss": max(total - problem.l2 * float(coef @ coef), 0.0), "penalised": total}
+        losses["penalised"] = total
     training = losses | ({} if minimum is None else {"minimum": minimum}) | training
     title = say("explanation.fit", lang, rows=problem.data.rows)
     dust = rounding(model.params.reshape(-1, len(problem.data.names) + 1), *_sizes(problem))
@@ -96,6 +96,8 @@ def scores(model: ModelFacts, minimum: float | None, lang: str) -> list[Row]:
 def closing(model: ModelFacts, lang: str) -> list[str]:
     """`sources`, how to repeat a chosen penalty, and what was checked."""
     sentences = sources(model, lang)
+    if _tests_own_rows(model):
+        sentences.insert(1, say("trust.held_out.own_rows", lang))
     if model.penalty_was_chosen:
         options = [spelling()("l2", model.problem.l2), spelling()("penalty", "standard")]
         joint = " " if options[0].startswith("-") else ", "
@@ -121,6 +123,21 @@ def sources(model: Figures, lang: str) -> list[str]:
     if isinstance(uncertainty, Reason):
         sentences.append(say(f"trust.no_stderr.{uncertainty}", lang))
     return sentences
+
+
+def _loss_without_penalty(model: ModelFacts) -> float | None:
+    problem, total = model.problem, model.scores["loss"]
+    if not problem.l2 or total is None:
+        return total
+    coef = (problem.parts(model.params)[0] * problem.geometry.units).ravel()
+    return max(total - problem.l2 * float(coef @ coef), 0.0)
+
+
+def _tests_own_rows(model: ModelFacts) -> bool:
+    test, loss = model.held_out, _loss_without_penalty(model)
+    if model.test_rows_dropped is None or isinstance(test, Reason) or not loss:
+        return False
+    return test.rows == model.problem.data.rows and math.isclose(test.model.mean_loss, loss)
 
 
 def _commonest_class(model: ModelFacts, lang: str) -> list[Row]:
