@@ -418,3 +418,22 @@ def test_subtotals_are_known_wherever_the_chunks_are_cut(label, tmp_path):
     with patch.multiple(delimited, HEAD=1, CHUNK=2000), patch.object(source, "STREAM_FROM", 0):
         assert read(path).to_dict() == whole.to_dict()
     assert (whole.data.rows, whole.to_dict()["rows_skipped"]) == (groups.sum(), 31)
+
+
+@pytest.mark.parametrize("shops", [18, 51, 700])
+@pytest.mark.parametrize(("excess", "skipped"), [(0, [2]), (0.03, [])])
+def test_a_first_row_is_a_total_if_it_sums_all_the_chunks(shops, excess, skipped, tmp_path):
+    header, *rows, (label, *sums) = report((None, "World"), [shops])
+    first = [label, *(round(each * (1 + excess), 2) for each in sums)]
+    (path := tmp_path / "t.csv").write_bytes(csv(header, first, *rows))
+    whole = read(path)
+    with patch.multiple(delimited, HEAD=1, CHUNK=2000), patch.object(source, "STREAM_FROM", 0):
+        assert read(path).to_dict() == whole.to_dict()
+    assert (lines_of(whole, "totals"), whole.data.rows) == (skipped, shops + 1 - len(skipped))
+
+
+@pytest.mark.parametrize("under", [["-,-,-"], ["--,—,--"], ["----,---,:--:"], [",m,kg", "-,-,-"]])
+def test_dashes_under_the_header_are_skipped(under):
+    data = read("\n".join(["g,x,y", *under, "a,1,2", "b,2,5", "a,4,7", "b,5,9"]).encode())
+    told = data.to_dict()
+    assert (told["rows_used"], told["rows_dropped"], told["rows_skipped"]) == (4, 0, len(under))

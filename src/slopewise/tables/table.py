@@ -40,7 +40,6 @@ class Kind(StrEnum):
     INDEX = "index"
     IDENTIFIER = "identifier"
     HIDDEN = "hidden"
-    STRAY = "stray"
     IN_TARGET = "in_target"
     DROPPED = "dropped"
     NOT_NAMED = "not_named"
@@ -115,6 +114,12 @@ class Table:
         return len(self.columns[0].numbers)
 
     @property
+    def grid(self) -> Floats:
+        """The matrix of a table that was read from text or a sheet, which always has one."""
+        assert self.matrix is not None
+        return self.matrix
+
+    @property
     def filled(self) -> int:
         return self.rows - (0 if self.blank is None else int(np.count_nonzero(self.blank)))
 
@@ -127,8 +132,8 @@ class Table:
             blank &= np.isnan(column.numbers)
         return replace(self, blank=blank)
 
-    def lines_of(self, rows: Mask) -> Lines:
-        return np.flatnonzero(rows) + self.before + 1 if self.lines is None else self.lines[rows]
+    def lines_of(self, rows: Mask | list[int]) -> Lines:
+        return (np.arange(self.rows) + self.before + 1 if self.lines is None else self.lines)[rows]
 
     def fault(self, key: str, row: int, column: int, **values: object) -> TableError:
         line = int(self.before + row + 1 if self.lines is None else self.lines[row])
@@ -183,13 +188,10 @@ def stacked(tables: Sequence[Table]) -> Table:
     for i, parts in enumerate(zip(*(table.columns for table in tables), strict=True)):
         words, text = labelled([p.words for p in parts]), labelled([p.text for p in parts])
         columns.append(parts[-1]._replace(numbers=matrix[:, i], words=words, text=text))
-    original = None if last.original is None else reduce(_below, (t.original for t in tables))
+    originals = [table.original for table in tables]
+    original = None if last.original is None else reduce(lambda a, b: a.vstack(b), originals)
     placed = {"lines": joined("lines"), "blank": joined("blank"), "original": original}
     return replace(last, columns=columns, matrix=matrix, **placed)
-
-
-def _below(upper: Any, lower: Any) -> Any:
-    return upper.vstack(lower)
 
 
 @contextmanager

@@ -44,7 +44,10 @@ def split(data: Data, fold: int, seed: int) -> tuple[Data, Data]:
 def subset(data: Data, mask: Indices) -> Data:
     """Some of the rows, as a table of their own. There must be at least one."""
     rows = np.flatnonzero(mask)
-    X = data.X.take(rows, axis=0) if data.X.flags.c_contiguous else data.X[rows]
+    if data.X.flags.f_contiguous:  # `take` is twice as fast, but only along the array's layout.
+        X = data.X.T.take(rows, axis=1).T
+    else:
+        X = data.X.take(rows, axis=0) if data.X.flags.c_contiguous else data.X[rows]
     kept = rows if data.kept is None else data.kept[rows]
     part = replace(data, X=X, y=data.y[rows], kept=kept, start=0)
     if data.weights is None:

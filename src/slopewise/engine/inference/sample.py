@@ -27,7 +27,9 @@ class Sample:
         """All the rows of a small table. The choice does not depend on where chunks begin."""
         positions = np.arange(chunk.start, chunk.start + chunk.rows, dtype=np.uint64)
         limit = min(MOST_ROWS, MOST_NUMBERS // (len(chunk.names) + 1))
-        return cls.of(chunk, hashed(positions, -1).astype(np.float64), limit)
+        # A late chunk supplies about its share of the lowest keys so far, and never twice that.
+        share = min(limit, 100 + 2 * limit * chunk.rows // (chunk.start + chunk.rows))
+        return replace(cls.of(chunk, hashed(positions, -1).astype(np.float64), share), limit=limit)
 
     @classmethod
     def of(cls, chunk: Data, keys: Array, limit: int) -> "Sample":

@@ -64,7 +64,8 @@ def fold_summaries(chunk: Data, seed: int) -> FoldSummaries:
 
 
 def ranges_of(chunk: Data) -> Array:
-    spans = map_blocks(lambda rows: _span(np.asfortranarray(chunk.X[rows])), chunk.rows, 4096)
+    size = chunk.rows if chunk.X.flags.f_contiguous else 4096  # Other layouts are transposed.
+    spans = map_blocks(lambda rows: _span(np.asfortranarray(chunk.X[rows])), chunk.rows, size)
     return np.column_stack([_span(np.vstack(spans)), _span(chunk.y)])
 
 

@@ -39,6 +39,7 @@ SAME_UNIT = {"US$": "$", "USD": "$", "EUR": "€", "元": "¥", "RMB": "¥", "CN
 SAME_UNIT |= dict.fromkeys(["руб", "р", "RUB"], "₽")
 _BEFORE = f"(?:(?:{UNIT}) ?)"
 _AFTER = rf"(?: ?(?:{UNIT})\.?| \?)"  # Windows-1251 has ? for ₽
+_LETTER_FIRST = re.compile(rf"(?!{UNIT})[^\W\d]")
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0x200E, 0x200F, 0xFEFF])
 
 
@@ -71,9 +72,9 @@ def number(cell: str, mark: str) -> float | None:
     """The number that a cell spells with this decimal mark, if any."""
     with suppress(ValueError):
         return None if isnan(value := float(plain(cell, mark))) else value
-    text = re.sub(DASH, "-", normalize("NFKC", cell).strip(SPACES))
+    text = normalize("NFKC", cell).strip(SPACES)
     # Most words are told without the long pattern, which takes a while to compile.
-    if not re.search("[-0-9]", text) or re.search(r"[^\W\deE]", re.sub(UNIT, "", text)):
+    if _LETTER_FIRST.match(text) or not re.search("[-0-9]", text := re.sub(DASH, "-", text)):
         return None
     if not re.match((form := number_form(mark)).whole, text):
         return None
@@ -105,6 +106,8 @@ def shape(cell: str) -> str:
 
 def tidy(text: str) -> str:
     """Text as it is shown: without stray spaces or invisible characters."""
+    if text.isascii() and text.isalnum():  # as most are
+        return text
     if text.startswith('="') and text.endswith('"'):  # a formula that only keeps its text as text
         text = text[2:-1]
     return " ".join(normalize("NFC", text).translate(_INVISIBLE).split())

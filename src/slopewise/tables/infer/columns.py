@@ -36,7 +36,7 @@ INDEX = r"rownames|Unnamed: 0(\.\d+)?|__index_level_\d+__|__null_dask_index__"
 KEY = r"(?i:(^|[\W_])(p?id|№|ид)($|[\W_])|编号|学号|工号)|[a-z\u4e00-\u9fff]I[dD]$"
 COUNTER = r"(?i:(^|[\W_])(s?no|nr|num|номер|п/п)\.?$|^(#|index|idx|order|obs|row(number)?|序号)$)"
 TIME = r"(?i)day|week|month|year|period|trial|step|epoch|дня|недел|месяц|года"
-KEY_OR_COUNTER = f"{KEY}|{COUNTER}"
+KEY_OR_COUNTER = re.compile(f"{KEY}|{COUNTER}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ class ColumnProfile:
             numbers = numbers[~np.isnan(numbers)]
             ends = numbers.min(initial=np.inf), numbers.max(initial=-np.inf)
         values = np.empty(0)
-        if with_values or counts or declared or re.search(KEY_OR_COUNTER, table.names[i]):
+        if with_values or counts or declared or KEY_OR_COUNTER.search(table.names[i]):
             values = _distinct(numbers[: 2 * MANY_VALUES])
             values = values if len(values) == MANY_VALUES else _distinct(numbers)
         gaps = Counter(

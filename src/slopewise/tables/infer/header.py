@@ -16,6 +16,7 @@ from slopewise.tables.options import Hints, ReadOptions
 
 Row = Sequence[str]
 MOST_TITLE_ROWS = 100
+UNDERLINE = r"[-–—=:+ ]+"
 
 
 class Layout(NamedTuple):
@@ -50,9 +51,9 @@ def find_layout(
         start, header = first * (first > min(filled)), Header([""] * len(rows[first]), True)
     notes = Note.about("titles", [lines[i] for i in filled if i < first])
     notes += [Note("no_header")] * (not span and options.header is None)
-    if span and not is_predicting and top.is_units(start):
-        notes += Note.about("units", [lines[start]])
-        start += 1
+    if span and not is_predicting:
+        start = top.past_units(start)
+        notes += Note.about("units", lines[span.stop : start])
     return Layout(header, start, top.numeric, notes)
 
 
@@ -145,7 +146,8 @@ class _FirstRows:
     def names(self, at: int, sep: str) -> tuple[Row, range]:
         """The columns' names, and the rows that they take."""
         names, above = _uncomment(self.rows[at], self.width), self.rows.get(at - 1, [])
-        body = [row for i, row in self.rows.items() if i > at + self.is_units(at + 1)]
+        start = self.past_units(at + 1)
+        body = [row for i, row in self.rows.items() if i >= start]
         if sep in " \t" and _lacks_index_name(names, body):
             return ["", *names], range(at, at + 1)
         if self._has_no_numbers(at + 1) and _are_unclear(names, self.rows[at + 1]):
@@ -162,7 +164,12 @@ class _FirstRows:
     def first_untitled(self) -> int:
         return next((i for i in self.rows if not self._is_title(i)), next(iter(self.rows)))
 
-    def is_units(self, i: int) -> bool:
+    def past_units(self, i: int) -> int:
+        """The row after any units and any line of dashes that begin here."""
+        i += self._is_units(i)
+        return i + bool(re.fullmatch(UNDERLINE, "".join(self.rows.get(i, ""))))
+
+    def _is_units(self, i: int) -> bool:
         if not self._has_no_numbers(i) or len(self.numeric) < 2:
             return False
         return self._count(i, "w") > 1 or self._count(i, "w") == self.shapes[i].count("w") == 1

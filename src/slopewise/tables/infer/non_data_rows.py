@@ -6,9 +6,9 @@ that the rest still line up with an array of targets or weights.
 
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, reduce
 from math import comb, log10
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ import numpy as np
 from slopewise.tables.infer.cells import NO_WORD, Floats, Mask, shape, tidy
 from slopewise.tables.ledger import Note
 from slopewise.tables.limits import MOST_LABELS
+from slopewise.tables.options import Hints
 from slopewise.tables.table import Table
 
 NEARBY = 50  # rows; every chunk but the last has more, and the last has the closing ones
@@ -107,8 +108,16 @@ class Sums(NamedTuple):
 class NonDataRows:
     """Blanks such rows in the chunks of one table, which must come in order."""
 
-    def __init__(self, width: int, numeric: Collection[int], is_off: bool) -> None:
-        self.is_off = is_off or width == 1  # When predicting, any row could be data.
+    def __init__(
+        self,
+        width: int,
+        numeric: Collection[int],
+        hints: Hints,
+        reread: Callable[[], Iterable[Floats]] = tuple,
+    ) -> None:
+        """`reread` gives the numbers of all the chunks, if there are several."""
+        self.is_off = bool(hints.needed) or width == 1  # When predicting, any row could be data.
+        self.reread = reread
         self.numeric = {*numeric}  # the columns that hold numbers, by the first rows
         self.none = self.all = self.group = Sums.of(np.empty((0, width)))
         self.starts = deque[Sums](maxlen=NEARBY)  # `all`, as it was when each earlier group began
@@ -120,6 +129,8 @@ class NonDataRows:
     def cleared(self, table: Table, following: Table | None) -> Table:
         if self.is_off:
             return table
+        if not table.before and self._begins_with_total(table, following):
+            table = _blanked(table, "totals", [0])
         table = _blanked(table, "repeated_header", _headers(table))
         table = _blanked(table, "remarks", self._remarks(table))
         summaries = _labels(table, _is_summary)
@@ -127,14 +138,25 @@ class NonDataRows:
         if following is None:
             table = _blanked(table, "totals", self._statistics(table, summaries))
         totals, doubtful = self._totals(table, following)
-        assert table.lines is not None
-        return _blanked(table, "totals", totals).noting(
-            *Note.about("unproven_total", table.lines[doubtful])
-        )
+        notes = Note.about("unproven_total", table.lines_of(doubtful))
+        return _blanked(table, "totals", totals).noting(*notes)
+
+    def _begins_with_total(self, table: Table, following: Table | None) -> bool:
+        """Whether the first row sums all the others.
+
+        A large file has to be read through to tell, so the row must first outweigh the next ones.
+        """
+        first, below = table.grid[0], _below(table, 0, following)
+        outweighs = abs(first) > 0.999 * np.nansum(abs(below), axis=0)
+        outweighs &= (abs(below) > 0).sum(axis=0) >= NEARBY / 5  # Any value may outweigh zeros.
+        if not np.isnan(first).any() or not (outweighs.any() or len(below) < NEARBY):
+            return False
+        chunks = iter(self.reread() if following else [table.grid])
+        sums = Sums.of(next(chunks)[1:])
+        return reduce(Sums.plus, map(Sums.of, chunks), sums).are_in(first)
 
     def _remarks(self, table: Table) -> Sequence[int]:
         """Remarks in the first column, which a spreadsheet has padded to the table's width."""
-        assert table.matrix is not None
         first = next((i for i, column in enumerate(table.columns) if column.words), None)
         if first is None or not all(map(table.header.is_unnamed, range(first))):
             return []
@@ -143,23 +165,22 @@ class NonDataRows:
         is_footnote = words.where(_is_footnote)
         # Among words, anything but a named footnote may be a category.
         rows = np.flatnonzero(words.where(lambda w: is_remark([w])) if is_numeric else is_footnote)
-        is_bare = np.isnan(table.matrix[rows]).all(axis=1)
+        is_bare = np.isnan(table.grid[rows]).all(axis=1)
         # The year in `Source: Agency, 2024` may have landed in the second column.
         return [*rows[is_bare | (is_footnote[rows] & (is_numeric and first == 0))]]
 
     def _statistics(self, table: Table, labels: dict[int, str]) -> list[int]:
         """Closing rows such as Min and Max. A lone Max or Average may be a name or a grade."""
-        assert table.matrix is not None
         closing = []
         for row in range(table.rows)[: -NEARBY - 1 : -1]:
             if row in labels and self.seen[labels[row]] == 1:
                 closing.append(row)
-            elif not np.isnan(table.matrix[row]).all():
+            elif not np.isnan(table.grid[row]).all():
                 break
         rows = [row for row in closing if re.search(STATISTIC, labels[row])]
         if len(closing) == len(rows) == 1 and not self._is_misplaced(table, rows[0]):
-            total, count, _ = self.all.plus(Sums.of(table.matrix[: rows[0]]))
-            differs = abs(table.matrix[rows[0]] - total / count) > 0.01 * abs(total / count)
+            total, count, _ = self.all.plus(Sums.of(table.grid[: rows[0]]))
+            differs = abs(table.grid[rows[0]] - total / count) > 0.01 * abs(total / count)
             return [] if differs.any() else rows
         return rows
 
@@ -171,13 +192,9 @@ class NonDataRows:
 
     def _totals(self, table: Table, following: Table | None) -> tuple[list[int], list[int]]:
         """The rows that are totals, and those that are only labelled so."""
-        numbers, labels = table.matrix, _labels(table, _is_total)
-        assert numbers is not None
+        numbers, labels = table.grid, _labels(table, _is_total)
         last = None if following else _last_with_numbers(numbers)
         totals, doubtful, start = list[int](), [], 0
-        if table.is_whole and 0 not in labels and last and np.isnan(numbers[0]).any():
-            totals = [0] * Sums.of(numbers[1:]).are_in(numbers[0])
-            start = len(totals)
         for row in sorted({*labels, *filter(None, [last])}):
             found = _is_total(labels.get(row, ""))
             word = found[0].casefold() if found else ""
@@ -252,16 +269,19 @@ def _heads(
     table: Table, row: int, following: Table | None, labels: Collection[int], label: float
 ) -> bool:
     """Whether a row sums those below it, up to the next such label, or outweighs a long run."""
-    assert table.matrix is not None
-    below = table.matrix[row + 1 : row + 1 + NEARBY]
-    ends = [n for n in range(len(below)) if row + 1 + n in labels]
-    if following and len(below) < NEARBY and not ends:
-        assert following.matrix is not None
-        ends = [len(below) + n for n in _labels(following, _is_total)]
-        below = np.vstack([below, following.matrix[:NEARBY]])
-    sums, cells = Sums.of(below := below[: min([NEARBY, *ends])]), table.matrix[row]
+    ends = [n for n in range(NEARBY) if row + 1 + n in labels]
+    if following and (rest := table.rows - row - 1) < NEARBY:
+        ends += [rest + n for n in _labels(following, _is_total)]
+    below = _below(table, row, following)[: min(ends, default=NEARBY)]
+    sums, cells = Sums.of(below), table.grid[row]
     outweighs = len(below) == NEARBY and ((cells >= sums.total) & (cells >= 5 * sums.largest)).any()
     return bool(outweighs) or sums.are_in(cells, label)
+
+
+def _below(table: Table, row: int, following: Table | None) -> Floats:
+    """The numbers of the next rows, wherever the chunks were cut."""
+    later = [following.grid[:NEARBY]] if following else []
+    return np.vstack([table.grid[row + 1 :][:NEARBY], *later])[:NEARBY]
 
 
 def _last_with_numbers(numbers: Floats) -> int | None:
@@ -293,9 +313,8 @@ def _headers(table: Table) -> Sequence[int]:
 def _blanked(table: Table, code: str, rows: Sequence[int]) -> Table:
     if not rows:
         return table
-    assert table.matrix is not None
     assert table.blank is not None
-    table.matrix[rows], is_skipped = np.nan, np.zeros(table.rows, bool)
+    table.grid[rows], is_skipped = np.nan, np.zeros(table.rows, bool)
     is_skipped[rows] = True
     for column in table.columns:
         for words in filter(None, (column.words, column.text)):

@@ -10,6 +10,7 @@ import re
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain, repeat, takewhile
 from math import isqrt
 from typing import IO, Any
 
@@ -20,7 +21,7 @@ from slopewise.engine.fast.threads import IN_BROWSER
 from slopewise.errors import InputError
 from slopewise.forking import has_polars
 from slopewise.tables.chunks import read_ahead
-from slopewise.tables.infer.cells import shape
+from slopewise.tables.infer.cells import Floats, shape
 from slopewise.tables.infer.dialect import find_separator, is_wrapped, spaced, unwrapped
 from slopewise.tables.infer.header import find_layout
 from slopewise.tables.infer.non_data_rows import NEARBY, NonDataRows, is_remark
@@ -60,7 +61,7 @@ def read_text(file: IO[bytes], options: ReadOptions, size: int, whole: bool) -> 
 class TextReader:
     def __init__(self, source: Lines, options: ReadOptions, size: int) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), LIMITS["cell"]))
-        self.source, self.size, self.hints = source, size, options.hints
+        self.source, self.size, self.options = source, size, options
         head = source.take(HEAD)
         while head.count(b"\n") < HEAD_LINES and (more := source.take(0)):
             head += more
@@ -79,10 +80,10 @@ class TextReader:
 
     def tables(self, whole: bool) -> Generator[Table, None, None]:
         """The rows as one table, or as several. The file's last rows stay together."""
-        others = NonDataRows(self.width, self.layout.numeric, is_off=bool(self.hints.needed))
+        others = NonDataRows(self.width, self.layout.numeric, self.options.hints, self._numbers)
         held: list[Table] = []
         before = cells = 0
-        for n, block in enumerate(self._blocks()):
+        for n, block in enumerate(self._blocks(whole)):
             # The head is too short to stand for the file, so it goes with the next block.
             if not whole and n > 1 and held and block.filled >= NEARBY:
                 table = replace(stacked(held), is_whole=False, before=before)
@@ -98,15 +99,26 @@ class TextReader:
         table = replace(stacked(held), is_whole=not before, before=before).noting(*notes)
         yield others.cleared(table, following=None)
 
-    def _blocks(self) -> Iterator[Table]:
+    def _numbers(self) -> Iterator[Floats]:
+        """The whole file's numbers, read apart from this reading."""
+        file = self.source.file
+        position, _ = file.tell(), file.seek(0)
+        reader = TextReader(Lines(file, self.options.encoding), self.options, self.size)
+        yield from (block.grid for block in reader._blocks(whole=False) if block.rows)
+        file.seek(position)
+
+    def _blocks(self, whole: bool) -> Iterator[Table]:
         yield self._converted(*self._head)
         fast = None
         if self.size >= POLARS_FROM and self.sep.isascii() and self.sep != " " and has_polars():
             from slopewise.tables.read.polars_text import RegularReader
 
-            fast = RegularReader(self.sep, self.parsers, self.hints.keep_original)
+            fast = RegularReader(self.sep, self.parsers, self.options.hints.keep_original)
         # Each column costs something in each chunk, so wide tables come in larger ones.
-        while chunk := self.source.take(CHUNK * (1 + isqrt(self.width) // 8)):
+        size = CHUNK * (1 + isqrt(self.width) // 8)
+        # A stream begins with small ones, since its first look and its pass both wait for them.
+        sizes = chain([] if whole else [size // 4] * 2, repeat(size))
+        for chunk in takewhile(bool, map(self.source.take, sizes)):
             if self.is_wrapped:
                 chunk = "".join(map(unwrapped, _split(chunk))).encode()
             if not (fast and (regular := fast.read(chunk))):
@@ -118,7 +130,7 @@ class TextReader:
             yield self._placed(Table(self.layout.header, columns, matrix), lines, cells)
 
     def _placed(self, table: Table, lines: Any, cells: Any) -> Table:
-        original = cells if self.hints.keep_original else None
+        original = cells if self.options.hints.keep_original else None
         return replace(table, lines=lines, unit="line", original=original).with_blanks()
 
     def _rows(self, lines: list[str]) -> tuple[list[int], list[list[str]]]:
@@ -161,7 +173,7 @@ class TextReader:
         cells = [*zip(*kept.values(), strict=True)] or [()] * self.width
         columns = [parser.parse(each) for parser, each in zip(self.parsers, cells, strict=True)]
         original = None
-        if self.hints.keep_original:
+        if self.options.hints.keep_original:
             import polars as pl
 
             original = pl.DataFrame([pl.Series(str(i), c, pl.String) for i, c in enumerate(cells)])

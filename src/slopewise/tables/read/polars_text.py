@@ -26,7 +26,8 @@ def _repeats(text: pl.Series) -> bool:
 
 def _parse_distinct(text: pl.Series, parser: ColumnParser) -> Column:
     different = text.unique(maintain_order=True).drop_nulls()
-    at = text.cast(pl.Enum(different)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    positions = text.cast(pl.Enum(different)).to_physical().cast(pl.Int64)
+    at = (positions.fill_null(-1) if text.has_nulls() else positions).to_numpy()
     if len(different) < REPEATS_FROM:
         return spread(parser.parse(different.to_list()), at)
     return spread(_parse_each(different, parser), at)

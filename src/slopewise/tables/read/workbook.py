@@ -106,7 +106,7 @@ def _read_sheet(load: Any, facts: Sheet, options: ReadOptions) -> Table:
             table.columns[places[place]] = table.columns[places[place]]._replace(fault=fault)
     hidden = [row + 1 for row in facts.hidden_rows if start <= row < text.height and not blank[row]]
     table = table.noting(*notes, *Note.about("hidden_rows", hidden))
-    return NonDataRows(text.width, numeric, bool(options.hints.needed)).cleared(table, None)
+    return NonDataRows(text.width, numeric, options.hints).cleared(table, None)
 
 
 def _is_whole(column: pl.Series) -> bool:
