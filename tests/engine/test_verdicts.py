@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy.optimize import rosen, rosen_der
+from scipy.special import expit, log_softmax
 
 import slopewise as sw
 from slopewise import words
@@ -108,6 +109,18 @@ CASES = {
         run_on(rosenbrock, [-1.2, 1], lr=0.1),
         ("diverged", "rate_too_high", ["x0"], "at the start"),
     ),
+    "separable classes": (
+        run_on(lambda w: (np.logaddexp(0, -w), -expit(-w)), 0.0, lr=1),
+        ("unfinished", "plateau", ["x"], "seems to have no minimum"),
+    ),
+    "a slope without end": (
+        run_on(lambda x: (x, 1), 0.0, lr=0.1),
+        ("unfinished", "not_finite", [], "no sign of a bottom"),
+    ),
+    "a jump over the hill behind a minimum": (
+        run_on(lambda x: (x**3 - 3 * x, 3 * x**2 - 3), 2.0, lr=0.5),
+        ("diverged", "not_finite", [], "has a local minimum"),
+    ),
     "a corner": (
         run_on(lambda x: (abs(x), np.sign(x)), 1.05, lr=0.4),
         ("unfinished", "overshooting", [], "bounces"),
@@ -144,24 +157,97 @@ def test_without_a_rate_it_reaches_the_minimum(function, start, minimum):
     assert sw.minimize(function, run.point, 1e-12, 3).outcome == "converged" or not any(minimum)
 
 
-def test_a_valley_is_a_minimum_if_the_function_never_depended_on_it():
-    def total(p):
-        return (p[0] + 3 * p[1] - 6) ** 2 + 1, 2 * (p[0] + 3 * p[1] - 6) * np.array([1, 3])
+def total(p):
+    return (p[0] + 3 * p[1] - 6) ** 2 + 1, 2 * (p[0] + 3 * p[1] - 6) * np.array([1, 3])
 
-    def product(p):
-        return (p[0] * p[1] - 6) ** 2 + 1, 2 * (p[0] * p[1] - 6) * p[::-1]
 
-    assert sw.minimize(total, [1.0, 2.0], 0.02).outcome == "converged"
-    assert "valley of equally good minima" in sw.minimize(product, [1.0, 2.0], 0.02).explain()
+def product(p):
+    return (p[0] * p[1] - 6) ** 2 + 1, 2 * (p[0] * p[1] - 6) * p[::-1]
+
+
+@pytest.mark.parametrize("function", [total, product])
+def test_a_valley_of_minima_is_a_minimum(function):
+    run = sw.minimize(function, [1.0, 2.0], 0.02)
+    assert (run.outcome, run.loss, run.findings) == ("converged", approx(1), [])
+
+
+def test_a_matrix_factorisation_reaches_the_truncated_svd():
+    random = np.random.default_rng(0)
+    M = random.normal(size=(8, 6))
+
+    def error(params):
+        U, V = params
+        E = U @ V - M
+        return np.sum(E**2), (2 * E @ V.T, 2 * U.T @ E)
+
+    run = sw.minimize(error, (random.normal(size=(8, 2)), random.normal(size=(2, 6))))
+    assert (run.outcome, run.findings) == ("converged", [])
+    assert run.loss == approx(np.sum(np.linalg.svd(M)[1][2:] ** 2), rel=1e-12)
+
+
+def test_softmax_on_unscaled_columns_converges_though_a_shift_of_all_scores_is_free():
+    random = np.random.default_rng(0)
+    X, Y = random.normal([45, 17, 1], [5, 2, 0], (90, 3)), np.eye(3)[np.arange(90) % 3]
+    X[:, :2] += 6 * Y[:, :2]
+
+    def loss(W):
+        logs = log_softmax(X @ W, axis=1)
+        return -np.sum(Y * logs) / 90, X.T @ (np.exp(logs) - Y) / 90
+
+    run = sw.minimize(loss, np.zeros((3, 3)))
+    assert (run.outcome, run.findings) == ("converged", [])
+
+
+@pytest.mark.parametrize("hidden", [10, 40])
+def test_a_network_that_fits_exactly_has_converged_and_its_gradient_is_not_blamed(hidden):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(30, 10)), random.normal(size=30)
+
+    def loss(p):
+        H = np.tanh(X @ p["W"])
+        e = H @ p["v"] - y
+        return e @ e, {"W": 2 * X.T @ (np.outer(e, p["v"]) * (1 - H**2)), "v": 2 * e @ H}
+
+    start = {"W": random.normal(size=(10, hidden)) / 3, "v": random.normal(size=hidden) / 3}
+    run = sw.minimize(loss, start)
+    assert (run.outcome, run.findings) == ("converged", [])
+    assert run.loss < 1e-25
+    assert sw.minimize(loss, run.point, 1e-4, 3).findings == []
+
+
+def test_the_solver_gets_past_corners_and_does_not_blame_its_pace(table):
+    X, y = table()
+    A = np.column_stack([X, np.ones(len(y))])
+
+    def mae(w):
+        return np.abs(A @ w - y).mean(), np.sign(A @ w - y) @ A / len(y)
+
+    with pytest.warns(sw.ConvergenceWarning):
+        run = sw.minimize(mae, np.zeros(A.shape[1]))
+    assert (run.loss, run.findings) == (approx(sw.fit(X, y, "mae").loss, rel=1e-7), [])
+    assert "at a corner" in run.explain()
+
+
+def test_the_steps_needed_are_not_read_off_a_distant_points_curvature():
+    assert "too short to tell" in sw.minimize(rosenbrock, [-1.2, 1], 1e-3, 0).explain()
+    needed = sw.minimize(rosenbrock, [-1.2, 1], 1e-3).findings[0].numbers["needed"]
+    outcomes = [sw.minimize(rosenbrock, [-1.2, 1], 1e-3, int(needed * k)).outcome for k in (0.5, 2)]
+    assert outcomes == ["unfinished", "converged"]
 
 
 @pytest.mark.parametrize(
-    "function", [lambda x: (np.exp(-x), -np.exp(-x)), lambda x: (x**3, 3 * x**2)]
+    ("function", "outcome", "cause"),
+    [
+        (lambda x: (np.exp(-x), -np.exp(-x)), "unfinished", "asymptote"),
+        (lambda x: (x**3, 3 * x**2), "diverged", "unbounded"),
+        (lambda x: (x, 1), "diverged", "unbounded"),
+    ],
 )
-def test_an_asymptote_or_an_inflection_is_no_minimum(function):
+def test_a_function_without_a_minimum_is_said_to_have_none(function, outcome, cause):
     assert sw.minimize(function, 0.5, 0.3, 5000).outcome == "unfinished"
     with pytest.warns(sw.ConvergenceWarning):
-        assert sw.minimize(function, 0.5).outcome == "unfinished"
+        run = sw.minimize(function, 0.5)
+    assert (run.outcome, run.findings[0].cause) == (outcome, cause)
 
 
 def test_a_random_function_gets_no_verdict():
@@ -231,7 +317,7 @@ def random_run(seed):
 
 
 def test_converged_is_said_only_at_a_minimum_no_higher_than_the_start():
-    runs = [random_run(seed) for seed in range(250)]
+    runs = [random_run(seed) for seed in [*range(250), 1010, 1062, 1234, 1471]]
     converged = [(run, is_near) for run, is_near in runs if run.outcome == "converged"]
     assert len(converged) > 30
     assert all(is_near and run.loss <= run.losses[0] for run, is_near in converged)

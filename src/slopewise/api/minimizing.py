@@ -15,10 +15,11 @@ from slopewise.api.parameters import Layout, flatten, joined, precision_of, scal
 from slopewise.api.result import ConvergenceWarning, Result, known_language
 from slopewise.caching import cached
 from slopewise.engine.arrays import Array
-from slopewise.engine.descent import Trace, descend
+from slopewise.engine.descent import descend
 from slopewise.engine.diagnosis import local
 from slopewise.engine.diagnosis.convergence import diagnose
 from slopewise.engine.diagnosis.finding import Finding
+from slopewise.engine.diagnosis.minimum import LastPoint
 from slopewise.engine.diagnosis.verdict import Outcome, judge
 from slopewise.engine.objective import Objective
 from slopewise.engine.optimizers import Optimizer
@@ -67,9 +68,10 @@ class UserFunction(Objective):
 class Descent(Result):
     """A run of `minimize`. Its outcome speaks only of the surroundings of its last point."""
 
-    def __init__(self, function: UserFunction, trace: Trace, call: Call) -> None:
-        self.trace, self._call = trace, call
-        self.evidence = local.LocalEvidence(function, trace, chosen=call.options["lr"] is None)
+    def __init__(self, function: UserFunction, last: LastPoint, call: Call) -> None:
+        self.trace = trace = last.trace
+        self._call = call
+        self.evidence = local.LocalEvidence(last, chosen=call.options["lr"] is None)
         #: Both are laid out like the start, and the path's arrays have one more axis in front.
         self.path, self.point = map(function.layout.restore, (trace.path, trace.path[-1]))
         self.losses, self.loss, self.steps = trace.losses, float(trace.losses[-1]), trace.steps
@@ -139,16 +141,15 @@ def minimize(
     return run
 
 
-def _descend(objective: Objective, start: Array, method: Method) -> Trace:
+def _descend(objective: Objective, start: Array, method: Method) -> LastPoint:
     plan = method.plan(rows=1)
     if method.lr:
-        return descend(objective, start, plan)
+        return LastPoint(objective, descend(objective, start, plan))
     if method.rule in (None, LBFGS()) and not method.schedule:
         return local.solve(
             objective, start, local.MOST_STEPS if method.steps is None else method.steps
         )
     chosen = local.choose_plan(objective, start, plan.optimizer)
     steps = chosen.steps if method.steps is None else method.steps
-    return descend(
-        objective, start, replace(chosen, steps=steps, schedule=plan.schedule or chosen.schedule)
-    )
+    plan = replace(chosen, steps=steps, schedule=plan.schedule or chosen.schedule)
+    return LastPoint(objective, descend(objective, start, plan))

@@ -23,7 +23,8 @@ def advise(finding: Finding, lang: str = "en") -> Advice:
         remedy += _changes(finding, lang)
     if "half_limit" in values:
         remedy.append(say("findings.rate_too_high.half", lang, **values))
-    title, space = say(f"{stem}.title", lang), say("language.space", lang)
+    own = [key for key in (f"{finding.cause}_title", "title") if key in _section(stem, lang)]
+    title, space = say(f"{stem}.{own[0]}", lang), say("language.space", lang)
     return Advice(title, space.join(cause), space.join(remedy), finding.remedy)
 
 
@@ -67,6 +68,8 @@ def _values(finding: Finding) -> dict[str, Any]:
 def _preface(finding: Finding, values: dict[str, Any], lang: str) -> list[str]:
     if finding.topic != "findings":
         return []
+    if finding.cause == "unconfirmed":
+        return [say("findings.crawling.fall", lang, **values)]
     if finding.code is Code.CRAWLING:
         pace = "stalled" if values["needed"] == math.inf else "pace"
         kind = "local_" * ("distance" in values)
@@ -104,4 +107,6 @@ def _changes(finding: Finding, lang: str) -> list[str]:
     sentences = [say(f"findings.remedy.{key}", lang, **changes) for key in keys]
     if "cured_in" in finding.numbers and changes:
         sentences.append(say("findings.remedy.cured", lang, steps=finding.numbers["cured_in"]))
+    if "falls_to" in finding.numbers:
+        sentences.append(say("findings.remedy.lower", lang, loss=finding.numbers["falls_to"]))
     return sentences

@@ -45,6 +45,12 @@ def local_story(
     if findings:
         return []
     if run.last.doubt is Doubt.FAR and run.excess[-1] > run.rounding:
+        if run.nearest_minimum.doubt:
+            excess = float(run.excess[-1])
+            return [
+                say(f"findings.crawling.{key}", lang, excess=excess)
+                for key in ("fall", "unconfirmed")
+            ]
         if run.trace.steps < run.steps_needed < math.inf:
             return [say("explanation.local.on_course", lang, needed=rough(run.steps_needed))]
         return [say("explanation.local.short", lang, excess=float(run.excess[-1]))]

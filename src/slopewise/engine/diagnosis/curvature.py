@@ -6,6 +6,7 @@ import numpy as np
 
 from slopewise.engine.arrays import EPS, Array, Indices
 from slopewise.engine.diagnosis import lanczos
+from slopewise.engine.diagnosis.spectrum import Spectrum
 from slopewise.engine.objective import Objective
 
 DENSE = 300  # With more parameters, the Hessian is probed by Lanczos's method and not formed.
@@ -33,6 +34,12 @@ class Curvature:
     def is_flat(self) -> Indices:
         """Along which eigenvectors it is not clearly upward."""
         return self.eigenvalues <= 10 * self.error
+
+    def spectrum(self, offset: Array) -> Spectrum:
+        """Of the upward directions, for a run that begins this far from the point."""
+        roots, axes = np.sqrt(self.eigenvalues[~self.is_flat]), self.eigenvectors[~self.is_flat]
+        root, inverse = roots[:, None] * axes * self.scale, (axes / self.scale).T / roots
+        return Spectrum.of(root, inverse, root @ offset)
 
 
 @np.errstate(all="ignore")

@@ -13,7 +13,7 @@ from slopewise.engine.diagnosis import curvature
 from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.diagnosis.identifiability import Undetermined, undetermined
 from slopewise.engine.diagnosis.local import LocalEvidence
-from slopewise.engine.diagnosis.minimum import NEGLIGIBLE, sizes_at
+from slopewise.engine.diagnosis.minimum import NEGLIGIBLE, LastPoint, sizes_at
 from slopewise.engine.diagnosis.spectrum import Spectrum
 from slopewise.engine.nonlinear import FormulaObjective
 from slopewise.engine.optimizers import LinearOptimizer, Optimizer, Solver
@@ -108,7 +108,7 @@ class FormulaEvidence(LocalEvidence):
         self, objective: FormulaObjective, trace: Trace, chosen: bool, fit: BestFit | None = None
     ) -> None:
         """`fit` is the automatic fit, if the trace is the whole of that."""
-        super().__init__(objective, trace, chosen)
+        super().__init__(LastPoint(objective, trace), chosen)
         self.fit, self._fits = fit, dict[bytes, BestFit | None]()
 
     def fit_from(self, start: Array) -> BestFit | None:
@@ -117,14 +117,15 @@ class FormulaEvidence(LocalEvidence):
             self._fits[start.tobytes()] = best_fit(self.objective, given, self.plan.seed)
         return self._fits[start.tobytes()]
 
-    def solve(self, start: Array) -> Trace:
-        if fit := self.fit_from(start):
-            return fit.trace()
-        return Trace(self.plan, start[None], self.objective.values(start[None]))
+    def solve(self, start: Array) -> LastPoint:
+        fit = self.fit_from(start)
+        return (
+            LastPoint(self.objective, fit.trace()) if fit else LastPoint.at(self.objective, start)
+        )
 
-    def converges(self, trace: Trace) -> bool:
-        if not isinstance(trace.plan.optimizer, Solver):
-            return super().converges(trace)
+    def converges(self, end: LastPoint) -> bool:
+        if not isinstance(end.trace.plan.optimizer, Solver):
+            return super().converges(end)
         return bool((fit := self.fit_from(self.trace.path[0])) and fit.is_minimum)
 
     @property
@@ -150,8 +151,7 @@ class FormulaEvidence(LocalEvidence):
     @property
     def best(self) -> BestFit | None:
         """The best fit that this run leads to."""
-        losses, path = self.trace.losses, self.trace.path
-        return self.fit or self.fit_from(path[-1 if losses[-1] <= losses[0] else losses.argmin()])
+        return self.fit or self.fit_from(self.best_point)
 
 
 class LocalRates:
@@ -167,13 +167,9 @@ class LocalRates:
             return
         if not (at := curvature.measure(fit.objective, fit.coef, sizes_at(fit.coef))):
             return
-        curved = at.eigenvalues > 10 * at.error
-        if not (curved.any() and isinstance(optimizer, LinearOptimizer)):
+        if at.is_flat.all() or not isinstance(optimizer, LinearOptimizer):
             return
-        roots, axes = np.sqrt(at.eigenvalues[curved]), at.eigenvectors[curved]
-        root, inverse = roots[:, None] * axes * at.scale, (axes / at.scale).T / roots
-        error = root @ (fit.coef if start is None else start - fit.coef)
-        self.spectrum = spectrum = Spectrum.of(root, inverse, error)
+        self.spectrum = spectrum = at.spectrum(fit.coef if start is None else start - fit.coef)
         self.limit, self.overshoot = optimizer.limit(spectrum.lambda_max), 1 / spectrum.lambda_max
         self.best = min(
             optimizer.fastest(spectrum.lambda_min, spectrum.lambda_max), 0.98 * self.limit
@@ -183,12 +179,7 @@ class LocalRates:
         self.steepest, self.flattest = (fit.objective.names[index] for index in ends)
 
     def steps_needed(self, lr: float) -> float | None:
-        if (
-            self.start is None
-            or not self.spectrum
-            or not isinstance(self.optimizer, LinearOptimizer)
-        ):
+        spectrum, optimizer = self.spectrum, self.optimizer
+        if self.start is None or not (spectrum and isinstance(optimizer, LinearOptimizer)):
             return None
-        return self.spectrum.steps_needed(
-            self.optimizer, lr, NEGLIGIBLE**2 * self.spectrum.excess.sum()
-        )
+        return spectrum.steps_needed(optimizer, lr, NEGLIGIBLE**2 * spectrum.excess.sum())

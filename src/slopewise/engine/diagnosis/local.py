@@ -1,6 +1,7 @@
 """The evidence about a run on any objective, measured around the points that it visited."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,15 +9,15 @@ import numpy as np
 from slopewise.caching import cached
 from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.descent import Plan, Scale, Trace, descend
-from slopewise.engine.diagnosis import curvature, obstacles
+from slopewise.engine.diagnosis import obstacles
 from slopewise.engine.diagnosis.automatic import decaying_plan, tidy
 from slopewise.engine.diagnosis.curvature import Curvature
 from slopewise.engine.diagnosis.evidence import Cause, Evidence, Remedy, changes, leave_to_us
 from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.diagnosis.minimum import NEGLIGIBLE, Doubt, LastPoint, sizes_at
-from slopewise.engine.diagnosis.spectrum import Spectrum
 from slopewise.engine.objective import Objective
 from slopewise.engine.optimizers import LinearOptimizer, Optimizer
+from slopewise.engine.schedules import Cosine
 from slopewise.engine.solvers import lbfgs
 
 MOST_STEPS = 10_000  # For the solver, unless the user says otherwise.
@@ -24,33 +25,35 @@ TRIAL = 1000  # A trial run takes this many steps, or as many as the run itself 
 
 
 @np.errstate(all="ignore")
-def solve(objective: Objective, start: Array, most: int = MOST_STEPS) -> Trace:
-    """L-BFGS, scaled by the measured curvature, and begun afresh where it stalls too early."""
-    plan = Plan(Scale.NONE, lbfgs.LBFGS(), None, 0)
-    trace = Trace.of(plan, start[None], objective.values(start[None]))
-    for _ in range(6):
-        last = LastPoint(objective, trace)
-        if trace.steps >= most or (trace.steps and last.doubt not in (Doubt.FAR, Doubt.LOWER)):
-            break
-        # Where the curvature is slight, the first step is kept to ten times a parameter's size.
-        diagonal = np.abs(last.gradient) / (10 * np.maximum(last.sizes, 1))
-        diagonal = np.maximum(diagonal, np.abs(last.curvature.diagonal) if last.curvature else 0)
+def solve(objective: Objective, start: Array, most: int = MOST_STEPS) -> LastPoint:
+    """L-BFGS, begun afresh with the measured curvature where it stalls too early."""
+    last = LastPoint.at(objective, start)
+    # The first step changes no parameter by more than half its size.
+    diagonal = np.full(len(start), 2 * np.abs(last.gradient / sizes_at(start)).max())
+    # The gradient can still lead the way once the values no longer show any gain.
+    for patience in (2, 50, 500):
+        trace = last.trace
         points, values = lbfgs.minimize(
-            objective, last.point, most - trace.steps, sizes_at(diagonal)
+            objective, last.point, most - trace.steps, diagonal, patience
         )
-        if len(points) == 1:
+        if len(points) == 1 and trace.steps:
             break
-        path, losses = np.vstack([trace.path, points[1:]]), np.append(trace.losses, values[1:])
-        trace = Trace(replace(plan, steps=len(path) - 1), path, losses)
-    return trace
+        path, losses = np.vstack([trace.path, *points[1:]]), np.append(trace.losses, values[1:])
+        last = LastPoint(objective, Trace(replace(trace.plan, steps=len(path) - 1), path, losses))
+        if len(path) > most or last.doubt not in (Doubt.FAR, Doubt.LOWER) or not last.curvature:
+            break
+        # Where the curvature is slight, the next step is kept to ten times a parameter's size.
+        diagonal = np.abs(last.gradient) / (10 * np.maximum(last.sizes, 1))
+        diagonal = sizes_at(diagonal, np.abs(last.curvature.diagonal))
+    return last
 
 
 def choose_plan(objective: Objective, start: Array, optimizer: Optimizer) -> Plan:
     """A rate for this optimiser, from the curvature at the start and at the solver's minimum."""
-    solved = solve(objective, start)
-    ends = [curvature.measure(objective, point, sizes_at(point)) for point in solved.path[[0, -1]]]
+    first, solved = LastPoint.at(objective, start), solve(objective, start, 2 * TRIAL)
+    ends = [first.curvature, None if solved.doubt else solved.curvature]
     lambda_max = max((end.lambda_max for end in ends if end and end.lambda_max > 0), default=1.0)
-    distance = float(np.abs(solved.path[-1] - start).max()) or 1.0
+    distance = float(np.abs(first.sizes if solved.doubt else solved.point - start).max()) or 1.0
     plan = decaying_plan(Scale.NONE, optimizer, distance, lambda_max)
     return replace(plan, schedule=None) if isinstance(optimizer, LinearOptimizer) else plan
 
@@ -58,13 +61,14 @@ def choose_plan(objective: Objective, start: Array, optimizer: Optimizer) -> Pla
 class LocalEvidence(Evidence):
     """A subclass may offer a better `solve`, or a `safe_limit` that it can prove."""
 
-    def __init__(self, objective: Objective, trace: Trace, chosen: bool = False) -> None:
-        super().__init__(trace, chosen)
-        self.objective, self.last = objective, LastPoint(objective, trace)
+    def __init__(self, last: LastPoint, chosen: bool = False) -> None:
+        super().__init__(last.trace, chosen)
+        self.objective, self.last, losses = last.objective, last, last.trace.losses
+        self.best_point = last.trace.path[-1 if losses[-1] <= losses[0] else losses.argmin()]
 
-    def solve(self, start: Array) -> Trace:
-        """What the automatic fit does from this start."""
-        return solve(self.objective, start)
+    def solve(self, start: Array) -> LastPoint:
+        """What the automatic fit does from this start, for as long as a diagnosis can wait."""
+        return solve(self.objective, start, min(MOST_STEPS, 2 * max(TRIAL, self.plan.steps)))
 
     def rerun(self, plan: Plan) -> Trace:
         return descend(self.objective, self.trace.path[0], plan)
@@ -77,19 +81,19 @@ class LocalEvidence(Evidence):
     def rounding(self) -> float:
         return self.last.rounding[0]
 
+    @property
+    def has_minimum(self) -> bool:
+        """Where the solver can confirm none, its pace is not to blame."""
+        return self.plan.lr is not None or not self.nearest_minimum.doubt
+
     @cached
     def first(self) -> LastPoint:
-        """The start, as the last point of a run of no steps."""
-        return LastPoint(
-            self.objective, Trace(self.plan, self.trace.path[:1], self.trace.losses[:1])
-        )
+        return LastPoint.at(self.objective, self.trace.path[0])
 
     @cached
     def nearest_minimum(self) -> LastPoint:
         """Where the solver gets to from the run's last point, or its lowest if it has risen."""
-        losses = self.trace.losses
-        entry = -1 if losses[-1] <= losses[0] else losses.argmin()
-        return LastPoint(self.objective, self.solve(self.trace.path[entry]))
+        return self.solve(self.best_point)
 
     @cached
     def excess(self) -> Array:
@@ -98,54 +102,47 @@ class LocalEvidence(Evidence):
 
     @property
     def tolerance(self) -> float:
-        shortfall = self.last.shortfall if self.last.doubt is Doubt.FAR else 0.0
-        return (
-            float(self.excess[-1])
-            * (max(1 / shortfall, NEGLIGIBLE) if shortfall > 1 else NEGLIGIBLE) ** 2
-        )
+        is_far = self.last.doubt is Doubt.FAR and self.last.shortfall > 1
+        return float(self.excess[-1]) * max(is_far and 1 / self.last.shortfall, NEGLIGIBLE) ** 2
 
     @cached
     def steps_needed(self) -> float:
-        """The loss can fall quickly along one direction while another hardly moves, so where the
-        curvature is upward it is asked too."""
-        measured, optimizer, lr = self.last.curvature, self.plan.optimizer, self.plan.lr
-        is_linear = self.plan.is_steady and isinstance(optimizer, LinearOptimizer)
-        if not (lr and is_linear and measured and not measured.is_flat.any()):
-            return self._steps_at_this_pace()
-        assert isinstance(optimizer, LinearOptimizer)
-        roots, vectors, scale = np.sqrt(measured.eigenvalues), measured.eigenvectors, measured.scale
-        root, inverse = roots[:, None] * vectors * scale, (vectors / scale).T / roots
-        spectrum = Spectrum.of(root, inverse, roots * self.last.newton_step)
+        """The loss can fall quickly along one direction while another hardly moves, so the
+        curvature at the minimum is asked too. Alone, it serves only where the loss is quadratic."""
+        nearest, optimizer, lr = self.nearest_minimum, self.plan.optimizer, self.plan.lr
+        at_this_pace, at = self._steps_at_this_pace(), None if nearest.doubt else nearest.curvature
+        is_linear = self.plan.is_steady and at and not at.is_flat.all()
+        if not (lr and at and is_linear and isinstance(optimizer, LinearOptimizer)):
+            return at_this_pace
+        spectrum, steps = at.spectrum(self.last.point - nearest.point), self.trace.steps
         goal = spectrum.excess.sum() * self.tolerance / self.excess[-1]
-        return self.trace.steps + spectrum.steps_needed(optimizer, lr, goal)
-
-    @property
-    def has_exploded(self) -> bool:
-        losses = self.trace.losses
-        return bool(losses.max() - losses[0] > 1000 * max(abs(losses[0]), losses[0] - losses.min()))
+        needed = steps + spectrum.steps_needed(optimizer, lr, goal)
+        if math.isclose(spectrum.excess.sum(), self.excess[-1], rel_tol=0.2):
+            return needed
+        return max(needed, at_this_pace) if at_this_pace > steps else steps
 
     @property
     def has_blown_up(self) -> bool:
         """It ends above its start, after an explosion or while still climbing."""
         losses = self.trace.losses
         rise, fall = losses[-1] - losses[0], losses[0] - losses.min()
-        if rise <= 8 * self.objective.precision * abs(losses[0]) or self.last.doubt is Doubt.RANDOM:
-            return self.has_exploded and rise > 0
-        is_highest = losses[-1] >= losses.max() and rise > fall
-        return self.has_exploded or bool(is_highest and not self.vanished.any())
+        has_exploded = losses.max() - losses[0] > 1000 * max(abs(losses[0]), fall)
+        if rise <= 8 * self.objective.precision * abs(losses[0]):
+            return obstacles.is_unbounded(self.trace)
+        is_climbing = losses[-1] >= losses.max() and rise > fall and not self.last.is_random
+        return bool(has_exploded or (is_climbing and not self.vanished(self.last).any()))
 
     @property
     def left_domain(self) -> bool:
-        return obstacles.failure(self.objective, self.trace) in ("value", "gradient")
+        return bool(obstacles.failure(self.objective, self.trace))
 
-    @cached
-    def vanished(self) -> Indices:
+    def vanished(self, at: LastPoint) -> Indices:
         """Which parameters have next to no slope or curvature left, beside those at the start."""
-        start, end = self.first.curvature, self.last.curvature
+        start, end = self.first.curvature, at.curvature
         if not (start and end):
-            return np.zeros(len(self.last.point), bool)
+            return np.zeros(len(at.point), bool)
         is_straight = np.abs(end.diagonal) < 1e-6 * np.abs(start.diagonal)
-        return is_straight & (np.abs(self.last.gradient) < 1e-6 * np.abs(self.first.gradient))
+        return is_straight & (np.abs(at.gradient) < 1e-6 * np.abs(self.first.gradient))
 
     def limit(self, measured: Curvature | None) -> float | None:
         """The rate above which this curvature makes the run's optimiser unstable."""
@@ -161,25 +158,25 @@ class LocalEvidence(Evidence):
 
     @property
     def steepest(self) -> list[str]:
-        measured = self.first.curvature if self.why_diverged() else self.nearest_minimum.curvature
-        if not measured or len(measured.steepest) < 2:
-            return []
-        return self.names(measured.steepest**2 >= (measured.steepest**2).max() / 4)
+        return self._steepest_at(self.nearest_minimum)
+
+    def _steepest_at(self, at: LastPoint) -> list[str]:
+        share = at.curvature.steepest**2 if at.curvature else np.zeros(1)
+        return self.names(share >= share.max() / 4) if len(share) > 1 else []
 
     def names(self, which: Indices) -> list[str]:
         return [self.objective.names[index] for index in np.flatnonzero(which)]
 
     def why_diverged(self) -> Cause | None:
-        measured, lr = self.first.curvature, self.plan.lr or 0.0
-        if measured and (limit := self.limit(measured)) and lr > limit:
-            share = measured.steepest**2
-            names = self.names(share >= share.max() / 4) if len(share) > 1 else []
-            return Cause("start", names, {"limit": limit})
+        if (limit := self.limit(self.first.curvature)) and (self.plan.lr or 0.0) > limit:
+            return Cause("start", self._steepest_at(self.first), {"limit": limit})
         return Cause("overflow", [], {}) if self.trace.overflowed and not self.trace.steps else None
 
     @np.errstate(all="ignore")
     def why_slow(self) -> Cause:
         """Name the parameter that is furthest behind, and what holds it back."""
+        if self.nearest_minimum.doubt:
+            return Cause("unconfirmed", [], {})
         path, measured, names = self.trace.path, self.last.curvature, self.objective.names
         left = np.abs(self.nearest_minimum.point - path[-1])
         share = np.nan_to_num(left / (left + np.abs(path[-1] - path[0])))
@@ -196,43 +193,69 @@ class LocalEvidence(Evidence):
 
     @cached
     def remedy(self) -> Remedy:
-        """A rate that was tried, or else the solver if that converges."""
-        plan, start = self.plan, self.trace.path[0]
-        limits = filter(None, [self.limit(self.first.curvature), self.limit_at_minimum])
-        safer = None
-        if not self.chosen and (limit := min(limits, default=None)):
-            steps = max(plan.steps, TRIAL)
-            better = replace(plan, lr=tidy(limit / 2), steps=steps, batch_size=None, every=1)
-            if self.converges(trial := self.rerun(better)):
-                return changes(plan, better)
-            if not trial.overflowed and trial.losses[-1] < min(self.trace.losses[[0, -1]]):
-                safer = Remedy(changes(plan, better).changes, {})
-        if self.converges(solved := self.solve(start)):
-            return leave_to_us(plan, solved.steps)
-        return safer or Remedy({}, {})
+        """The first trial that converges, the solver's being last; or else one that ends lower."""
+        lower = Remedy({}, {})
+        goal = min(self.trace.losses[0], self.trace.losses[-1] - self.excess[-1] / 2)
+        for end in self._trials():
+            trace, is_solver = end.trace, end.trace.plan.lr is None
+            found = (
+                leave_to_us(self.plan, trace.steps) if is_solver else changes(self.plan, trace.plan)
+            )
+            if self.converges(end):
+                return found
+            is_new = not (lower.changes or trace.overflowed or (is_solver and self.chosen))
+            if is_new and trace.losses[-1] < goal and not obstacles.is_unbounded(trace):
+                lower = Remedy(found.changes, {"falls_to": float(trace.losses[-1])})
+        return lower
 
-    def converges(self, trace: Trace) -> bool:
-        has_fallen = not trace.overflowed and trace.losses[-1] <= trace.losses[0]
-        return bool(has_fallen and LastPoint(self.objective, trace).doubt is None)
+    def _trials(self) -> Iterator[LastPoint]:
+        """Half the limit; a fading rate where none is known or the loss bounces; the solver."""
+        plan = replace(self.plan, steps=max(self.plan.steps, TRIAL), batch_size=None, every=1)
+        if plan.lr and not self.chosen:
+            limits = filter(None, [self.limit(self.first.curvature), self.limit_at_minimum])
+            if limit := min(limits, default=None):
+                yield LastPoint(self.objective, self.rerun(replace(plan, lr=tidy(limit / 2))))
+            bounces = (np.diff(self.trace.losses[self.trace.steps // 2 :]) > self.rounding).any()
+            if not limit or (bounces and plan.lr < limit):
+                fading = replace(
+                    plan, lr=plan.lr if bounces else tidy(10 * plan.lr), schedule=Cosine()
+                )
+                yield LastPoint(self.objective, self.rerun(fading))
+        yield self.solve(self.trace.path[0])
+
+    def converges(self, end: LastPoint) -> bool:
+        has_fallen = not end.trace.overflowed and end.trace.losses[-1] <= end.trace.losses[0]
+        return bool(has_fallen and end.doubt is None)
 
     def obstacle(self) -> Finding | None:
         if wrong := obstacles.wrong_gradient(self.first):
             return wrong
-        if self.trace.overflowed or self.has_blown_up:
-            return obstacles.not_finite(self.objective, self.trace)
-        if not (doubt := self.last.doubt):
-            return None
-        if doubt is Doubt.RANDOM:
-            return Finding(Code.NOISE_FLOOR, "random", [], {}, {})
-        return obstacles.wrong_gradient(self.last) or self._plateau(doubt)
+        if not obstacles.is_unbounded(self.trace):
+            if self.trace.overflowed or self.has_blown_up:
+                return obstacles.not_finite(self.objective, self.trace)
+            if not (doubt := self.last.doubt):
+                return None
+            if doubt is Doubt.RANDOM:
+                return Finding(Code.NOISE_FLOOR, "random", [], {}, {})
+            # Terms that cancel at the last point leave the rounding of their size at the start.
+            negligible = 100 * self.objective.precision * np.abs(self.first.gradient).max()
+            found = obstacles.wrong_gradient(self.last, negligible) or self._plateau(doubt)
+            if found or not obstacles.is_unbounded(self.nearest_minimum.trace):
+                return found
+        if "cured_in" in self.remedy.numbers:
+            return Finding(Code.NOT_FINITE, "escaped", [], self.remedy.numbers, self.remedy.changes)
+        return Finding(Code.NOT_FINITE, "unbounded", [], {}, {})
 
     def _plateau(self, doubt: Doubt) -> Finding | None:
-        if self.vanished.any():
+        nearest, measured = self.nearest_minimum, self.last.curvature
+        is_endless = nearest.doubt and nearest.gradient.any() and self.vanished(nearest).all()
+        if is_endless and "cured_in" not in self.remedy.numbers:
+            return Finding(Code.PLATEAU, "asymptote", list(self.objective.names), {}, {})
+        if (vanished := self.vanished(self.last)).any():
             key, _, numbers = self.why_diverged() or Cause("flat", [], {})
             numbers = {"lr": self.plan.lr or 0.0, **numbers, **self.remedy.numbers}
-            names = self.names(self.vanished)
-            return Finding(Code.PLATEAU, key, names, numbers, self.remedy.changes)
-        if doubt is Doubt.FLAT and (measured := self.last.curvature):
+            return Finding(Code.PLATEAU, key, self.names(vanished), numbers, self.remedy.changes)
+        if doubt is Doubt.FLAT and measured:
             if not measured.diagonal.all():
                 return Finding(Code.PLATEAU, "idle", self.names(measured.diagonal == 0), {}, {})
             share = (measured.eigenvectors[measured.is_flat] ** 2).sum(axis=0)

@@ -12,11 +12,12 @@ import numpy as np
 
 from slopewise.caching import cached
 from slopewise.engine.arrays import Array
-from slopewise.engine.descent import Trace
+from slopewise.engine.descent import Plan, Scale, Trace
 from slopewise.engine.diagnosis import curvature
 from slopewise.engine.diagnosis.curvature import Curvature
 from slopewise.engine.diagnosis.differences import is_random
 from slopewise.engine.objective import Objective
+from slopewise.engine.solvers.lbfgs import LBFGS
 
 NEGLIGIBLE = 1e-5  # As for a linear model, whose predictions are then this close to the best.
 PROBED = 12  # The values are checked along this many of the flattest and of the steepest axes.
@@ -26,7 +27,8 @@ class Doubt(StrEnum):
     """Why a point is not shown to be a minimum. The values are also keys of `words`."""
 
     RANDOM = "random"
-    UNMEASURED = "unmeasured"  # The curvature could not be measured.
+    CORNER = "corner"  # The gradient is not smooth here.
+    UNMEASURED = "unmeasured"  # The curvature is not known well enough.
     FAR = "far"  # The Newton step is not negligible.
     FLAT = "flat"  # Along some direction there is no curvature.
     SADDLE = "saddle"
@@ -37,6 +39,12 @@ class Doubt(StrEnum):
 class LastPoint:
     objective: Objective
     trace: Trace
+
+    @classmethod
+    def at(cls, objective: Objective, point: Array) -> "LastPoint":
+        """Of a solver's run that has taken no step yet."""
+        plan = Plan(Scale.NONE, LBFGS(), None, 0)
+        return cls(objective, Trace.of(plan, point[None], objective.values(point[None])))
 
     @property
     def point(self) -> Array:
@@ -76,7 +84,7 @@ class LastPoint:
             return Doubt.RANDOM
         measured = self.curvature
         if not measured or not np.isfinite(self.gradient).all():
-            return Doubt.UNMEASURED
+            return Doubt.CORNER
         if self.shortfall > 1 or self.gradient[measured.diagonal == 0].any():
             return Doubt.FAR
         if not measured.is_complete or measured.error > 0.03:
@@ -127,14 +135,20 @@ class LastPoint:
             return float(np.nan_to_num(sides, nan=np.inf).min() - value)
 
         if self.curvature.is_flat[axis]:
-            allowed = 2 * self._upward @ self.newton_step**2 + 100 * rounding
+            falls, flat = self._upward * self.newton_step**2, self.curvature.is_flat
             lengths = np.geomspace(1e-4, 1, 5) / np.abs(direction / self.sizes).max()
-            if any(rise(h) < -allowed for h in lengths):
+            rises = np.array([rise(h) for h in lengths])
+            if rises.min() < -2 * falls.sum() - 100 * rounding:
                 return Doubt.FAR
-            # It is no plateau if the function never depended on it, as with collinear columns.
-            at_start = self.objective.value_and_grad(self.trace.path[0])[1] / self.curvature.scale
-            slope = abs(at_start @ self.curvature.eigenvectors[axis])
-            return None if slope < 1e-9 * np.linalg.norm(at_start) else Doubt.FLAT
+            # A straight line leaves a bent valley of minima, as of a product, on both sides.
+            is_walled = (rises > 10 * upward * lengths**2 + 100 * rounding).any()
+            gain = self.objective.precision**2 * (self.trace.losses[0] - value)
+            is_level = falls[axis] <= falls[~flat].sum() + 100 * rounding + gain
+            return (
+                None
+                if (is_walled and is_level) or self._is_unused(lengths[-1] * direction)
+                else Doubt.FLAT
+            )
         shortest = max(10 * abs(self.newton_step[axis]), np.sqrt(200 * rounding / upward))
         h = float(max(shortest, 100 * NEGLIGIBLE * self._extents[axis]))
         h = float(h or NEGLIGIBLE / np.abs(direction / self.sizes).max())
@@ -142,6 +156,19 @@ class LastPoint:
         first = rise(h)
         others = [100 * h] if abs(first) <= rounding else [max(h / 100, shortest), shortest]
         return None if first > rounding or any(rise(h) > rounding for h in others) else Doubt.LOWER
+
+    def _is_unused(self, move: Array) -> bool:
+        """Whether the function had no slope this way at the start, as with collinear columns."""
+        assert self.curvature
+        scale, is_curved = self.curvature.scale, ~self.curvature.is_flat
+        start, moved = (
+            self.objective.value_and_grad(x)[1] for x in (self.trace.path[0], self.point + move)
+        )
+        # A measured direction strays a little up the sides, and a Newton step takes that out.
+        axes, upward = self.curvature.eigenvectors[is_curved] / scale, self._upward[is_curved]
+        move = move - (axes @ (moved - self.gradient) / upward) @ axes
+        size = np.linalg.norm(start / scale) * np.linalg.norm(move * scale)
+        return bool(abs(start @ move) < max(1e-11, 10 * self.objective.precision) * size)
 
     @property
     def _upward(self) -> Array:

@@ -15,7 +15,8 @@ from slopewise.engine.objective import Objective
 DIRECTIONS = 8  # With many parameters, the gradient is checked along this many random directions.
 
 
-def wrong_gradient(at: LastPoint) -> Finding | None:
+def wrong_gradient(at: LastPoint, negligible: float = 0.0) -> Finding | None:
+    """A slip is passed over if it is `negligible`, or lost in the gradient's own rounding."""
     objective, point, basis = at.objective, at.point, None
     if not np.isfinite(at.gradient).all():
         return None
@@ -33,6 +34,10 @@ def wrong_gradient(at: LastPoint) -> Finding | None:
     found = compare(lambda x: both(x)[0], lambda x: both(x)[1], point, objective.precision)
     if found.mistake in (None, Mistake.INCONCLUSIVE):
         return None
+    slips = np.abs(found.claimed - found.measured)[list(found.components)]
+    noise = negligible + 10 * at.rounding[1]
+    if (slips <= (noise if basis is None else np.abs(basis) @ noise)[list(found.components)]).all():
+        return None
     cause, names, first = str(found.mistake), [], found.components[0]
     numbers = {"step": at.trace.steps, "factor": found.factor, "offset": found.offset}
     if basis is None:
@@ -46,15 +51,18 @@ def wrong_gradient(at: LastPoint) -> Finding | None:
     return Finding(Code.WRONG_GRADIENT, cause, names, numbers, {})
 
 
+def is_unbounded(trace: Trace) -> bool:
+    """Whether the loss has fallen so far that nothing is likely to stop it."""
+    return bool(
+        trace.losses[-1] < -(1e12 if trace.overflowed else 1e50) * (1 + abs(trace.losses[0]))
+    )
+
+
 def failure(objective: Objective, trace: Trace) -> str | None:
-    """What stopped being finite, "gradient" or "value", in a run that was going well. It is
-    "unbounded" if the loss was falling without end."""
-    if trace.failure is None:
+    """What stopped being finite, "gradient" or "value", in a run that was going well."""
+    if not trace.overflowed or is_unbounded(trace):
         return None
-    losses = trace.losses
-    is_falling = losses[-1] < losses[0] and (np.diff(losses[-4:]) <= 0).all()
-    if is_falling and losses[-1] < -1e12 * (1 + abs(losses[0])):
-        return "unbounded"
+    is_falling = trace.losses[-1] < trace.losses[0] and (np.diff(trace.losses[-4:]) <= 0).all()
     if not np.isfinite(objective.value_and_grad(trace.path[-1])[1]).all():
         return "gradient" if is_falling or not trace.steps else None
     return "value" if is_falling else None
@@ -66,7 +74,7 @@ def not_finite(objective: Objective, trace: Trace) -> Finding | None:
         return None
     plan, remedy = trace.plan, {}
     numbers = {"step": trace.steps + (cause != "gradient"), "loss": float(trace.losses[-1])}
-    if plan.lr and trace.steps and cause != "unbounded":
+    if plan.lr and trace.steps:
         slower = replace(plan, lr=plan.lr / 4, steps=4 * plan.steps)
         trial = descend(objective, trace.path[0], slower)
         numbers |= {"lr": plan.lr, "lower_lr": plan.lr / 4, "rate_is_cause": not trial.overflowed}

@@ -1,6 +1,6 @@
 """L-BFGS: a quasi-Newton method, which learns the curvature from how the gradient changes."""
 
-from collections import deque
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +8,9 @@ import numpy as np
 from slopewise.engine.arrays import Array
 from slopewise.engine.objective import Objective
 from slopewise.engine.optimizers import Solver
-from slopewise.engine.solvers.line_search import line_search
 
 MEMORY = 20
-STALL = 3  # It stops after this many steps in a row that gain less than rounding.
+MOST_TRIALS = 40
 
 
 @dataclass(frozen=True)
@@ -21,43 +20,72 @@ class LBFGS(Solver):
 
 @np.errstate(all="ignore")
 def minimize(
-    objective: Objective, start: Array, most: int, diagonal: Array
+    objective: Objective, start: Array, most: int, diagonal: Array, patience: int
 ) -> tuple[list[Array], list[float]]:
-    """The points visited and their values. `diagonal` is a guess at the Hessian's."""
+    """The points visited and their values. `diagonal` is a first guess at the Hessian's.
+
+    It stops after `patience` calls in a row that gain less than rounding.
+    """
     value, gradient = objective.value_and_grad(start)
-    points, values = [start], [value]
-    pairs: deque[tuple[Array, Array, float]] = deque(maxlen=MEMORY)
-    stalls = 0
-    while len(points) <= most and stalls < STALL:
-        direction = -_times_inverse_hessian(gradient, pairs, diagonal)
-        point, value, reached = line_search(
-            objective, points[-1], direction, value, gradient, 0, 0.7
-        )
-        if point is points[-1]:
+    points, values, stalls = [start], [value], 0
+    moves = changes = np.empty((0, len(start)))
+    while len(points) <= most and stalls < patience:
+        direction = -_times_inverse_hessian(gradient, moves, changes, diagonal)
+        if not (found := _weak_wolfe(objective, points[-1], direction, value, gradient)):
             break
+        point, value, reached, calls = found
         move, change, gradient = point - points[-1], reached - gradient, reached
-        if (curvature := float(move @ change)) > 0:
-            pairs.append((move, change, curvature))
+        if 0 < (curvature := float(move @ change)) < math.inf:
+            move, change = move / math.sqrt(curvature), change / math.sqrt(curvature)
+            moves = np.concatenate([moves[1 - MEMORY :], move[None]])
+            changes = np.concatenate([changes[1 - MEMORY :], change[None]])
+            diagonal = _updated(diagonal, move, change)
         # A minimum of zero leaves no rounding to stop at, so the whole gain counts too.
         rounding = objective.precision * (abs(value) + objective.precision * (values[0] - value))
-        stalls = stalls + 1 if values[-1] - value <= rounding else 0
+        stalls = stalls + calls if values[-1] - value <= rounding else 0
         points.append(point)
         values.append(value)
     return points, values
 
 
-def _times_inverse_hessian(
-    gradient: Array, pairs: deque[tuple[Array, Array, float]], diagonal: Array
-) -> Array:
-    """The two-loop recursion, over moves and the changes that they made in the gradient."""
-    vector, weights = gradient.copy(), []
-    for move, change, curvature in reversed(pairs):
-        weights.append(move @ vector / curvature)
-        vector -= weights[-1] * change
-    vector /= diagonal
-    if pairs:
-        _, change, curvature = pairs[-1]
-        vector *= curvature / (change @ (change / diagonal))
-    for (move, change, curvature), weight in zip(pairs, reversed(weights), strict=True):
-        vector += (weight - change @ vector / curvature) * move
-    return vector
+def _times_inverse_hessian(gradient: Array, moves: Array, changes: Array, diagonal: Array) -> Array:
+    """The two-loop recursion as matrix products. Each move times its change in gradient is 1."""
+    inverse = np.linalg.inv(np.triu(moves @ changes.T, 1) + np.eye(len(moves)))
+    weights = inverse @ (moves @ gradient)
+    vector = (gradient - weights @ changes) / diagonal
+    return np.asarray(vector + (weights - changes @ vector) @ inverse @ moves)
+
+
+def _updated(diagonal: Array, move: Array, change: Array) -> Array:
+    """The diagonal of a BFGS update, by which it learns each parameter's units."""
+    diagonal = diagonal * (change @ (change / diagonal))
+    shares = diagonal * move**2
+    return np.asarray(diagonal * np.maximum(1 - shares / shares.sum(), 1e-8) + change**2)
+
+
+def _weak_wolfe(
+    objective: Objective, start: Array, direction: Array, value: float, gradient: Array
+) -> tuple[Array, float, Array, int] | None:
+    """A lower point where the slope has eased or turned, its value and gradient, and the calls made.
+
+    Newton's line search looks for the bottom of the line. At a corner, as of a ReLU, that would
+    stop right on it, where no gradient leads on. This one steps across.
+    """
+    best, first = None, float(gradient @ direction)
+    low, high, rate = 0.0, math.inf, 1.0
+    for calls in range(1, MOST_TRIALS if first < 0 else 0):
+        point = start + rate * direction
+        reached, gradient = objective.value_and_grad(point)
+        slope = float(gradient @ direction)
+        allowed = 1e-4 * rate * first + 4 * objective.precision * abs(value)
+        if math.isfinite(reached + slope) and reached - value <= allowed:
+            best, low = (point, reached, gradient, calls), rate
+            if slope >= 0.9 * first:
+                break
+            rate = min(10 * rate, (low + high) / 2)
+        else:  # Go to the bottom of a parabola through what is known, within limits.
+            bottom = np.divide(-first * rate, 2 * (reached - value - first * rate))
+            high, rate = rate, low + (rate - low) * (min(bottom, 0.5) if bottom > 0.1 else 0.1)
+        if np.array_equal(start + rate * direction, start + low * direction):
+            break
+    return best
