@@ -121,6 +121,14 @@ CASES = {
         run_on(lambda x: (x**3 - 3 * x, 3 * x**2 - 3), 2.0, lr=0.5),
         ("diverged", "not_finite", [], "has a local minimum"),
     ),
+    "a rate right on the limit": (
+        run_on(lambda x: (x**2, 2 * x), 5.0, lr=1),
+        ("unfinished", "overshooting", [], "for ever"),
+    ),
+    "a rate just under the limit": (
+        run_on(lambda x: (x**2, 2 * x), 5.0, lr=0.999),
+        ("unfinished", "overshooting", [], "zigzag"),
+    ),
     "a corner": (
         run_on(lambda x: (abs(x), np.sign(x)), 1.05, lr=0.4),
         ("unfinished", "overshooting", [], "bounces"),

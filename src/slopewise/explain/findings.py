@@ -101,7 +101,8 @@ def _changes(finding: Finding, lang: str) -> list[str]:
     if changes and all(value is None for value in changes.values()):
         keys.append("automatic")
     elif "lr" in changes:
-        keys += ["all_rows"] * ("batch_size" in changes) + [changes.get("scale", "rate")]
+        is_new = "scale" in changes or changes["lr"] != finding.numbers.get("lr")
+        keys += ["all_rows"] * ("batch_size" in changes) + [changes.get("scale", "rate")] * is_new
         keys += ["fading" if changes["schedule"] else "steady"] if "schedule" in changes else []
     keys += [key for key in ("l2", "drop") if key in changes]
     sentences = [say(f"findings.remedy.{key}", lang, **changes) for key in keys]

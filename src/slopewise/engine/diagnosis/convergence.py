@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from slopewise.engine.diagnosis.automatic import tidy
-from slopewise.engine.diagnosis.evidence import Cause, Evidence, Remedy, changes
+from slopewise.engine.diagnosis.evidence import Cause, Evidence, changes
 from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.losses import mse
@@ -35,18 +35,22 @@ def _too_high(run: Evidence) -> Finding:
         if rates.problem.loss == mse and not rates.problem.l2 and lr < 2 * rates.limit:
             numbers["half_limit"] = 2 * rates.limit
         cause = Cause("grows" if factor < 2 else "multiplies", run.steepest, numbers)
-        return _finding(run, Code.RATE_TOO_HIGH, cause)
-    known = run.why_diverged()
-    if not known and (unstable := _unstable(run)):
-        return unstable
-    return _finding(run, Code.RATE_TOO_HIGH, known or Cause("observed", run.steepest, {}))
+        return run.finding(Code.RATE_TOO_HIGH, cause)
+    known, limit = run.why_diverged(), run.limit_at_minimum if run.plan.is_steady else None
+    if not known and limit and lr > limit:
+        known = Cause("unstable", run.steepest, {"limit": limit})
+    return run.finding(Code.RATE_TOO_HIGH, known or Cause("observed", run.steepest, {}))
 
 
 def _unstable(run: Evidence) -> Finding | None:
     limit = run.limit_at_minimum if run.plan.is_steady and not run.exact else None
-    if not (limit and run.plan.lr and run.plan.lr > limit):
+    if not (limit and run.plan.lr):
         return None
-    return _finding(run, Code.RATE_TOO_HIGH, Cause("unstable", run.steepest, {"limit": limit}))
+    if run.plan.lr > limit * (1 + 1e-9):
+        return run.finding(Code.RATE_TOO_HIGH, Cause("unstable", run.steepest, {"limit": limit}))
+    moves = np.diff(run.trace.path[-3:], axis=0)
+    turns_back = len(moves) == 2 and moves[0] @ moves[1] < 0
+    return _zigzag(run, limit) if turns_back and run.plan.lr > 0.95 * limit else None
 
 
 def _wasteful(run: Evidence) -> Finding | None:
@@ -54,11 +58,14 @@ def _wasteful(run: Evidence) -> Finding | None:
     rates, lr = run.exact, run.plan.lr or 0.0
     if run.chosen or not (rates and rates.limit and rates.best and lr > rates.best):
         return None
-    needed = run.steps_needed
-    if needed <= 1.2 * (rates.steps_needed(min(rates.best, 0.98 * rates.limit)) or 0) + 1:
-        return None
-    key, numbers = "wasteful" if needed < math.inf else "endless", {"limit": rates.limit}
-    return _finding(run, Code.OVERSHOOTING, Cause(key, run.steepest, numbers | {"needed": needed}))
+    fastest = rates.steps_needed(min(rates.best, 0.98 * rates.limit)) or 0
+    return _zigzag(run, rates.limit) if run.steps_needed > 1.2 * fastest + 1 else None
+
+
+def _zigzag(run: Evidence, limit: float) -> Finding:
+    key = "wasteful" if run.steps_needed < math.inf else "endless"
+    cause = Cause(key, run.steepest, {"limit": limit, "needed": run.steps_needed})
+    return run.finding(Code.OVERSHOOTING, cause)
 
 
 def _noisy(run: Evidence) -> Finding | None:
@@ -70,7 +77,7 @@ def _noisy(run: Evidence) -> Finding | None:
     if full.losses[-1] > run.trace.losses[-1] - excess / 2:
         return None
     numbers = {"batch_size": run.plan.batch_size, "excess": excess}
-    return _finding(run, Code.NOISE_FLOOR, Cause("noise", [], numbers))
+    return run.finding(Code.NOISE_FLOOR, Cause("noise", [], numbers))
 
 
 def _bouncing(run: Evidence) -> Finding | None:
@@ -83,14 +90,14 @@ def _bouncing(run: Evidence) -> Finding | None:
     if np.ptp(later) < 10 * (earlier.min() - later.min()) and np.ptp(later) < later.min():
         return None  # It is a steady fall with ripples.
     numbers = {"excess": float(later.mean())}
-    return _finding(run, Code.OVERSHOOTING, Cause("bouncing", run.steepest, numbers))
+    return run.finding(Code.OVERSHOOTING, Cause("bouncing", run.steepest, numbers))
 
 
 def _slow(run: Evidence) -> Finding | None:
     if run.chosen or run.steps_needed > max(CRAWL, 2 * run.plan.steps):
         key, names, numbers = run.why_slow()
         numbers = {"needed": run.steps_needed, "excess": float(run.excess[-1]), **numbers}
-        return _finding(run, Code.CRAWLING, Cause(key, names, numbers))
+        return run.finding(Code.CRAWLING, Cause(key, names, numbers))
     rates, plan = run.exact, run.plan
     if not (rates and isinstance(plan.optimizer, GradientDescent)):
         return None
@@ -99,10 +106,4 @@ def _slow(run: Evidence) -> Finding | None:
     lr = tidy(overshoot, down=True)
     smooth = changes(plan, replace(plan, lr=lr, steps=int(rates.steps_needed(lr) or 0)))
     cause = Cause("harmless", run.steepest, {"overshoot": overshoot})
-    return _finding(run, Code.OVERSHOOTING, cause, smooth)
-
-
-def _finding(run: Evidence, code: Code, cause: Cause, remedy: Remedy | None = None) -> Finding:
-    remedy = remedy or run.remedy
-    numbers = {"lr": run.plan.lr or 0.0, **cause.numbers, **remedy.numbers}
-    return Finding(code, cause.key, cause.names, numbers, remedy.changes)
+    return run.finding(Code.OVERSHOOTING, cause, smooth)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from slopewise.caching import cached
 from slopewise.engine.arrays import Array
 from slopewise.engine.descent import Plan, Trace
-from slopewise.engine.diagnosis.finding import Finding
+from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.diagnosis.rates import RateAnalysis
 from slopewise.engine.optimizers import GradientDescent
 
@@ -107,6 +107,11 @@ class Evidence(ABC):
     def obstacle(self) -> Finding | None:
         """A cause of trouble that no rate removes, or that hides behind the rate."""
         return None
+
+    def finding(self, code: Code, cause: Cause, remedy: Remedy | None = None) -> Finding:
+        remedy = remedy or self.remedy
+        numbers = {"lr": self.plan.lr or 0.0, **cause.numbers, **remedy.numbers}
+        return Finding(code, cause.key, cause.names, numbers, remedy.changes)
 
     @property
     def patience(self) -> int:

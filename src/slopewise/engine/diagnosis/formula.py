@@ -14,7 +14,6 @@ from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.diagnosis.identifiability import Undetermined, undetermined
 from slopewise.engine.diagnosis.local import LocalEvidence
 from slopewise.engine.diagnosis.minimum import NEGLIGIBLE, LastPoint, sizes_at
-from slopewise.engine.diagnosis.spectrum import Spectrum
 from slopewise.engine.nonlinear import FormulaObjective
 from slopewise.engine.optimizers import LinearOptimizer, Optimizer, Solver
 from slopewise.engine.solvers.levenberg_marquardt import (

@@ -1,11 +1,11 @@
 """Which of a formula's parameters the data leave undetermined, and in what way."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.nonlinear import Curve, FormulaObjective, Wanted
 from slopewise.engine.solvers.gauss_newton import Linearization
 from slopewise.engine.solvers.levenberg_marquardt import Solution, levenberg_marquardt
@@ -14,15 +14,9 @@ from slopewise.engine.solvers.levenberg_marquardt import Solution, levenberg_mar
 WEAK, NULL = 1e-6, 1e-13
 
 
-@dataclass(frozen=True)
-class Undetermined:
-    #: "redundant" at any values; "unbounded" if larger is never worse; "flat" at this fit.
-    cause: str
-    names: list[str]
-
-
 @np.errstate(all="ignore")
-def undetermined(objective: FormulaObjective, solution: Solution) -> Undetermined | None:
+def undetermined(objective: FormulaObjective, solution: Solution) -> Finding | None:
+    """They are "unbounded" if larger is never worse, "flat" at this fit, or always "redundant"."""
     point = solution.last
     faded = _faded(objective, point)
     weak = _in_null_space(point.R, WEAK)
@@ -30,12 +24,18 @@ def undetermined(objective: FormulaObjective, solution: Solution) -> Undetermine
         return None
     names, redundant = np.array(objective.names), _redundant(objective)
     suspects = np.flatnonzero((weak | faded | (not solution.converged)) & ~redundant)
-    if unbounded := [i for i in suspects.tolist() if _runs_off(objective, point, i)]:
-        return Undetermined("unbounded", names[unbounded].tolist())
     flat = faded | _in_null_space(point.R, NULL)
-    if (flat & ~redundant).any():
-        return Undetermined("flat", names[flat].tolist())
-    return Undetermined("redundant", names[redundant].tolist()) if redundant.any() else None
+    if unbounded := [i for i in suspects.tolist() if _runs_off(objective, point, i)]:
+        cause, names = "unbounded", names[unbounded]
+    else:
+        cause, names = (
+            ("flat", names[flat]) if (flat & ~redundant).any() else ("redundant", names[redundant])
+        )
+    return (
+        Finding(Code.UNIDENTIFIABLE, cause, names.tolist(), {}, {}, "curves")
+        if len(names)
+        else None
+    )
 
 
 def _in_null_space(jacobian: Array, tolerance: float) -> Indices:

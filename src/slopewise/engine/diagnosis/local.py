@@ -110,13 +110,15 @@ class LocalEvidence(Evidence):
         """The loss can fall quickly along one direction while another hardly moves, so the
         curvature at the minimum is asked too. Alone, it serves only where the loss is quadratic."""
         nearest, optimizer, lr = self.nearest_minimum, self.plan.optimizer, self.plan.lr
+        if not lr:
+            return self.trace.steps + nearest.trace.steps
         at_this_pace, at = self._steps_at_this_pace(), None if nearest.doubt else nearest.curvature
         is_linear = self.plan.is_steady and at and not at.is_flat.all()
-        if not (lr and at and is_linear and isinstance(optimizer, LinearOptimizer)):
+        if not (at and is_linear and isinstance(optimizer, LinearOptimizer)):
             return at_this_pace
         spectrum, steps = at.spectrum(self.last.point - nearest.point), self.trace.steps
         goal = spectrum.excess.sum() * self.tolerance / self.excess[-1]
-        needed = steps + spectrum.steps_needed(optimizer, lr, goal)
+        needed = steps + spectrum.steps_needed(optimizer, lr * (1 + 1e-9), goal)
         if math.isclose(spectrum.excess.sum(), self.excess[-1], rel_tol=0.2):
             return needed
         return max(needed, at_this_pace) if at_this_pace > steps else steps
@@ -127,7 +129,7 @@ class LocalEvidence(Evidence):
         losses = self.trace.losses
         rise, fall = losses[-1] - losses[0], losses[0] - losses.min()
         has_exploded = losses.max() - losses[0] > 1000 * max(abs(losses[0]), fall)
-        if rise <= 8 * self.objective.precision * abs(losses[0]):
+        if rise <= 8 * self.objective.precision * abs(losses[0]) or not self.plan.lr:
             return obstacles.is_unbounded(self.trace)
         is_climbing = losses[-1] >= losses.max() and rise > fall and not self.last.is_random
         return bool(has_exploded or (is_climbing and not self.vanished(self.last).any()))
@@ -174,22 +176,20 @@ class LocalEvidence(Evidence):
 
     @np.errstate(all="ignore")
     def why_slow(self) -> Cause:
-        """Name the parameter that is furthest behind, and what holds it back."""
+        """Of the parameters that are far behind, name the flattest, or else the most distant."""
         if self.nearest_minimum.doubt:
             return Cause("unconfirmed", [], {})
         path, measured, names = self.trace.path, self.last.curvature, self.objective.names
         left = np.abs(self.nearest_minimum.point - path[-1])
         share = np.nan_to_num(left / (left + np.abs(path[-1] - path[0])))
-        # Of those that are as far behind, the one whose distance costs most.
-        cost = left * (measured.scale if measured else 1.0)
-        slow = int(np.where(share >= share.max() / 2, cost, -1).argmax())
-        numbers = {"distance": float(left[slow])}
+        slow = int(np.where(share >= share.max() / 2, left, -1).argmax())
         if measured and isinstance(self.plan.optimizer, LinearOptimizer):
             diagonal = np.abs(measured.diagonal)
+            slow = int(np.where(share >= share.max() / 2, diagonal, np.inf).argmin())
             if 100 < (ratio := float(diagonal.max() / diagonal[slow])) < math.inf:
                 steep = {"steep": names[int(diagonal.argmax())], "ratio": ratio}
-                return Cause("curvature", [names[slow]], numbers | steep)
-        return Cause("distance", [names[slow]], numbers)
+                return Cause("curvature", [names[slow]], {"distance": float(left[slow]), **steep})
+        return Cause("distance", [names[slow]], {"distance": float(left[slow])})
 
     @cached
     def remedy(self) -> Remedy:
@@ -243,18 +243,17 @@ class LocalEvidence(Evidence):
             if found or not obstacles.is_unbounded(self.nearest_minimum.trace):
                 return found
         if "cured_in" in self.remedy.numbers:
-            return Finding(Code.NOT_FINITE, "escaped", [], self.remedy.numbers, self.remedy.changes)
+            return self.finding(Code.NOT_FINITE, Cause("escaped", [], {}))
         return Finding(Code.NOT_FINITE, "unbounded", [], {}, {})
 
     def _plateau(self, doubt: Doubt) -> Finding | None:
-        nearest, measured = self.nearest_minimum, self.last.curvature
+        nearest, measured = self.nearest_minimum if self.plan.lr else self.last, self.last.curvature
         is_endless = nearest.doubt and nearest.gradient.any() and self.vanished(nearest).all()
         if is_endless and "cured_in" not in self.remedy.numbers:
             return Finding(Code.PLATEAU, "asymptote", list(self.objective.names), {}, {})
         if (vanished := self.vanished(self.last)).any():
-            key, _, numbers = self.why_diverged() or Cause("flat", [], {})
-            numbers = {"lr": self.plan.lr or 0.0, **numbers, **self.remedy.numbers}
-            return Finding(Code.PLATEAU, key, self.names(vanished), numbers, self.remedy.changes)
+            cause = self.why_diverged() or Cause("flat", [], {})
+            return self.finding(Code.PLATEAU, cause._replace(names=self.names(vanished)))
         if doubt is Doubt.FLAT and measured:
             if not measured.diagonal.all():
                 return Finding(Code.PLATEAU, "idle", self.names(measured.diagonal == 0), {}, {})

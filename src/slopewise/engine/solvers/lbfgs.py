@@ -20,7 +20,7 @@ class LBFGS(Solver):
 
 @np.errstate(all="ignore")
 def minimize(
-    objective: Objective, start: Array, most: int, diagonal: Array, patience: int
+    objective: Objective, start: Array, most: int, diagonal: Array, patience: int = 3
 ) -> tuple[list[Array], list[float]]:
     """The points visited and their values. `diagonal` is a first guess at the Hessian's.
 
@@ -66,7 +66,7 @@ def _updated(diagonal: Array, move: Array, change: Array) -> Array:
 def _weak_wolfe(
     objective: Objective, start: Array, direction: Array, value: float, gradient: Array
 ) -> tuple[Array, float, Array, int] | None:
-    """A lower point where the slope has eased or turned, its value and gradient, and the calls made.
+    """A lower point where the slope has eased or turned; its value and gradient; the calls made.
 
     Newton's line search looks for the bottom of the line. At a corner, as of a ReLU, that would
     stop right on it, where no gradient leads on. This one steps across.
