@@ -49,9 +49,13 @@ CASES = {
         run_on(valley, {"x": 1, "y": 1}, lr=1e-11, steps=80),
         ("unfinished", "crawling", ["y"], "far steeper along “x” than along “y”"),
     ),
+    "a low rate on unequal parameters": (
+        run_on(decay, (900, 0.01, 0), lr=1e-10),
+        ("unfinished", "crawling", ["x0"], "far steeper along “x1” than along “x0”"),
+    ),
     "Adam far from the end": (
         run_on(decay, (900, 0.01, 0), lr=0.01, optimizer="adam"),
-        ("unfinished", "crawling", ["x2"], "at least 1868"),
+        ("unfinished", "crawling", ["x0"], "at least 1868"),
     ),
     "an explosion that ends on a flat": (
         run_on(decay, (900, 0.01, 0), lr=1e-8),

@@ -80,7 +80,7 @@ class FormulaRun(Run):
 
     @cached
     def _uncertainty(self) -> Uncertainty | Reason:
-        if self.evidence.best and self.evidence.best.undetermined:
+        if self.evidence.best and self.evidence.best.finding:
             return Reason.COLLINEAR
         if self.outcome is not Outcome.CONVERGED:
             return Reason.NOT_CONVERGED

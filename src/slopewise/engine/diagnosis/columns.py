@@ -69,7 +69,8 @@ def _collinear(problem: LinearProblem) -> Iterator[Finding]:
     best, without = problem.optimum.loss, _lowest_loss_without(problem, drop)
     is_harmless = without <= best * (1 + HARMLESS) + problem.tolerance
     if exact.any():
-        drop = drop if is_harmless else _dependent(axes, np.flatnonzero(varies))
+        # With all axes of length 1, only columns that the others determine exactly count.
+        drop = drop if is_harmless else _redundant(axes, np.flatnonzero(varies), 1e-9)
         yield Finding(Code.COLLINEAR, "exact", columns, {}, {"drop": names(problem, drop)})
         return
     numbers = {"inflation": float(np.linalg.norm(axes.T / singular_values, axis=1).max())}
@@ -92,11 +93,6 @@ def _redundant(standardised: Array, columns: Indices, variance: float) -> list[i
         weak = weak - np.outer(weak @ weak[last], weak[last]) / share[last]
     rest = _redundant(standardised, np.delete(columns, dropped), variance) if dropped else []
     return sorted([*columns[dropped].tolist(), *rest])
-
-
-def _dependent(axes: Array, columns: Indices) -> list[int]:
-    """Columns that the others determine exactly. With all axes of length 1, only those count."""
-    return _redundant(axes, columns, 1e-9)
 
 
 def _lowest_loss_without(problem: LinearProblem, drop: list[int]) -> float:

@@ -13,6 +13,8 @@ AGREEMENT = 1e-6  # A smaller slip, relatively, passes.
 GROWTH = 4.3  # The ratio between step sizes. It is not round, so that neither are the values.
 REPEATS = 12  # A random function seldom gives the same value so many times.
 
+Function = Callable[[Array], float]
+
 
 class Mistake(StrEnum):
     WRONG_SIGN = "wrong_sign"
@@ -55,9 +57,7 @@ class _Slopes:
 
 
 @np.errstate(all="ignore")
-def compare(
-    f: Callable[[Array], float], grad: Callable[[Array], Array], at: Array, precision: float
-) -> Comparison:
+def compare(f: Function, grad: Callable[[Array], Array], at: Array, precision: float) -> Comparison:
     """Check the gradient of `f`, whose type has this relative rounding error, at a flat point."""
     found = _compare(f, at, grad(at), precision)
     if len(found.components) != 1 or not found.mistake:
@@ -72,13 +72,15 @@ def compare(
     return replace(found, mistake=Mistake.WRONG_COMPONENTS, factor=None, offset=offset)
 
 
-def _compare(
-    f: Callable[[Array], float], at: Array, claimed: Array, precision: float
-) -> Comparison:
+def _compare(f: Function, at: Array, claimed: Array, precision: float) -> Comparison:
     """One difference confirms most right components, since a wrong one does not match it to six
     digits by chance. Only the rest are studied closely, unless one of them proves wrong.
     """
-    values = np.array([_central_difference(f, at, index, precision) for index in range(at.size)])
+    steps = precision ** (1 / 3) * np.abs(np.where(at == 0, 1.0, at), dtype=float)
+    ahead, behind, widths = np.array(
+        [_around(f, at, *each) for each in enumerate(steps.tolist())]
+    ).T
+    values = (ahead - behind) / widths
     errors = AGREEMENT * np.abs(values)
     if not len(doubtful := np.flatnonzero(~(np.abs(claimed - values) < errors))):
         return Comparison(None, claimed, values)
@@ -92,32 +94,22 @@ def _compare(
     slopes = _Slopes(values, errors, slopes.quantum)
     # If rounding hides every slope, any gradient would pass. If it hides every change, none would.
     is_hidden = slopes.quantum > 1e3 * precision * abs(f(at.copy())) or not values.any()
-    is_shown = (errors < np.abs(values) / 4).any() or (
-        values.any() and slopes.disagree(claimed).any()
-    )
+    is_refuted = values.any() and slopes.disagree(claimed).any()
+    is_shown = is_refuted or (errors < np.abs(values) / 4).any()
     if is_hidden and claimed.any() and not is_shown:
         return Comparison(Mistake.INCONCLUSIVE, claimed, values, reason="coarse")
     mistake, factor = _blame(slopes, claimed)
-    return Comparison(
-        mistake, claimed, values, factor, tuple(np.flatnonzero(slopes.disagree(claimed)).tolist())
-    )
+    wrong = tuple(np.flatnonzero(slopes.disagree(claimed)).tolist())
+    return Comparison(mistake, claimed, values, factor, wrong)
 
 
-def is_random(f: Callable[[Array], float], at: Array, precision: float) -> bool:
+def is_random(f: Function, at: Array, precision: float) -> bool:
     """Whether its values at one point differ by more than adding in another order explains."""
     values = [f(at.copy()) for _ in range(REPEATS)]
     return bool(np.ptp(values) > 100 * precision * np.abs(values).max())
 
 
-def _central_difference(
-    f: Callable[[Array], float], at: Array, index: int, precision: float
-) -> float:
-    h = precision ** (1 / 3) * (abs(float(at.flat[index])) or 1.0)
-    ahead, behind, width = _around(f, at, index, h)
-    return (ahead - behind) / width if width else np.nan
-
-
-def _study(f: Callable[[Array], float], at: Array, indices: Indices, precision: float) -> _Slopes:
+def _study(f: Function, at: Array, indices: Indices, precision: float) -> _Slopes:
     """These slopes and their errors, from steps of every size."""
     centre = f(at.copy())
     probes = [_probe(f, at, index) for index in indices]
@@ -128,14 +120,13 @@ def _study(f: Callable[[Array], float], at: Array, indices: Indices, precision: 
         precision = max(precision, float(np.finfo(np.float32).eps))
     pairs = zip(indices, probes, strict=True)
     quantum = max(_quantum(f, at, index, probe, centre) for index, probe in pairs)
-    noise = max(
-        quantum, _common_power_of_two(values), *(_jitter(probe, centre) for probe in probes)
-    )
+    jitter = max(_jitter(probe, centre) for probe in probes)
+    noise = max(quantum, jitter, _common_power_of_two(values))
     slopes, errors = np.array([_slope(probe, centre, precision, noise) for probe in probes]).T
     return _Slopes(slopes, errors + max(AGREEMENT, 100 * precision) * np.abs(slopes), quantum)
 
 
-def _probe(f: Callable[[Array], float], at: Array, index: int) -> Array:
+def _probe(f: Function, at: Array, index: int) -> Array:
     """Rows of values ahead, values behind and widths, from the finest step to the coarsest."""
     size = abs(float(at.flat[index]))
     h = max(4.1 * float(np.finfo(at.dtype).eps), 1e-13) * (max(size, 1e-20) if size else 1e-3)
@@ -146,9 +137,7 @@ def _probe(f: Callable[[Array], float], at: Array, index: int) -> Array:
     return np.array(columns).T
 
 
-def _around(
-    f: Callable[[Array], float], at: Array, index: int, h: float
-) -> tuple[float, float, float]:
+def _around(f: Function, at: Array, index: int, h: float) -> tuple[float, float, float]:
     """The values ahead and behind, and how far apart the two points are once rounded."""
     ahead, behind = at.copy(), at.copy()
     ahead.flat[index] += h
@@ -166,9 +155,7 @@ def _common_power_of_two(values: Array) -> float:
     return float(np.ldexp((digits & -digits).astype(float), exponents - 53).min())
 
 
-def _quantum(
-    f: Callable[[Array], float], at: Array, index: int, probe: Array, centre: float
-) -> float:
+def _quantum(f: Function, at: Array, index: int, probe: Array, centre: float) -> float:
     """The jump with which the value first leaves `centre`, if the finest steps leave it there.
 
     Bisection tells rounding, which jumps, from the end of a flat stretch, which does not.

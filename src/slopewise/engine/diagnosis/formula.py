@@ -10,8 +10,8 @@ from slopewise.caching import cached
 from slopewise.engine.arrays import Array
 from slopewise.engine.descent import Plan, Scale, Trace
 from slopewise.engine.diagnosis import curvature
-from slopewise.engine.diagnosis.finding import Code, Finding
-from slopewise.engine.diagnosis.identifiability import Undetermined, undetermined
+from slopewise.engine.diagnosis.finding import Finding
+from slopewise.engine.diagnosis.identifiability import undetermined
 from slopewise.engine.diagnosis.local import LocalEvidence
 from slopewise.engine.diagnosis.minimum import NEGLIGIBLE, LastPoint, sizes_at
 from slopewise.engine.nonlinear import FormulaObjective
@@ -46,14 +46,8 @@ class BestFit:
     def loss(self) -> float:
         return float(self.solution.losses[-1])
 
-    @property
-    def finding(self) -> Finding | None:
-        if not (found := self.undetermined):
-            return None
-        return Finding(Code.UNIDENTIFIABLE, found.cause, found.names, {}, {}, "curves")
-
     @cached
-    def undetermined(self) -> Undetermined | None:
+    def finding(self) -> Finding | None:
         return undetermined(self.objective, self.solution)
 
     @cached
@@ -61,7 +55,7 @@ class BestFit:
         """Redundant parameters leave a valley of minima, any of which will do."""
         if not (self.solution.converged and self.solution.last.is_finite):
             return False
-        if self.undetermined and self.undetermined.cause != "redundant":
+        if self.finding and self.finding.cause != "redundant":
             return False
         return not (self._curves_down(self.objective.sample) and self._curves_down(self.objective))
 

@@ -24,18 +24,13 @@ def undetermined(objective: FormulaObjective, solution: Solution) -> Finding | N
         return None
     names, redundant = np.array(objective.names), _redundant(objective)
     suspects = np.flatnonzero((weak | faded | (not solution.converged)) & ~redundant)
-    flat = faded | _in_null_space(point.R, NULL)
+    flat, cause, which = faded | _in_null_space(point.R, NULL), "redundant", names[redundant]
     if unbounded := [i for i in suspects.tolist() if _runs_off(objective, point, i)]:
-        cause, names = "unbounded", names[unbounded]
-    else:
-        cause, names = (
-            ("flat", names[flat]) if (flat & ~redundant).any() else ("redundant", names[redundant])
-        )
-    return (
-        Finding(Code.UNIDENTIFIABLE, cause, names.tolist(), {}, {}, "curves")
-        if len(names)
-        else None
-    )
+        cause, which = "unbounded", names[unbounded]
+    elif (flat & ~redundant).any():
+        cause, which = "flat", names[flat]
+    finding = Finding(Code.UNIDENTIFIABLE, cause, which.tolist(), {}, {}, "curves")
+    return finding if len(which) else None
 
 
 def _in_null_space(jacobian: Array, tolerance: float) -> Indices:

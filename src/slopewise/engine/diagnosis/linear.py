@@ -98,10 +98,8 @@ class LinearEvidence(Evidence):
         """Of the things that shorten the steps, name the one that shortens them most."""
         geometry, scale = self.problem.geometry, self.plan.scale
         capped, varies = self._capped(), np.flatnonzero(geometry.spread)
-        if (
-            capped
-            and capped.numbers["slowdown"] > self.rates.lambda_max / self.rates.bound.lambda_min
-        ):
+        condition = self.rates.lambda_max / self.rates.bound.lambda_min if capped else 0
+        if capped and capped.numbers["slowdown"] > condition:
             return capped
         may_rescale = self.remedy.changes.get("scale", scale) != scale
         if not may_rescale or not len(varies) or scale is Scale.WHITEN:
@@ -120,11 +118,8 @@ class LinearEvidence(Evidence):
             numbers = {"mean": float(centre[order[0]]), "spread": float(spread[order[0]])}
             return Cause("offset", involved, numbers)
         extremes = [index for index in (sizes.argmax(), sizes.argmin()) if index < len(varies)]
-        key, involved = (
-            "units" if len(extremes) > 1 else "size",
-            names(self.problem, varies[extremes]),
-        )
-        return Cause(key, involved, {"spreads": spread[extremes].tolist()})
+        key, which = "units" if len(extremes) > 1 else "size", varies[extremes]
+        return Cause(key, names(self.problem, which), {"spreads": spread[extremes].tolist()})
 
     @np.errstate(all="ignore")
     def _capped(self) -> Cause | None:

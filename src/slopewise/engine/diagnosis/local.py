@@ -32,10 +32,8 @@ def solve(objective: Objective, start: Array, most: int = MOST_STEPS) -> LastPoi
     diagonal = np.full(len(start), 2 * np.abs(last.gradient / sizes_at(start)).max())
     # The gradient can still lead the way once the values no longer show any gain.
     for patience in (2, 50, 500):
-        trace = last.trace
-        points, values = lbfgs.minimize(
-            objective, last.point, most - trace.steps, diagonal, patience
-        )
+        trace, left = last.trace, most - last.trace.steps
+        points, values = lbfgs.minimize(objective, last.point, left, diagonal, patience)
         if len(points) == 1 and trace.steps:
             break
         path, losses = np.vstack([trace.path, *points[1:]]), np.append(trace.losses, values[1:])
@@ -182,6 +180,8 @@ class LocalEvidence(Evidence):
         path, measured, names = self.trace.path, self.last.curvature, self.objective.names
         left = np.abs(self.nearest_minimum.point - path[-1])
         share = np.nan_to_num(left / (left + np.abs(path[-1] - path[0])))
+        cost = left * (measured.scale if measured else 1.0)
+        share[cost < 1e-7 * cost.max()] = 0  # These began where they belong.
         slow = int(np.where(share >= share.max() / 2, left, -1).argmax())
         if measured and isinstance(self.plan.optimizer, LinearOptimizer):
             diagonal = np.abs(measured.diagonal)
@@ -194,13 +194,11 @@ class LocalEvidence(Evidence):
     @cached
     def remedy(self) -> Remedy:
         """The first trial that converges, the solver's being last; or else one that ends lower."""
-        lower = Remedy({}, {})
-        goal = min(self.trace.losses[0], self.trace.losses[-1] - self.excess[-1] / 2)
+        plan, losses, lower = self.plan, self.trace.losses, Remedy({}, {})
+        goal = min(losses[0], losses[-1] - self.excess[-1] / 2)
         for end in self._trials():
             trace, is_solver = end.trace, end.trace.plan.lr is None
-            found = (
-                leave_to_us(self.plan, trace.steps) if is_solver else changes(self.plan, trace.plan)
-            )
+            found = leave_to_us(plan, trace.steps) if is_solver else changes(plan, trace.plan)
             if self.converges(end):
                 return found
             is_new = not (lower.changes or trace.overflowed or (is_solver and self.chosen))
@@ -217,10 +215,8 @@ class LocalEvidence(Evidence):
                 yield LastPoint(self.objective, self.rerun(replace(plan, lr=tidy(limit / 2))))
             bounces = (np.diff(self.trace.losses[self.trace.steps // 2 :]) > self.rounding).any()
             if not limit or (bounces and plan.lr < limit):
-                fading = replace(
-                    plan, lr=plan.lr if bounces else tidy(10 * plan.lr), schedule=Cosine()
-                )
-                yield LastPoint(self.objective, self.rerun(fading))
+                fading = replace(plan, lr=plan.lr if bounces else tidy(10 * plan.lr))
+                yield LastPoint(self.objective, self.rerun(replace(fading, schedule=Cosine())))
         yield self.solve(self.trace.path[0])
 
     def converges(self, end: LastPoint) -> bool:

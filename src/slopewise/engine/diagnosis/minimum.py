@@ -102,9 +102,7 @@ class LastPoint:
     def newton_step(self) -> Array:
         """Along each eigenvector, with every curvature taken as upward."""
         assert self.curvature
-        return (
-            -(self.curvature.eigenvectors @ (self.gradient / self.curvature.scale)) / self._upward
-        )
+        return -self.curvature.eigenvectors @ (self.gradient / self.curvature.scale) / self._upward
 
     @cached
     @np.errstate(all="ignore")
@@ -161,9 +159,8 @@ class LastPoint:
         """Whether the function had no slope this way at the start, as with collinear columns."""
         assert self.curvature
         scale, is_curved = self.curvature.scale, ~self.curvature.is_flat
-        start, moved = (
-            self.objective.value_and_grad(x)[1] for x in (self.trace.path[0], self.point + move)
-        )
+        start = self.objective.value_and_grad(self.trace.path[0])[1]
+        moved = self.objective.value_and_grad(self.point + move)[1]
         # A measured direction strays a little up the sides, and a Newton step takes that out.
         axes, upward = self.curvature.eigenvectors[is_curved] / scale, self._upward[is_curved]
         move = move - (axes @ (moved - self.gradient) / upward) @ axes

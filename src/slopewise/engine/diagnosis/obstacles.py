@@ -42,10 +42,8 @@ def wrong_gradient(at: LastPoint, negligible: float = 0.0) -> Finding | None:
     numbers = {"step": at.trace.steps, "factor": found.factor, "offset": found.offset}
     if basis is None:
         names = [objective.names[index] for index in found.components]
-        numbers |= {
-            "claimed": float(found.claimed[first]),
-            "measured": float(found.measured[first]),
-        }
+        claimed, measured = float(found.claimed[first]), float(found.measured[first])
+        numbers |= {"claimed": claimed, "measured": measured}
     elif not found.factor:
         cause, numbers["offset"] = "directions", None
     return Finding(Code.WRONG_GRADIENT, cause, names, numbers, {})
