@@ -437,3 +437,12 @@ def test_dashes_under_the_header_are_skipped(under):
     data = read("\n".join(["g,x,y", *under, "a,1,2", "b,2,5", "a,4,7", "b,5,9"]).encode())
     told = data.to_dict()
     assert (told["rows_used"], told["rows_dropped"], told["rows_skipped"]) == (4, 0, len(under))
+
+
+def test_codes_for_a_gap_are_counted_across_chunks(tmp_path):
+    # -200 is the lowest number of its own chunks, but not of the table.
+    values = [-200 if n in (5, 9) else -9999 if n in (300, 700) else n % 13 for n in range(800)]
+    (path := tmp_path / "t.csv").write_bytes(csv("xy", *zip(values, range(800), strict=True)))
+    with patch.multiple(delimited, HEAD=1, CHUNK=1000), patch.object(source, "STREAM_FROM", 0):
+        [finding] = read(path).findings
+    assert finding.numbers == read(path).findings[0].numbers == {"codes": ["-9999"], "cells": 2}

@@ -107,10 +107,8 @@ class Conclusion:
         gappy = [target] * bool(self.tally.no_target) + self.costly
         # The gaps of a derived column are those of its inputs.
         columns = self.table.columns
-        own = (each for i in gappy for each in columns[i].inputs or [i])
-        gappy = [
-            i for i in dict.fromkeys(own) if i in gappy or columns[i].numbers < columns[i].rows
-        ]
+        own = dict.fromkeys(each for i in gappy for each in columns[i].inputs or [i])
+        gappy = [i for i in own if i in gappy or columns[i].numbers < columns[i].rows]
         names = tuple(self.names[i] for i in gappy)
         words = [*dict.fromkeys(word for i in gappy for word in columns[i].gap_words)]
         for note in ledger.notes:
@@ -126,9 +124,8 @@ class Conclusion:
         left_out, gaps = dict[Kind, tuple[str, ...]](), self.tally.gaps
         for i, kind in self.roles.kinds.items():
             column, feature = (self.names[i],), self.features.get(i)
-            if i in self.plan.gappy and (
-                feature.gap is not None if feature else kind == Kind.NUMBER
-            ):
+            gave_way = feature.gap is not None if feature else kind == Kind.NUMBER
+            if i in self.plan.gappy and gave_way:
                 told = {"gaps": gaps.cost(i), "of": gaps.rows}
                 code = "gap_category" if feature else "left_out.gappy"
                 yield Note(code, column, {**told, "words": self.table.columns[i].gap_words})

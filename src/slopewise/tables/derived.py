@@ -1,7 +1,7 @@
 """Columns that an expression makes from others, such as `tv*radio` or `log(price)`."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -34,15 +34,15 @@ def with_derived(
     """The table with these columns added. The user's marks of a gap must be applied first."""
     table = table.with_missing(missing)
     for name, expression in derived.items():
-        inputs = {part: table.header.require(part) for part in expression.names}
-        parts = {part: as_numbers(table, i) for part, i in inputs.items()}
-        values, _, fault = derive(expression, parts, table)
-        table = table.beside(name, Column(values, fault=fault, inputs=(*inputs.values(),)))
+        values, _, fault = derive(expression, table)
+        inputs = tuple(map(table.header.require, expression.names))
+        table = table.beside(name, Column(values, fault=fault, inputs=inputs))
     return table
 
 
-def derive(expression: Expression, parts: Mapping[str, Numbers], table: Table) -> Numbers:
+def derive(expression: Expression, table: Table) -> Numbers:
     """Its values, which are missing wherever an input is, and wrong where it is undefined."""
+    parts = {name: as_numbers(table, table.header.require(name)) for name in expression.names}
     inputs = {name: part.values for name, part in parts.items()}
     is_gap = np.any([np.isnan(values) for values in inputs.values()], axis=0)
     values = expression(inputs)

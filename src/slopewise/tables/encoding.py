@@ -1,6 +1,5 @@
 """The lasting recipe that turns a table's columns into a model's features."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -27,6 +26,10 @@ class Feature(NamedTuple):
     gap: str | None = None  # the category of a missing value, if it has one
 
     @property
+    def names(self) -> list[str]:
+        return [f"{self.column}={c}" for c in (self.categories or [])[1:]] or [self.column]
+
+    @property
     def levels(self) -> list[str] | None:
         """The categories as the sifted rows have them, where a gap has no label."""
         return self.categories and [GAP if each == self.gap else each for each in self.categories]
@@ -49,11 +52,11 @@ class Encoding:
 
     @property
     def names(self) -> list[str]:
-        return distinct([name for name, _ in self._outputs()])
+        return distinct([name for feature in self.features for name in feature.names])
 
     @property
     def sources(self) -> list[str]:
-        return [column for _, column in self._outputs()]
+        return [feature.column for feature in self.features for _ in feature.names]
 
     def inputs(self, *names: str) -> list[str]:
         """The table's own columns behind these features, or behind all of them."""
@@ -98,9 +101,7 @@ class Encoding:
         """A column of a matched table, or an expression of its columns."""
         if name in self.columns:
             return as_numbers(table, table.header.require(name))
-        expression = expressions_in([name], Header(self.columns))[name]
-        parts = {each: as_numbers(table, table.header.require(each)) for each in expression.names}
-        return derive(expression, parts, table)
+        return derive(expressions_in([name], Header(self.columns))[name], table)
 
     def apply(self, table: Table) -> Encoded:
         """One row of features for each row of a matched table, and the reason for each gap."""
@@ -109,17 +110,15 @@ class Encoding:
             if categories is None:
                 values, wrong, fault = self.numbers(table, name)
                 columns.append(values)
-                is_gap, code = np.isnan(values), "not_a_number"
+                is_gap, code = np.isnan(values), "empty.not_a_number"
             else:
                 labels, wrong, fault = _known(table, table.header.require(name), categories, gap)
                 columns.append(labels)
-                is_gap, code = labels.codes == NO_WORD, "unknown_category"
+                is_gap, code = labels.codes == NO_WORD, "empty.unknown_category"
             if wrong is not None and fault:
                 faults.append(fault)
                 told = {"text": fault.values["text"]} if categories else {}
-                notes += Note.about(
-                    f"empty.{code}", table.lines_of(wrong), name, unit=table.unit, **told
-                )
+                notes += Note.about(code, table.lines_of(wrong), name, unit=table.unit, **told)
                 is_gap &= ~wrong
             if is_gap.any():
                 is_gap &= True if table.blank is None else ~table.blank
@@ -154,11 +153,6 @@ class Encoding:
                     if is_sound and {*names} <= {*columns, *expressions_in(names, Header(columns))}:
                         return cls(features, columns, target, marks, missing)
         raise InputError("tables.damaged_encoding")
-
-    def _outputs(self) -> Iterator[tuple[str, str]]:
-        for column, categories, _ in self.features:
-            for name in [f"{column}={c}" for c in categories[1:]] if categories else [column]:
-                yield name, column
 
 
 def _known(

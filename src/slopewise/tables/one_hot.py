@@ -81,11 +81,8 @@ def change_of_levels(old: Levels, new: Levels) -> tuple[Floats, Floats]:
     matrix = np.zeros((sum(map(_width, old)) + 1, sum(map(_width, new)) + 1))
     shift, row, column = np.zeros(matrix.shape[1]), 0, 0
     for before, after in zip([*old, None], [*new, None], strict=True):
-        rows, columns = (
-            slice(row, row := row + _width(before)),
-            slice(column, column + _width(after)),
-        )
-        column = columns.stop
+        rows, columns = slice(row, row + _width(before)), slice(column, column + _width(after))
+        row, column = rows.stop, columns.stop
         if before is None or after is None:
             matrix[rows, columns] = 1
         elif before and len(after) > 1:

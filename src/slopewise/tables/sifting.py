@@ -81,9 +81,8 @@ def sift(table: Table, plan: Plan, profile: TableProfile, number: int = 0) -> tu
 
     used, view = int(np.count_nonzero(kept)), None
     if used < table.rows:
-        cells = {
-            i: c.take(kept) if isinstance(c, Categorical) else c[kept] for i, c in cells.items()
-        }
+        rows_kept = np.flatnonzero(kept)
+        cells = {i: column.take(rows_kept) for i, column in cells.items()}
     labels = {i: cells[i].counts() if isinstance(cells[i], Categorical) else None for i in order}
     if used == table.rows and not any(labels.values()):
         view = _view(table, order)

@@ -70,9 +70,7 @@ class ColumnProfile:
         if with_values or counts or declared or KEY_OR_COUNTER.search(table.names[i]):
             values = _distinct(numbers[: 2 * MANY_VALUES])
             values = values if len(values) == MANY_VALUES else _distinct(numbers)
-        gaps = Counter(
-            {word: counts.pop(word) for word in [*counts] if fold(word) in table.missing}
-        )
+        gaps = Counter({w: counts.pop(w) for w in [*counts] if fold(w) in table.missing})
         found = values, Extremes.of(numbers, *ends), counts, gaps
         return cls(rows, len(numbers), *found, notation, declared, excluded, fault, inputs)
 

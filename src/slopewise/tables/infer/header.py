@@ -68,6 +68,10 @@ def _for_model(rows: dict[int, Row], names: Row, span: range, hints: Hints) -> t
     return ([], range(0)) if is_data else (names, span)
 
 
+def _filled(row: Row) -> int:
+    return sum(map(bool, map(str.strip, row)))
+
+
 def _uncomment(header: Row, width: int) -> Row:
     """NumPy writes its header as a comment."""
     if header[0] == "#" and len(header) > width:
@@ -152,7 +156,7 @@ class _FirstRows:
             return ["", *names], range(at, at + 1)
         if self._has_no_numbers(at + 1) and _are_unclear(names, self.rows[at + 1]):
             return _joined(names, self.rows[at + 1]), range(at, at + 2)
-        if len(above) != len(names) or sum(bool(cell.strip()) for cell in above) < 2:
+        if len(above) != len(names) or _filled(above) < 2:
             return names, range(at, at + 1)
         if len(named := [*filter(str.strip, names)]) > len(set(named)):
             return _joined(above, names), range(at - 1, at + 1)
@@ -190,16 +194,15 @@ class _FirstRows:
 
     def _is_data(self, i: int) -> bool:
         row, words = self.rows[i], self._count(i, "w")
-        if (
-            2 * sum(bool(cell.strip()) for cell in row) <= self.width
-            or self._count(i, "n") <= words
-        ):
+        if 2 * _filled(row) <= self.width or self._count(i, "n") <= words:
             return False
+        if not words:
+            return True
         # Beside a word, numbers in order are names, as years are; otherwise the word is a slip.
         values = [any_number(cell) or 0.0 for cell in row if shape(cell) == "n"]
         if len(values) > 5 or min(values, default=0) >= 1900:
             values = min(values, values[::-1])
-        return not words or values != sorted(set(values))
+        return values != sorted(set(values))
 
     def _past_preamble(self) -> list[int]:
         """Skip details such as `Year,2024` that a blank row parts from a wordier header."""
@@ -214,8 +217,8 @@ class _FirstRows:
 
     def _header_rank(self, i: int) -> tuple[bool, int, bool]:
         row = self.rows[i]
-        named = sum(bool(cell.strip()) for cell in row[1:])  # an index column has no name
-        return len(row) == self.width, named, not row[0].startswith("#")
+        # The first cell does not count, since an index column has no name.
+        return len(row) == self.width, _filled(row[1:]), not row[0].startswith("#")
 
     def _names_columns(self, i: int) -> bool:
         """Whether a row is a header even though none of its words stands over a number."""
@@ -237,10 +240,8 @@ class _FirstRows:
         # Doses or wavelengths rise, beside a name for the first column, far from their values.
         is_named = shape(row[0]) == "w" and all(other[0] != row[0] for other in below)
         far = sum(_is_far(row, below, column) for column in self.numeric)
-        is_even = len(steps) == 1 and len(tops) > 2
-        return (
-            is_named and min(steps) > 0 and len(below) > 2 and far >= (1 if is_even else len(tops))
-        )
+        enough = 1 if len(steps) == 1 and len(tops) > 2 else len(tops)  # Even steps are evidence.
+        return is_named and min(steps) > 0 and len(below) > 2 and far >= enough
 
 
 def _is_far(row: Row, below: list[Row], column: int) -> bool:

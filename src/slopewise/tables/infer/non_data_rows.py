@@ -146,10 +146,12 @@ class NonDataRows:
 
         A large file has to be read through to tell, so the row must first outweigh the next ones.
         """
-        first, below = table.grid[0], _below(table, 0, following)
-        outweighs = abs(first) > 0.999 * np.nansum(abs(below), axis=0)
-        outweighs &= (abs(below) > 0).sum(axis=0) >= NEARBY / 5  # Any value may outweigh zeros.
-        if not np.isnan(first).any() or not (outweighs.any() or len(below) < NEARBY):
+        if not np.isnan(first := table.grid[0]).any():  # A label or a gap must set it apart.
+            return False
+        sizes = abs(_below(table, 0, following))
+        outweighs = abs(first) > 0.999 * np.nansum(sizes, axis=0)
+        outweighs &= (sizes > 0).sum(axis=0) >= NEARBY / 5  # Any value outweighs zeros.
+        if len(sizes) == NEARBY and not outweighs.any():
             return False
         chunks = iter(self.reread() if following else [table.grid])
         sums = Sums.of(next(chunks)[1:])

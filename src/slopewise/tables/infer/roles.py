@@ -93,7 +93,7 @@ def is_constant(column: ColumnProfile) -> bool:
 
 def _is_padding(table: TableProfile, i: int) -> bool:
     """A separator at the end of every line makes a column with no name and no values."""
-    return table.header.is_unnamed(i) and table.columns[i].kind == Kind.EMPTY
+    return table.columns[i].kind == Kind.EMPTY and table.header.is_unnamed(i)
 
 
 def _is_target(table: TableProfile, i: int) -> bool:
@@ -102,9 +102,8 @@ def _is_target(table: TableProfile, i: int) -> bool:
     if kind in (Kind.CATEGORY, Kind.NAMES) and not column.numbers:
         values = len(categories_of(column.words))
         return values == 2 or (values > 2 and 2 * column.words.total() >= column.rows)
-    return kind not in (Kind.INDEX, Kind.IDENTIFIER, Kind.HIDDEN, Kind.DATE) and not _is_padding(
-        table, i
-    )
+    is_label = kind in (Kind.INDEX, Kind.IDENTIFIER, Kind.HIDDEN, Kind.DATE)
+    return not is_label and not _is_padding(table, i)
 
 
 def _named_kind(column: ColumnProfile, name: str, must_be_number: bool = False) -> Kind:

@@ -58,13 +58,10 @@ class TableSource:
 
             source = Partitions.of(source, *self.beside.values())
             self.partitions = len(source)
+        source = File(source) if isinstance(source, str | os.PathLike) else source
         # An array beside a file has a value for each row, so then the rows fit in memory.
-        self.is_file = isinstance(source, str | os.PathLike) and not self.beside
-        if self.is_file:
-            source = Folder(file.path) if (file := File(source)).is_folder else file
-        elif isinstance(source, str | os.PathLike):
-            source = File(source)
-        self.source = source
+        self.is_file = isinstance(source, File) and not self.beside
+        self.source: Any = Folder(source.path) if self.is_file and source.is_folder else source
         self.header, self.is_whole = self.first(options.hints).reduce(_outline, max)
 
     @property

@@ -55,9 +55,8 @@ class Lines:
         chunk = self._take(size)
         while not chunk[chunk.rfind(b"\n", 0, -1) + 1 :].strip(b" \n"):
             if not (more := self._take(len(chunk) // 8)):
-                return chunk[: chunk.find(b"\n", len(chunk.rstrip(b" \n"))) + 1] * bool(
-                    chunk.strip()
-                )
+                end = chunk.find(b"\n", len(chunk.rstrip(b" \n"))) + 1
+                return chunk[:end] if chunk.strip() else b""
             chunk += more
         return chunk
 

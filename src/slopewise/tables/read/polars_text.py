@@ -148,10 +148,8 @@ class RegularReader:
 def _count(chunk: bytes, character: str) -> int:
     """Like `bytes.count`, and several times as fast."""
     data, step = np.frombuffer(chunk, np.uint8), 1 << 17  # so that the comparisons stay in cache
-    return sum(
-        int(np.count_nonzero(data[i : i + step] == ord(character)))
-        for i in range(0, len(data), step)
-    )
+    blocks = (data[i : i + step] for i in range(0, len(data), step))
+    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
 
 
 def _spells_nan(series: pl.Series) -> bool:

@@ -127,19 +127,13 @@ class Folder:
         self.files = {name: File(path / name) for name in names}
 
     def tables(self, options: ReadOptions) -> Tables:
-        first = None
+        first, listing = None, Note("parts", values={"files": [*self.files]})
         with progress.task("read", len(self.files)) as advance:
             for name, file in self.files.items():
                 with _part(name), closing(file.tables(options, whole_up_to=0)) as tables:
                     for table in tables:
-                        notes = [
-                            replace(n, part=name) if n.lines else n for n in table.ledger.notes
-                        ]
-                        notes[:0] = (
-                            [] if first else [Note("parts", values={"files": [*self.files]})]
-                        )
-                        table = replace(table, part=name, ledger=Ledger((*notes,)), is_whole=False)
-                        yield _arranged(table, *(first := first or (name, table.header)))
+                        notes, first = [] if first else [listing], first or (name, table.header)
+                        yield _as_part(table, name, *first).noting(*notes)
                 file.forget()
                 advance()
         if not first:
@@ -157,11 +151,14 @@ def _part(name: str) -> Iterator[None]:
                 raise
 
 
-def _arranged(table: Table, part: str, first: Header) -> Table:
+def _as_part(table: Table, part: str, first_part: str, first: Header) -> Table:
+    """A chunk that knows its file, with its columns in the order of the first file's."""
+    notes = tuple(replace(note, part=part) if note.lines else note for note in table.ledger.notes)
+    table = replace(table, part=part, ledger=Ledger(notes), is_whole=False)
     if table.names == first.names:
         return table
     if odd := [n for n in first.names + table.names if (n in first.names) != (n in table.names)]:
-        raise InputError("large.columns_differ", first=part, columns=odd)
+        raise InputError("large.columns_differ", first=first_part, columns=odd)
     order = [table.header.require(name) for name in first.names]
     original = None if table.original is None else table.original[:, order]
     columns = [table.columns[i] for i in order]
