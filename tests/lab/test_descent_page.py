@@ -86,6 +86,15 @@ def test_a_runaway_ends_cleanly_and_fits_a_phone(visit):
 
 
 @pytest.mark.only_on("server")
+def test_a_diverging_run_does_not_flatten_a_kept_one(visit):
+    tab = visit("en/gradient-descent/?lr=0.8&step=50&kept_lr=0.1&kept_steps=50")
+    assert tab.value("loss") > 10_000
+    curve = tab.page.locator(".plot").last
+    kept = curve.locator("polyline.kept0").bounding_box()
+    assert kept["height"] > curve.bounding_box()["height"] / 5
+
+
+@pytest.mark.only_on("server")
 def test_a_refused_number_is_taken_once_another_field_makes_it_right(visit):
     tab = visit("en/gradient-descent/?stage=all")
     first, second = (tab.page.get_by_label(f"x of point {i}") for i in (1, 2))

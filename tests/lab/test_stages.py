@@ -139,6 +139,28 @@ def test_only_what_the_learner_does_is_progress(visit):
 
 
 @pytest.mark.only_on("server")
+def test_a_link_shows_a_reply_only_beside_the_figure_that_it_speaks_of(visit):
+    tab = visit("en/mse/?stage=3&task=1")
+    replies = tab.page.locator(".task .reply:visible")
+    assert replies.count() == 0
+    tab.go("en/mse/?stage=3&task=1&p=1.5,2,1")
+    assert replies.count() == 1
+    assert (tab.go("en/mse/?stage=4&task=1").value("loss"), replies.count()) == (4, 1)
+
+
+@pytest.mark.only_on("server")
+def test_the_closing_text_and_the_answer_wait_until_the_last_question_is_answered(visit):
+    tab = visit("en/mse/?stage=7", width=390, height=844)
+    closing = tab.page.locator("article h2").first
+    answer = tab.page.locator(".right-option:visible")
+    assert (closing.is_visible(), answer.count()) == (False, 0)
+    tab.page.get_by_role("button", name="Short of 2.2").click()
+    assert (closing.is_visible(), answer.inner_text()) == (True, "Beyond 2.2")
+    tab.page.get_by_role("button", name="Previous").click()
+    assert not closing.is_visible()
+
+
+@pytest.mark.only_on("server")
 def test_a_stage_keeps_its_place_and_reset_returns_to_its_start(visit):
     tab = visit("en/gradient-descent/?stage=7")
     tab.page.get_by_role("button", name="Close to 0").click()

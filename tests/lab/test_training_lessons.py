@@ -56,6 +56,15 @@ def test_a_run_on_or_over_the_limit_is_described_truly():
     assert len(over["heights"]) < 10
 
 
+def test_the_fastest_rate_in_centimetres_says_in_what_sense_and_how_little_it_gains():
+    fastest = scene("learning-rate", unit="cm")["marks"]["fastest"]
+    pace = scene("learning-rate", unit="cm", lr=fastest)["pace"]
+    assert pace.startswith("Fastest in the long run, from the worst start")
+    rows = np.column_stack([100 * METRES, np.ones(5)])
+    gain = 200 / (np.linalg.cond(rows.T @ rows) + 1)
+    assert float(re.search(r"([\d.]+)% closer", pace)[1]) == pytest.approx(gain, rel=0.01)
+
+
 def test_the_factors_are_what_descent_does_along_the_hessians_axes():
     shown = scene("learning-rate", unit="ft", lr=0.05)
     rows = np.column_stack([shown["x"], np.ones(5)])

@@ -99,7 +99,7 @@ def _outcome(now: Walk) -> Outcome:
 
 
 def _update(now: Walk, then: Walk, x: Numbers, y: Numbers) -> Json:
-    """Each stage of the next update, with its numbers."""
+    """Each part of the next update, with its numbers."""
     (w, b), predictions = now.params, predict(now.land, now.params)
     residuals, slopes = predictions - y, gradient(now.land, now.params)
     weighted = (m.row(m.operand(e), "·", m.operand(xi)) for e, xi in zip(residuals, x, strict=True))

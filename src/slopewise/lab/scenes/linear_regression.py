@@ -98,7 +98,7 @@ def _sweep(rows: int) -> dict[str, list[float]]:
 
 
 def _update(now: Walk, rows: int, l2: float) -> Json:
-    """The stages of every step, and what the next one does to the first weight."""
+    """The parts of every step, and what the next one does to the first weight."""
     weight, slope = now.params[0], gradient(now.land, now.params)[0]
     after = Walk.on(now.land, now.lr, now.trace.steps + 1).params[0]
     transposed = ["msup", {}, m.row("X"), ["mi", {"mathvariant": "normal"}, "T"]]

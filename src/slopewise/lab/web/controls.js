@@ -35,13 +35,13 @@ export function caption(...sentences) {
   return ["p", { class: "caption" }, ...sentences];
 }
 
-/** The numbered stages of a calculation, each with its formulas.
+/** The numbered parts of a calculation, each with its formulas.
  * @param {string} kind @param {Record<string, string>} names @param {Record<string, Node[]>} all */
-export function stages(kind, names, all) {
-  const items = Object.entries(all).map(([stage, formulas]) =>
-    box("stage", ["p", {}, names[stage]], box("working", ...formulas)),
+export function calculation(kind, names, all) {
+  const items = Object.entries(all).map(([part, formulas]) =>
+    box("part", ["p", {}, names[part]], box("working", ...formulas)),
   );
-  return box(`stages ${kind}`, ...items);
+  return box(`calculation ${kind}`, ...items);
 }
 
 /** A variable, with an index if given. @param {string} name @param {string | number} [index] */

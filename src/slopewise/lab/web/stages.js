@@ -44,12 +44,11 @@ export class Stages {
     const isPlain = !query.has("embed") && !Object.keys(readLink(lesson.first.state ?? {})).length;
     const index = this.#indexOf(query.get("stage") ?? (isPlain ? "1" : "all"));
     const { tasks, first } = this.#stageAt(index);
-    const passed = tasks.slice(0, Math.max(Number(query.get("task")) || 0, 0)).length;
-    this.#open(
-      index,
-      { ...changesOf(tasks.slice(0, passed)), ...readLink(first.state ?? {}) },
-      passed,
-    );
+    const linked = readLink(first.state ?? {});
+    const behind = tasks.slice(0, Math.max(Number(query.get("task")) || 0, 0));
+    // A link that leaves the figure untouched cannot show a task done by hand, so that is asked.
+    if (!Object.keys(linked).length && behind.at(-1)?.isQuestion === false) behind.pop();
+    this.#open(index, { ...changesOf(behind), ...linked }, behind.length);
     if (query.has("stage")) this.#bringIntoView();
   }
 
@@ -125,6 +124,7 @@ export class Stages {
     const { first } = this.#stage;
     this.#figure?.unmount();
     this.#showText();
+    this.#foldAfterword();
     const stage = {
       shows: (/** @type {string} */ part) => this.#shows(part),
       restart: () => this.#restart(),
@@ -163,7 +163,17 @@ export class Stages {
     if (Object.keys(changes).length) figure.give(changes);
     this.#writeLink(figure);
     figure.redraw();
+    if (this.#isFinished) this.#foldAfterword();
     this.#check();
+  }
+
+  get #isFinished() {
+    return this.#index >= this.declared.length - 1 && this.#passed === this.#stage.tasks.length;
+  }
+
+  /** The closing text holds answers, so until the last task is done it opens only on request. */
+  #foldAfterword() {
+    all("#afterword")[0]?.toggleAttribute("open", this.#isFinished);
   }
 
   /** @param {Figure} figure */

@@ -28,7 +28,7 @@ import { Plots, plainly } from "./plots.js";
  */
 
 /** @type {Ranges} */
-const LINE = { x: [-0.9, 2.3], y: [-1.2, 5] };
+const LINE = { x: [-1.1, 4.2], y: [-1.5, 5.5] }; // With room for the first squares.
 /** @type {Ranges} */
 const MAP = { x: [-0.8, 3.6], y: [-1, 3.4] };
 const TYPING = 500; // Milliseconds of quiet before an answer is judged.

@@ -1,12 +1,12 @@
 /** Three links of a chain. What rises in one plot is what runs in the next, in the same colour. */
 import {
   box,
+  calculation,
   caption,
   numberField,
   panel,
   readout,
   resetButton,
-  stages,
   symbol,
   tasks,
 } from "../controls.js";
@@ -150,7 +150,10 @@ export default function view(figure) {
       figure.stageShows("links") && box("links", ...scene.links.flatMap(link), symbol("L")),
       figure.stageShows("rule") && box("ledger", box("working flowing", ...scene.formulas.chain)),
       shows("formulas") &&
-        box("ledger", panel(words.product, stages("chain", words.stages, scene.formulas))),
+        box(
+          "ledger",
+          panel(words.product, calculation("chain", words.calculation, scene.formulas)),
+        ),
       shows("tasks") && box("ledger", tasks(figure)),
     ];
   };

@@ -2,6 +2,7 @@
 import { drawContours, drawOptimum } from "../charts.js";
 import {
   box,
+  calculation,
   caption,
   fault,
   numberField,
@@ -10,7 +11,6 @@ import {
   readout,
   resetButton,
   setting,
-  stages,
   symbol,
   tasks,
 } from "../controls.js";
@@ -161,7 +161,7 @@ export default function view(figure) {
         "ledger",
         panel(
           figure.say("update", { from: step, to: step + 1 }),
-          stages("update", words.stages, scene.update),
+          calculation("update", words.calculation, scene.update),
         ),
       ),
       box("ledger", tasks(figure)),

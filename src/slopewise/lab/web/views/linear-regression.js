@@ -3,6 +3,7 @@ import { drawProgress } from "../charts.js";
 import {
   box,
   button,
+  calculation,
   caption,
   numberField,
   outcome,
@@ -10,7 +11,6 @@ import {
   readout,
   resetButton,
   setting,
-  stages,
   tasks,
 } from "../controls.js";
 import { Playback } from "../playback.js";
@@ -173,7 +173,10 @@ export default function view(figure) {
       ),
       figure.stageShows("first") && box("ledger", box("working flowing", ...scene.update.first)),
       shows("algorithm") &&
-        box("ledger", panel(words.algorithm, stages("algorithm", words.stages, scene.update))),
+        box(
+          "ledger",
+          panel(words.algorithm, calculation("algorithm", words.calculation, scene.update)),
+        ),
       shows("tasks") && box("ledger", tasks(figure)),
     ];
   };

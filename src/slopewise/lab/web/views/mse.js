@@ -80,8 +80,9 @@ export default function view(figure) {
       pen.label([i, p], name, "accent", isAbove ? "above" : "below", 14);
       pen.label([i, t[i]], words.target_mark, "", isAbove ? "below" : "above", isClose ? 14 : 5);
       if (isClose || !(hasSquare || hasResidual)) return;
-      const side = pen.x.unit > 120 ? `${format(Math.abs(residuals[i]))}² = ` : "";
-      const text = hasSquare ? side + format(squares[i]) : `e = ${format(residuals[i])}`;
+      const e = format(residuals[i]);
+      const side = pen.x.unit <= 120 ? "e" : residuals[i] < 0 ? `(${e})` : e;
+      const text = hasSquare ? `${side}² = ${format(squares[i])}` : `e = ${e}`;
       pen.label(edge, text, "miss strong", "right", 6);
     });
   }
