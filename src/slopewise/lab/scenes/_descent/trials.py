@@ -23,7 +23,9 @@ def scene(fields: Fields, tell: Translator) -> Json:
         played = fields.state["played"] = (*played, lr)[-MOST_PLAYED:]
     land = landscape()
     run, marks = Walk.on(land, lr, step), pace.marks(land)
-    earlier = [rate for rate in played if rate != lr][-MOST_KEPT:]
+    # A run's place sets its colour, so a new one takes the oldest one's place and moves no other.
+    others = (rate for rate in played if rate != lr)
+    earlier = {i % MOST_KEPT: rate for i, rate in enumerate(others)}.values()
     safe = max((rate for rate in played if rate < marks["limit"]), default=None)
     unsafe = min((rate for rate in played if rate > marks["limit"]), default=None)
     is_narrow = bool(safe and unsafe and round(unsafe - safe, 9) <= NARROW)
