@@ -183,16 +183,37 @@ def test_a_valley_of_minima_is_a_minimum(function):
     assert (run.outcome, run.loss, run.findings) == ("converged", approx(1), [])
 
 
-def test_a_matrix_factorisation_reaches_the_truncated_svd():
-    random = np.random.default_rng(0)
-    M = random.normal(size=(8, 6))
+def test_a_point_that_is_lowest_on_every_line_but_not_on_a_curve_is_no_minimum():
+    def peano(p):
+        u, v = p[0] + p[1], p[0] - p[1]
+        du, dv = 8 * u**3 - 6 * u * v, 2 * v - 3 * u**2
+        return (v - u**2) * (v - 2 * u**2), [du + dv, du - dv]
 
+    assert sw.minimize(peano, [1.0, -1.0], 0.1).outcome == "unfinished"
+
+
+def test_a_saddle_is_found_among_many_parameters():
+    M = np.random.default_rng(0).normal(size=(30, 20))
+    with pytest.warns(sw.ConvergenceWarning):
+        run = sw.minimize(factorising(M), (np.full((30, 8), 0.1), np.full((8, 20), 0.1)))
+    assert run.findings[0].cause == "saddle"
+    early = sw.minimize(factorising(M), (np.full((30, 8), 0.1), np.full((8, 20), 0.1)), 1e-3, 5)
+    assert "gradient vanishes" not in early.explain()
+
+
+def factorising(M):
     def error(params):
         U, V = params
         E = U @ V - M
         return np.sum(E**2), (2 * E @ V.T, 2 * U.T @ E)
 
-    run = sw.minimize(error, (random.normal(size=(8, 2)), random.normal(size=(2, 6))))
+    return error
+
+
+def test_a_matrix_factorisation_reaches_the_truncated_svd():
+    random = np.random.default_rng(0)
+    M = random.normal(size=(8, 6))
+    run = sw.minimize(factorising(M), (random.normal(size=(8, 2)), random.normal(size=(2, 6))))
     assert (run.outcome, run.findings) == ("converged", [])
     assert run.loss == approx(np.sum(np.linalg.svd(M)[1][2:] ** 2), rel=1e-12)
 

@@ -36,9 +36,8 @@ def of_columns(problem: LinearProblem) -> Iterator[Finding]:
     constant = geometry.spread == 0
     if constant.any():
         columns, values = names(problem, constant), problem.summary.mean[:-1][constant].tolist()
-        yield Finding(
-            Code.CONSTANT_COLUMN, "constant", columns, {"values": values}, {"drop": columns}
-        )
+        drop = {"drop": columns}
+        yield Finding(Code.CONSTANT_COLUMN, "constant", columns, {"values": values}, drop)
 
 
 def names(problem: LinearProblem, which: Indices | list[int]) -> list[str]:

@@ -20,10 +20,8 @@ def diagnose(run: Evidence, outcome: Outcome) -> Finding | None:
         return obstacle
     if outcome is Outcome.DIVERGED:
         return _too_high(run)
-    if outcome is Outcome.CONVERGED:
-        return _wasteful(run)
-    if not run.has_minimum or run.excess[-1] <= run.rounding:  # No pace can then be called wrong.
-        return _wasteful(run)
+    if outcome is Outcome.CONVERGED or not run.has_minimum or run.excess[-1] <= run.rounding:
+        return _wasteful(run)  # No other pace can then be called wrong.
     return _unstable(run) or _noisy(run) or _wasteful(run) or _bouncing(run) or _slow(run)
 
 
@@ -89,15 +87,14 @@ def _bouncing(run: Evidence) -> Finding | None:
         return None
     if np.ptp(later) < 10 * (earlier.min() - later.min()) and np.ptp(later) < later.min():
         return None  # It is a steady fall with ripples.
-    numbers = {"excess": float(later.mean())}
-    return run.finding(Code.OVERSHOOTING, Cause("bouncing", run.steepest, numbers))
+    cause = Cause("bouncing", run.steepest, {"excess": float(later.mean())})
+    return run.finding(Code.OVERSHOOTING, cause)
 
 
 def _slow(run: Evidence) -> Finding | None:
     if run.chosen or run.steps_needed > max(CRAWL, 2 * run.plan.steps):
-        key, names, numbers = run.why_slow()
-        numbers = {"needed": run.steps_needed, "excess": float(run.excess[-1]), **numbers}
-        return run.finding(Code.CRAWLING, Cause(key, names, numbers))
+        cause, pace = run.why_slow(), {"needed": run.steps_needed, "excess": float(run.excess[-1])}
+        return run.finding(Code.CRAWLING, cause._replace(numbers=pace | cause.numbers))
     rates, plan = run.exact, run.plan
     if not (rates and isinstance(plan.optimizer, GradientDescent)):
         return None

@@ -133,7 +133,8 @@ def _probe(objective: Objective, point: Array, sizes: Array) -> Curvature:
         axes = axes @ basis
         residual = times_scaled((axes @ gradient / along) @ axes) - gradient
         is_complete = bool(np.linalg.norm(residual) <= 1e-4 * np.linalg.norm(gradient))
-        values, vectors = (values, vectors) if values[0] < min(along[0], 0) else (along, axes)
+        kept = int(values[0] < min(along[0], 0))
+        values, vectors = np.append(values[:kept], along), np.vstack([vectors[:kept], axes])
     top, combinations, basis = lanczos.curvatures(times_hessian, anywhere, PRODUCTS // 2, 1e-4)
     error = 10 * objective.precision ** (2 / 3) * max(np.abs(values).max(), 1)
     steepest = float(top[-1]), combinations[-1] @ basis

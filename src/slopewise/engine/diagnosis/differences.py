@@ -23,8 +23,7 @@ class Mistake(StrEnum):
     WRONG_COMPONENTS = "wrong_components"
     INCONCLUSIVE = "inconclusive"
 
-    def __repr__(self) -> str:
-        return repr(self.value)
+    __repr__ = str.__repr__
 
 
 @dataclass(frozen=True, eq=False)

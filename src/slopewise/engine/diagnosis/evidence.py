@@ -4,7 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
-from slopewise.caching import cached
 from slopewise.engine.arrays import Array
 from slopewise.engine.descent import Plan, Trace
 from slopewise.engine.diagnosis.finding import Code, Finding
@@ -118,14 +117,11 @@ class Evidence(ABC):
         """The most steps that a trial run may take."""
         return self.plan.steps
 
-    @cached
+    @property
     def steps_needed(self) -> float:
         """The steps that this run needs in all: exactly, or at the pace of its last quarter."""
         if self.exact and self.plan.lr:
             return self.exact.steps_needed(self.plan.lr) or 0
-        return self._steps_at_this_pace()
-
-    def _steps_at_this_pace(self) -> float:
         excess, steps = self.excess, self.trace.steps
         span = max(1, (len(excess) - 1) // 4)
         if len(excess) < 2 or excess[-1] <= self.tolerance:

@@ -30,8 +30,7 @@ class Code(StrEnum):
     OVERFIT = "overfit"
     NO_BETTER_THAN_CONSTANT = "no_better_than_constant"
 
-    def __repr__(self) -> str:
-        return repr(self.value)
+    __repr__ = str.__repr__
 
 
 @dataclass(frozen=True)

@@ -82,11 +82,8 @@ def best_fit(objective: FormulaObjective, given: Mapping[str, float], seed: int)
     found = levenberg_marquardt(objective, start) if is_whole else search(objective, given, seed)
     if found and found.last.is_finite:
         first = BestFit(objective, found, Origin.GIVEN if is_whole else Origin.SEARCH)
-    if (
-        not given
-        or (first and first.is_minimum)
-        or not (found := search(objective, {}, seed, start))
-    ):
+    is_done = not given or (first and first.is_minimum)
+    if is_done or not (found := search(objective, {}, seed, start)):
         return first
     second = BestFit(objective, found, Origin.FALLBACK)
     if first and not second.is_minimum and found.losses[-1] >= 0.999 * first.solution.losses[-1]:
@@ -111,10 +108,9 @@ class FormulaEvidence(LocalEvidence):
         return self._fits[start.tobytes()]
 
     def solve(self, start: Array) -> LastPoint:
-        fit = self.fit_from(start)
-        return (
-            LastPoint(self.objective, fit.trace()) if fit else LastPoint.at(self.objective, start)
-        )
+        if fit := self.fit_from(start):
+            return LastPoint(self.objective, fit.trace())
+        return LastPoint.at(self.objective, start)
 
     def converges(self, end: LastPoint) -> bool:
         if not isinstance(end.trace.plan.optimizer, Solver):
@@ -128,10 +124,6 @@ class FormulaEvidence(LocalEvidence):
     @property
     def rounding(self) -> float:
         return self.fit.solution.last.noise if self.fit else super().rounding
-
-    @property
-    def has_blown_up(self) -> bool:
-        return not self.fit and super().has_blown_up
 
     @property
     def has_minimum(self) -> bool:
@@ -164,9 +156,8 @@ class LocalRates:
             return
         self.spectrum = spectrum = at.spectrum(fit.coef if start is None else start - fit.coef)
         self.limit, self.overshoot = optimizer.limit(spectrum.lambda_max), 1 / spectrum.lambda_max
-        self.best = min(
-            optimizer.fastest(spectrum.lambda_min, spectrum.lambda_max), 0.98 * self.limit
-        )
+        fastest = optimizer.fastest(spectrum.lambda_min, spectrum.lambda_max)
+        self.best = min(fastest, 0.98 * self.limit)
         self.condition = spectrum.lambda_max / spectrum.lambda_min
         ends = np.abs(spectrum.directions[[0, -1]]).argmax(axis=1)
         self.steepest, self.flattest = (fit.objective.names[index] for index in ends)

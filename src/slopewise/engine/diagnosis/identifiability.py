@@ -81,9 +81,8 @@ def _runs_off(objective: FormulaObjective, point: Linearization, index: int) -> 
     held = _Held(objective.curve, index)
     others = FormulaObjective(held, objective.y, objective.weights, objective.loss)
     value = objective.value(point.params)
-    rounding = 1e-9 * abs(value) + 100 * max(
-        point.noise, point.blur * (not objective.loss.curvature)
-    )
+    blur = 0.0 if objective.loss.curvature else point.blur
+    rounding = 1e-9 * abs(value) + 100 * max(point.noise, blur)
     if not levenberg_marquardt(others, start).losses[-1] <= value + rounding:
         return False
     start = point.params.copy()

@@ -110,7 +110,7 @@ class LocalEvidence(Evidence):
         nearest, optimizer, lr = self.nearest_minimum, self.plan.optimizer, self.plan.lr
         if not lr:
             return self.trace.steps + nearest.trace.steps
-        at_this_pace, at = self._steps_at_this_pace(), None if nearest.doubt else nearest.curvature
+        at_this_pace, at = super().steps_needed, None if nearest.doubt else nearest.curvature
         is_linear = self.plan.is_steady and at and not at.is_flat.all()
         if not (at and is_linear and isinstance(optimizer, LinearOptimizer)):
             return at_this_pace
@@ -210,8 +210,8 @@ class LocalEvidence(Evidence):
         """Half the limit; a fading rate where none is known or the loss bounces; the solver."""
         plan = replace(self.plan, steps=max(self.plan.steps, TRIAL), batch_size=None, every=1)
         if plan.lr and not self.chosen:
-            limits = filter(None, [self.limit(self.first.curvature), self.limit_at_minimum])
-            if limit := min(limits, default=None):
+            limits = self.limit(self.first.curvature), self.limit_at_minimum
+            if limit := min(filter(None, limits), default=None):
                 yield LastPoint(self.objective, self.rerun(replace(plan, lr=tidy(limit / 2))))
             bounces = (np.diff(self.trace.losses[self.trace.steps // 2 :]) > self.rounding).any()
             if not limit or (bounces and plan.lr < limit):

@@ -87,10 +87,11 @@ class LastPoint:
             return Doubt.CORNER
         if self.shortfall > 1 or self.gradient[measured.diagonal == 0].any():
             return Doubt.FAR
+        is_downward = measured.eigenvalues[0] < -max(10 * measured.error, 1e-3)
+        if is_downward and self._doubt_along(0) is Doubt.FAR:
+            return Doubt.SADDLE
         if not measured.is_complete or measured.error > 0.03:
             return Doubt.UNMEASURED
-        if measured.eigenvalues[0] < -max(10 * measured.error, 1e-3):
-            return Doubt.SADDLE
         if not measured.diagonal.all():
             return Doubt.FLAT
         axes = np.arange(len(measured.eigenvalues))
@@ -101,30 +102,27 @@ class LastPoint:
     @cached
     def newton_step(self) -> Array:
         """Along each eigenvector, with every curvature taken as upward."""
-        assert self.curvature
-        return -self.curvature.eigenvectors @ (self.gradient / self.curvature.scale) / self._upward
+        return -self._measured.eigenvectors @ (self.gradient / self._measured.scale) / self._upward
 
     @cached
     @np.errstate(all="ignore")
     def shortfall(self) -> float:
         """The Newton step over a negligible one, where that ratio is worst."""
-        assert self.curvature
-        vectors, scale, step = self.curvature.eigenvectors, self.curvature.scale, self.newton_step
+        vectors, scale, step = self._measured.eigenvectors, self._measured.scale, self.newton_step
         move, decrement = step @ vectors, self._upward @ step**2
         # A run that began at the minimum has come no way, so there the sizes themselves serve.
         is_tiny = np.all(np.abs(move) <= 1e-8 * scale * np.abs(self.point))
         if is_tiny and decrement <= 1e-10 * abs(self.trace.losses[-1]):
             return 0.0
         noise = np.abs(vectors) @ (self.rounding[1] / scale)
-        noise = (2 * noise + self.curvature.error * np.linalg.norm(step)) / self._upward
+        noise = (2 * noise + self._measured.error * np.linalg.norm(step)) / self._upward
         along_axes = np.abs(step) / (NEGLIGIBLE * self._extents + noise)
         extents = np.abs(self._moves).max(axis=0) * scale
         along_parameters = np.abs(move) / (NEGLIGIBLE * extents + noise @ np.abs(vectors))
         return float(np.nan_to_num(np.concatenate([along_axes, along_parameters])).max())
 
     def _doubt_along(self, axis: int) -> Doubt | None:
-        assert self.curvature
-        direction = self.curvature.eigenvectors[axis] / self.curvature.scale
+        direction = self._measured.eigenvectors[axis] / self._measured.scale
         value, rounding, upward = self.trace.losses[-1], self.rounding[0], self._upward[axis]
 
         def rise(h: float) -> float:
@@ -132,21 +130,19 @@ class LastPoint:
             sides = np.array([self._value(self.point + s * h * direction) for s in (1, -1)])
             return float(np.nan_to_num(sides, nan=np.inf).min() - value)
 
-        if self.curvature.is_flat[axis]:
-            falls, flat = self._upward * self.newton_step**2, self.curvature.is_flat
+        if self._measured.is_flat[axis]:
+            falls, flat = self._upward * self.newton_step**2, self._measured.is_flat
             lengths = np.geomspace(1e-4, 1, 5) / np.abs(direction / self.sizes).max()
             rises = np.array([rise(h) for h in lengths])
-            if rises.min() < -2 * falls.sum() - 100 * rounding:
+            ahead, behind = (self._settled(s * lengths[-2] * direction) for s in (1, -1))
+            floors = [self._value(self.point + move) - value for move in (ahead, behind)]
+            if np.nanmin([*rises, *floors]) < -2 * falls.sum() - 100 * rounding:
                 return Doubt.FAR
             # A straight line leaves a bent valley of minima, as of a product, on both sides.
             is_walled = (rises > 10 * upward * lengths**2 + 100 * rounding).any()
             gain = self.objective.precision**2 * (self.trace.losses[0] - value)
             is_level = falls[axis] <= falls[~flat].sum() + 100 * rounding + gain
-            return (
-                None
-                if (is_walled and is_level) or self._is_unused(lengths[-1] * direction)
-                else Doubt.FLAT
-            )
+            return None if (is_walled and is_level) or self._is_unused(ahead) else Doubt.FLAT
         shortest = max(10 * abs(self.newton_step[axis]), np.sqrt(200 * rounding / upward))
         h = float(max(shortest, 100 * NEGLIGIBLE * self._extents[axis]))
         h = float(h or NEGLIGIBLE / np.abs(direction / self.sizes).max())
@@ -155,22 +151,27 @@ class LastPoint:
         others = [100 * h] if abs(first) <= rounding else [max(h / 100, shortest), shortest]
         return None if first > rounding or any(rise(h) > rounding for h in others) else Doubt.LOWER
 
+    def _settled(self, move: Array) -> Array:
+        """A move along a valley, brought back down to its floor by a Newton step."""
+        is_curved = ~self._measured.is_flat
+        axes = self._measured.eigenvectors[is_curved] / self._measured.scale
+        change = self.objective.value_and_grad(self.point + move)[1] - self.gradient
+        return np.asarray(move - (axes @ change / self._upward[is_curved]) @ axes)
+
     def _is_unused(self, move: Array) -> bool:
         """Whether the function had no slope this way at the start, as with collinear columns."""
-        assert self.curvature
-        scale, is_curved = self.curvature.scale, ~self.curvature.is_flat
-        start = self.objective.value_and_grad(self.trace.path[0])[1]
-        moved = self.objective.value_and_grad(self.point + move)[1]
-        # A measured direction strays a little up the sides, and a Newton step takes that out.
-        axes, upward = self.curvature.eigenvectors[is_curved] / scale, self._upward[is_curved]
-        move = move - (axes @ (moved - self.gradient) / upward) @ axes
+        start, scale = self.objective.value_and_grad(self.trace.path[0])[1], self._measured.scale
         size = np.linalg.norm(start / scale) * np.linalg.norm(move * scale)
         return bool(abs(start @ move) < max(1e-11, 10 * self.objective.precision) * size)
 
     @property
-    def _upward(self) -> Array:
+    def _measured(self) -> Curvature:
         assert self.curvature
-        return np.maximum(np.abs(self.curvature.eigenvalues), self.curvature.error)
+        return self.curvature
+
+    @property
+    def _upward(self) -> Array:
+        return np.maximum(np.abs(self._measured.eigenvalues), self._measured.error)
 
     @cached
     def _moves(self) -> Array:
@@ -187,8 +188,7 @@ class LastPoint:
     @cached
     def _extents(self) -> Array:
         """How far the run has come along each eigenvector."""
-        assert self.curvature
-        moves = (self._moves * self.curvature.scale) @ self.curvature.eigenvectors.T
+        moves = (self._moves * self._measured.scale) @ self._measured.eigenvectors.T
         return np.asarray(np.abs(moves).max(axis=0))
 
     def _value(self, point: Array) -> float:

@@ -34,14 +34,14 @@ def wrong_gradient(at: LastPoint, negligible: float = 0.0) -> Finding | None:
     found = compare(lambda x: both(x)[0], lambda x: both(x)[1], point, objective.precision)
     if found.mistake in (None, Mistake.INCONCLUSIVE):
         return None
-    slips = np.abs(found.claimed - found.measured)[list(found.components)]
-    noise = negligible + 10 * at.rounding[1]
-    if (slips <= (noise if basis is None else np.abs(basis) @ noise)[list(found.components)]).all():
+    noise, wrong = negligible + 10 * at.rounding[1], list(found.components)
+    noise = noise if basis is None else np.abs(basis) @ noise
+    if (np.abs(found.claimed - found.measured) <= noise)[wrong].all():
         return None
-    cause, names, first = str(found.mistake), [], found.components[0]
+    cause, names, first = str(found.mistake), [], wrong[0]
     numbers = {"step": at.trace.steps, "factor": found.factor, "offset": found.offset}
     if basis is None:
-        names = [objective.names[index] for index in found.components]
+        names = [objective.names[index] for index in wrong]
         claimed, measured = float(found.claimed[first]), float(found.measured[first])
         numbers |= {"claimed": claimed, "measured": measured}
     elif not found.factor:

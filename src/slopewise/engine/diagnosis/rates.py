@@ -100,9 +100,7 @@ class RateAnalysis:
 
     def _spectrum(self, at_optimum: bool) -> Spectrum:
         known, key = _SPECTRA.setdefault(self.problem, {}), (self.scale, at_optimum)
-        if key not in known:
-            known[key] = self._decompose(at_optimum)
-        return known[key]
+        return known.get(key) or known.setdefault(key, self._decompose(at_optimum))
 
     def _decompose(self, at_optimum: bool) -> Spectrum:
         problem = self.problem

@@ -10,8 +10,7 @@ class Outcome(StrEnum):  # The values are also keys of `words`.
     UNFINISHED = "unfinished"
     DIVERGED = "diverged"
 
-    def __repr__(self) -> str:
-        return repr(self.value)
+    __repr__ = str.__repr__
 
 
 def judge(evidence: Evidence) -> Outcome:
