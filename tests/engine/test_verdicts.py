@@ -133,6 +133,14 @@ CASES = {
         run_on(lambda x: (x**2, 2 * x), 5.0, lr=0.999),
         ("unfinished", "overshooting", [], "zigzag"),
     ),
+    "one saturated weight among many that are on their way": (
+        run_on(
+            lambda x: (x[1:] @ x[1:] + 1e12 * np.exp(-x[0]), [-1e12 * np.exp(-x[0]), *2 * x[1:]]),
+            [12.0, 1, 1, 1, 1],
+            lr=5e-6,
+        ),
+        ("unfinished", "crawling", [], "can still fall"),
+    ),
     "a corner": (
         run_on(lambda x: (abs(x), np.sign(x)), 1.05, lr=0.4),
         ("unfinished", "overshooting", [], "bounces"),

@@ -247,7 +247,8 @@ class LocalEvidence(Evidence):
         is_endless = nearest.doubt and nearest.gradient.any() and self.vanished(nearest).all()
         if is_endless and "cured_in" not in self.remedy.numbers:
             return Finding(Code.PLATEAU, "asymptote", list(self.objective.names), {}, {})
-        if (vanished := self.vanished(self.last)).any():
+        # A few idle weights do not hold up a run that is still on its way.
+        if (vanished := self.vanished(self.last)).mean() > (0.25 if doubt is Doubt.FAR else 0):
             cause = self.why_diverged() or Cause("flat", [], {})
             return self.finding(Code.PLATEAU, cause._replace(names=self.names(vanished)))
         if doubt is Doubt.FLAT and measured:
