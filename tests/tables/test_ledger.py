@@ -446,3 +446,8 @@ def test_codes_for_a_gap_are_counted_across_chunks(tmp_path):
     with patch.multiple(delimited, HEAD=1, CHUNK=1000), patch.object(source, "STREAM_FROM", 0):
         [finding] = read(path).findings
     assert finding.numbers == read(path).findings[0].numbers == {"codes": ["-9999"], "cells": 2}
+
+
+def test_a_table_of_signs_has_no_underline():
+    table = csv(["a", "b", "y"], *["---", "+-+", "-++", "++-"] * 2)
+    assert sw.fit(table, loss="logistic").to_dict()["rows_used"] == 8

@@ -159,7 +159,7 @@ class TableProfile:
     def of(cls, table: Table, with_values: bool = True) -> "TableProfile":
         """The different numbers matter only in classes, in keys and beside words."""
         matrix = np.empty((table.rows, 0)) if table.matrix is None else table.matrix
-        ends = [*zip(matrix.min(axis=0), matrix.max(axis=0), strict=True)]
+        ends = [*zip(matrix.min(axis=0).tolist(), matrix.max(axis=0).tolist(), strict=True)]
         ends += [(each.numbers.min(), each.numbers.max()) for each in table.columns[len(ends) :]]
         rows = table.filled
         columns = [ColumnProfile.of(table, i, rows, e, with_values) for i, e in enumerate(ends)]

@@ -171,7 +171,8 @@ class _FirstRows:
     def past_units(self, i: int) -> int:
         """The row after any units and any line of dashes that begin here."""
         i += self._is_units(i)
-        return i + bool(re.fullmatch(UNDERLINE, "".join(self.rows.get(i, ""))))
+        # In a table without numbers, + and - may be the data.
+        return i + bool(self.numeric and re.fullmatch(UNDERLINE, "".join(self.rows.get(i, ""))))
 
     def _is_units(self, i: int) -> bool:
         if not self._has_no_numbers(i) or len(self.numeric) < 2:

@@ -7,14 +7,13 @@ that the rest still line up with an array of targets or weights.
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
 from functools import lru_cache, reduce
 from math import comb, log10
 from typing import NamedTuple
 
 import numpy as np
 
-from slopewise.tables.infer.cells import NO_WORD, Floats, Mask, shape, tidy
+from slopewise.tables.infer.cells import NO_WORD, Floats, shape, tidy
 from slopewise.tables.ledger import Note
 from slopewise.tables.limits import MOST_LABELS
 from slopewise.tables.options import Hints
@@ -302,24 +301,21 @@ def _labels(table: Table, is_chosen: Callable[[str], object]) -> dict[int, str]:
 
 def _headers(table: Table) -> Sequence[int]:
     """Joining files, or printing pages, repeats the header."""
-    same: Mask | None = None
+    has_name = []
     for name, column in zip(map(tidy, table.header.cells), table.columns, strict=True):
         if name and not column.words:
             return []
         if name and column.words:
-            has_name = column.words.where(name.__eq__)
-            same = has_name if same is None else same & has_name
-    return [] if same is None else [*np.flatnonzero(same)]
+            has_name.append(column.words.where(name.__eq__))
+    return [*np.flatnonzero(np.all(has_name, axis=0))] if has_name else []
 
 
 def _blanked(table: Table, code: str, rows: Sequence[int]) -> Table:
     if not rows:
         return table
     assert table.blank is not None
-    table.grid[rows], is_skipped = np.nan, np.zeros(table.rows, bool)
-    is_skipped[rows] = True
+    table.grid[rows], table.blank[rows] = np.nan, True
     for column in table.columns:
         for words in filter(None, (column.words, column.text)):
-            words.codes[is_skipped] = NO_WORD
-    table = table.noting(*Note.about(code, table.lines_of(is_skipped)))
-    return replace(table, blank=table.blank | is_skipped)
+            words.codes[rows] = NO_WORD
+    return table.noting(*Note.about(code, table.lines_of(sorted(rows))))

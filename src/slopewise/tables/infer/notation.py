@@ -12,9 +12,10 @@ from typing import NamedTuple
 from slopewise.errors import InputError
 from slopewise.tables.infer.cells import number
 
-MONTH = r"(0[1-9]|1[0-2])\.(19|20)\d\d"
+MONTH = re.compile(r"(0[1-9]|1[0-2])\.(19|20)\d\d")
+CHOICES = "1,[2-9]|2,[3-9]|3,[4-9]|4,[5-9]|5,[6-9]"
 #: Dates, codes and lists of choices that could pass for numbers.
-LOOKALIKE = rf"{MONTH}|(19|20)\d\d\.[01]\d|0\d.*|1,[2-9]|2,[3-9]|3,[4-9]|4,[5-9]|5,[6-9]"
+LOOKALIKE = re.compile(rf"{MONTH.pattern}|(19|20)\d\d\.[01]\d|0\d.*|{CHOICES}")
 USUAL = re.compile(r"-?[0-9]+([.,])([0-9]{1,2}|[0-9]{4,})")  # known at a glance
 
 
@@ -31,7 +32,7 @@ class Notation(NamedTuple):
         marked = [cell.strip() for cell in cells if "," in cell or "." in cell]
         if votes := list(islice(filter(None, map(_proven_mark, marked)), 5)):
             mark = max(".,", key=votes.count)
-            is_witness = not all(re.fullmatch(LOOKALIKE, cell) for cell in marked)
+            is_witness = not all(map(LOOKALIKE.fullmatch, marked))
             return cls(mark, frozenset(mark), is_witness)
         doubtful = next((cell for cell in marked if number(cell, ".") is not None), None)
         return cls(hint or customary(sep), doubt=(doubtful, sep)) if doubtful else cls()

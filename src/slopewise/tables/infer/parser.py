@@ -78,7 +78,7 @@ class ColumnParser:
         """Choose the decimal mark, as soon as any cell has one."""
         if self.notation.mark is None:
             self.notation = self.notation.merged(Notation.of(cells, self.sep, self.hint))
-            is_month = all(re.fullmatch(MONTH, cell) for cell in cells if cell)
+            is_month = all(map(MONTH.fullmatch, filter(None, cells)))
             if is_month and any(cell.startswith("0") for cell in cells):
                 self.declared = Kind.DATE
 

@@ -83,7 +83,7 @@ class TextReader:
         others = NonDataRows(self.width, self.layout.numeric, self.options.hints, self._numbers)
         held: list[Table] = []
         before = cells = 0
-        for n, block in enumerate(self._blocks(whole)):
+        for n, block in enumerate(self._blocks()):
             # The head is too short to stand for the file, so it goes with the next block.
             if not whole and n > 1 and held and block.filled >= NEARBY:
                 table = replace(stacked(held), is_whole=False, before=before)
@@ -104,10 +104,10 @@ class TextReader:
         file = self.source.file
         position, _ = file.tell(), file.seek(0)
         reader = TextReader(Lines(file, self.options.encoding), self.options, self.size)
-        yield from (block.grid for block in reader._blocks(whole=False) if block.rows)
+        yield from (block.grid for block in reader._blocks() if block.rows)
         file.seek(position)
 
-    def _blocks(self, whole: bool) -> Iterator[Table]:
+    def _blocks(self) -> Iterator[Table]:
         yield self._converted(*self._head)
         fast = None
         if self.size >= POLARS_FROM and self.sep.isascii() and self.sep != " " and has_polars():
@@ -116,8 +116,8 @@ class TextReader:
             fast = RegularReader(self.sep, self.parsers, self.options.hints.keep_original)
         # Each column costs something in each chunk, so wide tables come in larger ones.
         size = CHUNK * (1 + isqrt(self.width) // 8)
-        # A stream begins with small ones, since its first look and its pass both wait for them.
-        sizes = chain([] if whole else [size // 4] * 2, repeat(size))
+        # The first are small, since a stream reads them twice: for a first look, and in its pass.
+        sizes = chain([size // 4] * 2, repeat(size))
         for chunk in takewhile(bool, map(self.source.take, sizes)):
             if self.is_wrapped:
                 chunk = "".join(map(unwrapped, _split(chunk))).encode()
