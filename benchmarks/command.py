@@ -105,7 +105,7 @@ def main() -> None:
             for rows in (300, 2_000_000, 500_000, 5_000_000)
         )
         heading("The command line, whole process")
-        against_pandas("`slopewise fit` on a CSV of 300 × 11", small, goal=5)
+        against_pandas("`slopewise fit` on a CSV of 300 × 11", small, goal=10)
         against_pandas("`slopewise fit` on a CSV of 2 million × 11", large, goal=3)
         predicting("`slopewise predict` on it", large)
         peak = seconds_and_megabytes(*FIT, large)[1]

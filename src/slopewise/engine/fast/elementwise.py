@@ -13,7 +13,8 @@ from slopewise.engine.fast.threads import map_blocks
 
 RUN = 256  # So few elements that their sum stays accurate in float32.
 CONVERTED = 1 << 16  # Other types and strides are converted in blocks that stay in the cache.
-SHARED, LARGEST = 1 << 18, 1 << 20  # The smallest block worth a thread, and the largest of all.
+HEAD_START = 3 << 17  # The elements that the caller gets through while another thread wakes.
+LARGEST = 1 << 21
 
 
 def totals(
@@ -52,15 +53,17 @@ def _total(loop: Loop, dtype: np.dtype[Any], arrays: Sequence[Any], *rest: objec
     if all(array is None or _is_ready(array, dtype) for array in arrays):
         if arrays[0].ndim != 1:
             arrays = [array if array is None else array.reshape(-1) for array in arrays]
-        if size < 2 * SHARED:
+        if size < 3 * HEAD_START:
             return float(loop(*arrays, *rest))
-        block = -(-size // (2 * -(-size // (2 * LARGEST))))  # An even number of equal blocks.
+        block, convert = min((size + HEAD_START) // 2, LARGEST), False
     else:
         arrays = [array if array is None else np.atleast_1d(array) for array in arrays]
-        block = max(1, CONVERTED * len(arrays[0]) // max(size, 1))
+        block, convert = max(1, CONVERTED * len(arrays[0]) // max(size, 1)), True
 
     def run(rows: slice) -> Any:
-        parts = [a if a is None else np.ascontiguousarray(a[rows], dtype).ravel() for a in arrays]
+        parts = [a if a is None else a[rows] for a in arrays]
+        if convert:
+            parts = [a if a is None else np.ascontiguousarray(a, dtype).ravel() for a in parts]
         return loop(*parts, *rest)
 
     return float(sum(map_blocks(run, len(arrays[0]), block, fewest=2)))
