@@ -11,6 +11,7 @@ import slopewise as sw
 from slopewise.engine.data import Data
 from slopewise.engine.least_squares.refinement import exact_gradient
 from slopewise.engine.least_squares.summary import summarize
+from slopewise.engine.linalg import column_ranges
 
 exact = np.vectorize(Fraction)
 
@@ -108,3 +109,11 @@ def test_a_faint_penalty_does_not_fit_the_rounding_of_a_shifted_twin(seed, table
     X /= X.std(axis=0)
     run = sw.fit(np.column_stack([X, X[:, 0] + 1.7e9]), y, l2=1e-17)
     assert run.loss == approx(sw.fit(X, y).loss, rel=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (64, 3), (40_001, 5), (128, 0), (300, 3000)])
+@pytest.mark.parametrize("order", "CF")
+def test_the_ranges_of_columns(shape, order):
+    X = np.random.default_rng(0).normal(size=shape).copy(order)
+    expected = X.min(axis=0), X.max(axis=0)
+    np.testing.assert_array_equal(column_ranges(X), expected)

@@ -14,7 +14,7 @@ import slopewise as sw
 from slopewise.caching import cached
 from slopewise.engine.fast import threads
 
-SIZES = [70_001, 600_000, 1_500_000]
+SIZES = [70_001, 600_000, 2_600_000]
 
 
 def answers(size):

@@ -41,6 +41,23 @@ def widened(matrix: Array, columns: Indices, width: int) -> Array:
     return wide
 
 
+def column_ranges(X: Array) -> Array:
+    """The lowest value of each column, and under it the highest."""
+    columns = X.shape[1]
+    if not X.size:
+        return np.full((2, columns), np.nan)
+
+    def block(part: slice) -> Array:
+        rows = X[part]
+        if rows.flags.c_contiguous and len(rows) % 64 == 0:  # NumPy is slow on short rows.
+            rows = rows.reshape(-1, 64 * columns)
+        return np.array([rows.min(axis=0), rows.max(axis=0)], np.float64).reshape(-1, columns)
+
+    size = len(X) if X.flags.f_contiguous else 64 * (1 + 2048 // columns)
+    ends = np.vstack(map_blocks(block, len(X), size))
+    return np.array([ends.min(axis=0), ends.max(axis=0)])
+
+
 def reciprocal(values: Array) -> Array:
     """One over each value, but zero for zero, which freezes a constant column at zero."""
     return np.divide(1, values, out=np.zeros_like(values), where=values > 0)

@@ -10,8 +10,10 @@ import numpy as np
 from slopewise.api.model import Model
 from slopewise.api.model_file import ModelFile, are_names, is_number
 from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.fast.threads import limit_blas, map_blocks
 from slopewise.engine.inference.reasons import Reason
 from slopewise.engine.inference.uncertainty import LEVELS, Uncertainty
+from slopewise.engine.linalg import column_ranges
 from slopewise.engine.losses import probability
 from slopewise.errors import InputError
 
@@ -70,8 +72,14 @@ class LinearModel(Model):
         return rows if has_all else rows[:, [name in self.coef for name in self.inputs]]
 
     def _sums(self, used: Array) -> Array:
-        sums: Array = used @ np.array([self.coef[name] for name in self._names])
-        return sums + self.intercept
+        coef, sums = np.array([self.coef[name] for name in self._names]), np.empty(len(used))
+
+        def fill(rows: slice) -> None:
+            sums[rows] = used[rows] @ coef + self.intercept
+
+        with limit_blas(used.size):
+            map_blocks(fill, len(used), 1 + (1 << 19) // (1 + len(coef)), fewest=4)
+        return sums
 
     def _on_scale(self, sums: Array) -> Array:
         return sums if self.classes is None else probability(sums)
@@ -79,9 +87,10 @@ class LinearModel(Model):
 
 def far_outside(ranges: Array, names: Sequence[str], rows: Array) -> dict[str, Indices]:
     low, high = ranges + FAR * (ranges - ranges[::-1])
-    is_far = (rows < low) | (rows > high)
-    columns: list[int] = np.flatnonzero(is_far.any(axis=0)).tolist() if is_far.any() else []
-    return {names[column]: is_far[:, column] for column in columns}
+    lowest, highest = column_ranges(rows)
+    doubtful = np.flatnonzero(~((lowest >= low) & (highest <= high)))  # A gap makes them NaN.
+    is_far = {names[j]: (rows[:, j] < low[j]) | (rows[:, j] > high[j]) for j in doubtful}
+    return {name: mask for name, mask in is_far.items() if mask.any()}
 
 
 def uncertainty_fields(found: Uncertainty | Reason | None) -> dict[str, Any]:

@@ -15,6 +15,7 @@ RUN = 256  # So few elements that their sum stays accurate in float32.
 CONVERTED = 1 << 16  # Other types and strides are converted in blocks that stay in the cache.
 HEAD_START = 3 << 17  # The elements that the caller gets through while another thread wakes.
 LARGEST = 1 << 21
+SHARED = 2_500_000  # On fewer, a thread saves little, and costs much if it loses its core.
 
 
 def totals(
@@ -53,7 +54,7 @@ def _total(loop: Loop, dtype: np.dtype[Any], arrays: Sequence[Any], *rest: objec
     if all(array is None or _is_ready(array, dtype) for array in arrays):
         if arrays[0].ndim != 1:
             arrays = [array if array is None else array.reshape(-1) for array in arrays]
-        if size < 3 * HEAD_START:
+        if size < SHARED:
             return float(loop(*arrays, *rest))
         block, convert = min((size + HEAD_START) // 2, LARGEST), False
     else:

@@ -10,10 +10,11 @@ from slopewise.caching import cached
 from slopewise.engine.arrays import Array
 from slopewise.engine.chunks import merged
 from slopewise.engine.data import Data
-from slopewise.engine.fast.threads import limit_blas, map_blocks
+from slopewise.engine.fast.threads import limit_blas
 from slopewise.engine.inference.folds import FOLDS, fold_of, subset
 from slopewise.engine.inference.sample import Sample
 from slopewise.engine.least_squares.summary import Summary, summarize
+from slopewise.engine.linalg import column_ranges
 
 #: A summary for each fold, or None where the fold has no row yet.
 FoldSummaries = tuple[Summary | None, ...]
@@ -33,7 +34,7 @@ class Sketch:
 
     def __add__(self, other: "Sketch") -> "Sketch":
         folds = tuple(map(partial(merged, add), self.folds, other.folds))
-        ranges = _span(np.vstack([self.ranges, other.ranges]))
+        ranges = column_ranges(np.vstack([self.ranges, other.ranges]))
         return Sketch(self.seed, folds, self.sample + other.sample, ranges)
 
     @cached
@@ -64,10 +65,4 @@ def fold_summaries(chunk: Data, seed: int) -> FoldSummaries:
 
 
 def ranges_of(chunk: Data) -> Array:
-    size = chunk.rows if chunk.X.flags.f_contiguous else 4096  # Other layouts are transposed.
-    spans = map_blocks(lambda rows: _span(np.asfortranarray(chunk.X[rows])), chunk.rows, size)
-    return np.column_stack([_span(np.vstack(spans)), _span(chunk.y)])
-
-
-def _span(values: Array) -> Array:
-    return np.array([values.min(axis=0), values.max(axis=0)], np.float64)
+    return np.column_stack([column_ranges(chunk.X), column_ranges(chunk.y[:, None])])
