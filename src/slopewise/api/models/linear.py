@@ -89,7 +89,7 @@ def far_outside(ranges: Array, names: Sequence[str], rows: Array) -> dict[str, I
     low, high = ranges + FAR * (ranges - ranges[::-1])
     lowest, highest = column_ranges(rows)
     doubtful = np.flatnonzero(~((lowest >= low) & (highest <= high)))  # A gap makes them NaN.
-    is_far = {names[j]: (rows[:, j] < low[j]) | (rows[:, j] > high[j]) for j in doubtful}
+    is_far = {names[j]: (rows[:, j] < low[j]) | (rows[:, j] > high[j]) for j in doubtful.tolist()}
     return {name: mask for name, mask in is_far.items() if mask.any()}
 
 

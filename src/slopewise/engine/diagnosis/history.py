@@ -62,8 +62,8 @@ class Steps:
             return None
         shares = self.shares / self.changes[:, None]
         inverses, _, _, spectrum = np.linalg.lstsq(shares, np.ones(steps))
-        miss = np.linalg.norm(shares @ inverses - 1)
-        is_sure = miss < 1e-3 and miss + 1e-12 * spectrum[0] < 0.01 * spectrum[-1]
+        misfit = np.linalg.norm(shares @ inverses - 1)
+        is_sure = misfit < 1e-3 and misfit + 1e-12 * spectrum[0] < 0.01 * spectrum[-1]
         return 1 / inverses if is_sure else None
 
     @property
