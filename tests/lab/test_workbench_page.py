@@ -36,6 +36,17 @@ def outcome(tab):
     return tab.settle().readout("outcome").get_attribute("data-value")
 
 
+def test_an_automatic_choice_is_shown_and_can_be_chosen_again(visit):
+    tab = visit("en/workbench/").settle()
+    shown = "menus => menus.map(menu => menu.selectedOptions[0]?.text)"
+    assert all(tab.page.locator("select").evaluate_all(shown))
+    for index, name in ((3, "nesterov"), (0, None)):
+        control(tab, "optimizer").select_option(index=index)
+        assert outcome(tab) == "converged"
+        assert control(tab, "optimizer").input_value() == (name or "")
+    assert control(tab, "optimizer").evaluate_all(shown) == ["auto: plain"]
+
+
 def test_the_reference_tables_give_the_command_lines_r2(visit, shared):
     tab = visit("en/workbench/")
     targets = {

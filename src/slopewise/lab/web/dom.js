@@ -84,7 +84,8 @@ function realize(node, old, parent) {
 /** @param {any} element @param {string} name @param {any} value */
 function assign(element, name, value) {
   if (name.startsWith("on") || name === "checked") element[name] = value;
-  else if (name === "value") {
+  else if (name === "value" && element.localName !== "option") {
+    // An option is not edited, and without the attribute its value would be its text.
     const isBeingEdited = element === lastUsed && element.getRootNode().activeElement === element;
     if (value != null && !isBeingEdited && element.value !== String(value)) element.value = value;
   } else if (name === "style") {
