@@ -14,12 +14,12 @@ from slopewise.engine.arrays import EPS, Array
 from slopewise.engine.nonlinear import FormulaObjective
 from slopewise.engine.optimizers import Solver
 from slopewise.engine.solvers.gauss_newton import Linearization, TrustRegion
+from slopewise.engine.solvers.newton import SHARPEST
 
 MOST_TRIALS = 1000
 #: A run ends when the next step would lower the loss by less than the first share of it, and would
 #: change no parameter by more than the second.
 LOSS_TOLERANCE, STEP_TOLERANCE = 1e-11, 1e-8
-SHARPEST = 1e-9  # The narrowest smoothing of a corner, as a share of a typical residual.
 
 
 @dataclass(frozen=True)
