@@ -8,7 +8,8 @@ import pytest
 import typer
 
 import slopewise as sw
-from slopewise import cli, words
+from slopewise import words
+from slopewise.cli.app import app_for
 from slopewise.api.inputs import Reading
 from slopewise.lab import scenes
 from slopewise.lab.workbench import open_run
@@ -77,6 +78,6 @@ def test_shared_sentences_name_only_real_options_and_leave_the_spelling_open(lan
     calls = [
         inspect.signature(each).parameters for each in (sw.fit, sw.load_loss, sw.Model.predict)
     ]
-    commands = typer.main.get_command(cli.app_for([])).commands
+    commands = typer.main.get_command(app_for([])).commands
     flags = {each.name for name in ("fit", "spec", "predict") for each in commands[name].params}
     assert {"sep", "root"} <= named <= flags & set(Reading.__annotations__).union(*calls)

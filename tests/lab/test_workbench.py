@@ -21,7 +21,7 @@ from sklearn.metrics import confusion_matrix
 from typer.testing import CliRunner
 
 import slopewise as sw
-from slopewise.cli import app_for
+from slopewise.cli.app import app_for
 from slopewise.engine.data import Data
 from slopewise.explain import repeat
 from slopewise.lab import scenes

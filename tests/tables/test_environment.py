@@ -85,3 +85,8 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 @pytest.mark.parametrize("first", ["", "import slopewise"])
 def test_a_child_does_not_wait_for_threads_that_its_parent_started_in_polars(first):
     assert subprocess.check_output([sys.executable, "-c", FORKED.format(first=first)]) == b"[2.0]\n"
+
+
+def test_every_public_name_is_found_on_first_use():
+    assert {*sw.__all__} <= {name for name in dir(sw) if getattr(sw, name, None)}
+    assert not hasattr(sw, "fitt")

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 import numpy as np
 
-import slopewise.forking  # noqa: F401  It must see any fork, and tables are imported late.
 from slopewise.api.classes import class_codes
 from slopewise.engine.arrays import Array, are_numbers, real_array
 from slopewise.engine.chunked_data import ChunkedData

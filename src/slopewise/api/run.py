@@ -1,13 +1,13 @@
 """The result of `fit`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import asdict
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
+from slopewise import api
 from slopewise.api.files import require_html, save_figure, write_atomically
 from slopewise.api.inputs import Reading, Source
 from slopewise.api.model import Model
@@ -38,9 +38,6 @@ FEW_VALUES = 10  # A target of no more whole numbers than this may well be class
 
 class Run(Result, ABC):
     """A descent, and the model at its last point. The diagnosis is made on first use."""
-
-    #: Opens the workbench on a run. The lab is a layer above this one, so the package supplies it.
-    explorer: ClassVar[Callable[["Run", str], Any]]
 
     names: tuple[str, ...]
     coef: Array
@@ -171,7 +168,7 @@ class Run(Result, ABC):
 
     def explore(self, lang: str = "en") -> Any:
         """Open the workbench on this run, as a notebook's widget. It needs the extra `notebook`."""
-        return self.explorer(lang)
+        return api.explorer(self, lang)
 
     def to_dict(self) -> dict[str, Any]:
         stderr, source = self.stderr, self.source.to_dict()

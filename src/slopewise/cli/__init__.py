@@ -2,100 +2,18 @@
 
 import atexit
 import gc
-import io
+import os
 import sys
-from collections.abc import Callable, Sequence
-from typing import Annotated
-
-import typer
-
-from slopewise.cli import analyze, diagnose, fit, lab, loss, predict, site, spec, watch
-from slopewise.cli import options as o
-from slopewise.cli.bar import delayed_bar
-from slopewise.cli.language import asked_for, chosen, with_help
-from slopewise.cli.refusals import in_terms_of_options
-from slopewise.cli.terminal import printable_lines
-from slopewise.engine import progress
-from slopewise.errors import InputError
-from slopewise.explain.repeat import flag
-from slopewise.words import options_as, say
-
-INTERRUPTED = 130  # The status that Typer gives to Ctrl-C.
-
-COMMANDS: dict[str, Callable[..., None]] = {
-    "fit": fit.fit,
-    "analyze": analyze.analyze,
-    "predict": predict.predict,
-    "loss": loss.loss,
-    "diagnose": diagnose.diagnose,
-    "spec": spec.spec,
-    "lab": lab.lab,
-    "site": site.site,
-    "watch": watch.watch,
-}
 
 
-def app_for(arguments: Sequence[str]) -> typer.Typer:
-    """Building every command takes longer than a small fit, so only a named one is built."""
-    app = typer.Typer(
-        name="slopewise",
-        no_args_is_help=True,
-        add_completion=False,
-        context_settings={"help_option_names": ["--help", "-h"]},
-    )
-    app.callback()(_before_any_command)
-    for name in COMMANDS.keys() & arguments[:1] or COMMANDS:
-        app.command(context_settings=watch.SETTINGS if name == "watch" else None)(COMMANDS[name])
-    return app
-
-
-def _show_version(is_asked: bool) -> None:
-    if is_asked:
-        from importlib.metadata import version
-
-        print("slopewise", version("slopewise"))
-        raise typer.Exit
-
-
-def _before_any_command(
-    context: typer.Context,
-    lang: o.LangIfGiven = None,
-    version: Annotated[bool, typer.Option("--version", callback=_show_version)] = False,
-) -> None:
-    if lang:
-        context.default_map = {str(context.invoked_subcommand): {"lang": lang}}
-
-
-def _write_utf8() -> None:
-    """A Windows code page would lose Chinese and Russian in a pipe or a file."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # Not all terminals have ².
-            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
-
-
-@options_as(flag)
 def main() -> None:
-    """Run the command. Bad input ends it with one message and status 2."""
-    _write_utf8()
+    """Set up the process, which has to come before the imports, and run the command."""
     # What is imported lives to the end, so collecting it would only delay the work and the exit.
-    gc.freeze()
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    is_watching = "watch" in sys.argv[1:4]  # The files are then the script's affair.
-    chosen.set(lang := asked_for(sys.argv[1:]))
-    try:
-        if sys.stdout is None:
-            raise InputError("large.no_output")
-        with progress.watching(delayed_bar):
-            # Only `spec` takes many files. Elsewhere a * is part of a name.
-            with_help(app_for(sys.argv[1:]), lang)(windows_expand_args="spec" in sys.argv[1:4])
-    except InputError as error:
-        print(printable_lines(in_terms_of_options(error).explain(lang)), file=sys.stderr)
-        sys.exit(2)
-    except MemoryError:
-        print(say("tables.no_memory", lang), file=sys.stderr)
-        sys.exit(2)
-    except SystemExit as ended:
-        if ended.code == INTERRUPTED and not is_watching:
-            print(say("large.interrupted", lang), file=sys.stderr)
-        raise
+    if "watch" not in sys.argv[1:4]:  # A user's script keeps its threads.
+        # The engine holds BLAS to one thread, and the others would spin for 0.1 s as they start.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from slopewise.cli.app import run
+
+    run()

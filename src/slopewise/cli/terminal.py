@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from slopewise.api import Run
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.errors import InputError
 from slopewise.explain.explanation import Explanation, printable
@@ -18,6 +17,8 @@ from slopewise.words import number, say, written
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from slopewise.api import Run
 
 COLOURS = {Outcome.CONVERGED: "green", Outcome.UNFINISHED: "yellow", Outcome.DIVERGED: "red"}
 CURVE_WIDTH, CURVE_HEIGHT = 48, 4
@@ -108,7 +109,7 @@ def show_grid(columns: dict[str, list[str]], total: str | None) -> None:
         console().print(f"\n{total}", style="bold")
 
 
-def loss_curve(run: Run, lang: str) -> list[str] | None:
+def loss_curve(run: "Run", lang: str) -> list[str] | None:
     """The loss above its minimum, as bars on a log scale; for a short run, each loss."""
     if len(run.losses) < 2:
         return None

@@ -11,9 +11,6 @@ from slopewise.cli import options as o
 from slopewise.cli.outputs import check_outputs
 from slopewise.watch.result import Watch
 
-#: Everything after the script's name is the script's own.
-SETTINGS = {"allow_interspersed_args": False}
-
 
 def watch(
     script: Annotated[str, Argument(metavar="SCRIPT.py")],
