@@ -2,6 +2,9 @@
 
 A sample runs from a pointer move's own time stamp to the end of the main thread's work on the
 first frame that shows its result. Moves come at 60 Hz, as from a mouse.
+
+That time includes the wait for the screen's next frame, which is anything up to a whole frame, and
+is the same for a page that does nothing. So the time without the wait is given too, as the work.
 """
 
 import math
@@ -27,23 +30,28 @@ DRAGS = [
 # Each call answers the newest move before it was sent, and is drawn as soon as it is parsed.
 STOPWATCH = """() => {
   const samples = (window.samples = []);
-  let moved = 0;
+  let [moved, drawn] = [0, 0];
   addEventListener("pointerrawupdate", (event) => { moved = event.timeStamp; }, true);
+  const anyText = { characterData: true, subtree: true };
+  new MutationObserver(() => { drawn = performance.now(); }).observe(document.body, anyText);
   const send = fetch;
   window.fetch = async (...request) => {
     const cause = moved;
     const reply = await (await send(...request)).json();
     const channel = new MessageChannel();
-    const answered = performance.now() - cause;
-    channel.port1.onmessage = () => samples.push([answered, performance.now() - cause]);
-    requestAnimationFrame(() => channel.port2.postMessage(0));
+    const answered = (drawn = performance.now());
+    channel.port1.onmessage = ({ data: waited }) => {
+      const painted = performance.now() - cause;
+      samples.push([answered - cause, painted - waited, painted]);
+    };
+    requestAnimationFrame(() => channel.port2.postMessage(performance.now() - drawn));
     return { json: () => reply };
   };
 }"""
 
 
 def drag(page: Page, selector: str) -> np.ndarray:
-    """Milliseconds to the reply and to the paint, for each call made while circling a handle."""
+    """Milliseconds to the reply, of work, and to the paint, for each call during a drag."""
     page.locator(selector).hover()
     box = page.locator(selector).bounding_box()
     assert box
@@ -63,19 +71,19 @@ def main() -> None:
     listener = server.listen(0)
     multiprocessing.Process(target=server.serve, args=[listener], daemon=True).start()
     root = f"http://{server.HOST}:{listener.getsockname()[1]}/en/"
-    print(f"{'drag':42} {'kB':>4} {'calls':>6} {'reply p50':>10} {'paint p50':>10} {'p95':>6}")
+    columns = "".join(f"{name + ' p50':>11}{'p95':>6}" for name in ("reply", "work", "paint"))
+    print(f"{'drag':42} {'kB':>4} {'calls':>6}{columns}")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for address, selector in DRAGS:
             page = browser.new_page(viewport={"width": 1366, "height": 768})
             page.goto(root + address, wait_until="networkidle")
             size = sum(page.evaluate("performance.getEntries().map(e => e.transferSize ?? 0)"))
-            replies, paints = drag(page, selector).T
+            samples = drag(page, selector)
             name = f"{address.partition('/')[0]} {selector}"
-            print(
-                f"{name:42} {size / 1000:4.0f} {len(paints):6} {np.median(replies):10.1f}"
-                f" {np.median(paints):10.1f} {np.percentile(paints, 95):6.1f}"
-            )
+            pairs = np.percentile(samples, [50, 95], axis=0).T
+            times = "".join(f"{usual:11.1f}{slow:6.1f}" for usual, slow in pairs)
+            print(f"{name:42} {size / 1000:4.0f} {len(samples):6}{times}")
             page.close()
     print(f"Times are in ms. The goal is a p95 of one frame, {1000 * FRAME:.1f} ms.")
 

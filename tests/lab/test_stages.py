@@ -93,11 +93,8 @@ def test_each_stage_can_be_done_with_its_text_and_plots_in_view(visit, slug, scr
     faults = []
 
     def look(number, stage, task, is_done):
-        """The full figure is taller than a phone, so of that only the first plot has to be seen."""
-        is_whole = tab.page.locator("#lesson").get_attribute("data-layout") == "whole"
-        plots = "#figure .panel:first-child > .plot" if is_whole else "#figure .plot"
-        parts = [f'[data-stage="{number}"]', plots, *[f'[data-asks="{task.key}"]'] * (not is_done)]
-        unseen = tab.page.evaluate(OUT_OF_SIGHT, ", ".join(parts))
+        parts = f'[data-stage="{number}"], [data-asks="{task.key}"], #figure .plot, .stepper'
+        unseen = tab.page.evaluate(OUT_OF_SIGHT, parts)
         faults.extend(f"stage {number}, task {task.id}: {fault}" for fault in unseen)
         if is_done:
             assert tab.page.evaluate("document.documentElement.scrollWidth") <= width
@@ -142,6 +139,8 @@ def test_only_what_the_learner_does_is_progress(visit):
 def test_a_link_shows_a_reply_only_beside_the_figure_that_it_speaks_of(visit):
     tab = visit("en/mse/?stage=3&task=1")
     replies = tab.page.locator(".task .reply:visible")
+    assert replies.count() == 0
+    tab.go("en/mse/?stage=3&task=1&p=1.5,2,2.5")
     assert replies.count() == 0
     tab.go("en/mse/?stage=3&task=1&p=1.5,2,1")
     assert replies.count() == 1

@@ -36,7 +36,7 @@ class Stage:
     title: str
     text: str
     tasks: list[Task]
-    #: The parts of the figure that it starts with. `all` is the full figure.
+    #: The parts of the figure that it starts with.
     show: list[str]
     state: dict[str, Any] = field(default_factory=dict)
     #: The fields that come in from the stage before, and that Reset leaves alone.

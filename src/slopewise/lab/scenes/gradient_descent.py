@@ -12,13 +12,14 @@ from slopewise.lab.runs import RUNAWAY, Numbers, Walk, gradient, line_landscape,
 from slopewise.lab.scenes import Json
 from slopewise.lab.scenes._descent import by_hand, loop, trials
 from slopewise.lab.scenes._descent.line import LARGEST, RATE, START, X, Y, fitting, slicing
-from slopewise.lab.scenes._descent.trials import MOST_KEPT, drawn
+from slopewise.lab.scenes._descent.trials import MOST_KEPT, drawn, kept
 from slopewise.lab.translator import Translator
 
 RATES = 1e-9, 100
 NEAREST = 0.01  # The least distance between the two x.
 HORIZONS = 20, 50, 100, 200, 500, 1000  # How far ahead a run is shown.
 MOST_STEPS = HORIZONS[-1]
+QUICK = 50  # The steps within which a task asks for convergence.
 STAGES = {
     "fitting": fitting,
     "slicing": slicing,
@@ -44,7 +45,6 @@ def scene(fields: Fields, lang: str) -> Json:
         raise FieldError("lab_gradient_descent.same_x", "x", nearest=NEAREST)
 
     land = line_landscape(x, y, start)
-    kept = [Walk.on(land, r, int(n)).tamed() for r, n in zip(kept_rates, kept_steps, strict=True)]
     reach = next((n for n in HORIZONS if n >= max([step, *kept_steps])), MOST_STEPS)
     ahead = Walk.on(land, lr, reach + 1)
     last = min(ahead.tamed().trace.steps, MOST_STEPS)
@@ -56,11 +56,20 @@ def scene(fields: Fields, lang: str) -> Json:
     # The plots reach from the start to where a step at the limit lands, whatever the rate.
     ends = Walk.on(land, rates["limit"], 1).trace.path
     swing = np.ravel([predict(land, end) for end in ends])
-    (w, b), outcome = now.params, tell.outcome(_outcome(now))
+    # A run that began at the optimum and is still there has converged, whatever its rate.
+    is_idle = np.allclose(now.trace.path, land.optimum.params, rtol=1e-9, atol=1e-12)
+    fate = Outcome.CONVERGED if is_idle else _outcome(now)
+    (w, b), outcome, has_arrived = now.params, tell.outcome(fate), fate is Outcome.CONVERGED
+    is_done = {
+        "quick": has_arrived and not is_idle and 0 < step <= QUICK,
+        "rise": fate == "diverged",
+    }
     line = f"Line{{ .w = {arguments.spelt(w)}, .b = {arguments.spelt(b)} }}"
     return {
         "run": drawn(ahead.until(min(reach, last)), is_log),
-        "kept": [drawn(walk, is_log) for walk in kept],
+        "kept": [
+            kept(land, r, int(n), is_log) for r, n in zip(kept_rates, kept_steps, strict=True)
+        ],
         "horizon": reach,
         "next": then.params.tolist(),
         "predictions": predict(land, now.params).tolist(),
@@ -70,14 +79,14 @@ def scene(fields: Fields, lang: str) -> Json:
         "contours": contours.of_bowl(land, now.excess[0], now.excess[-1]),
         "mirror": ends[1].tolist(),
         "marks": rates,
-        "pace": tell("at_optimum") if _is_at_optimum(now) else pace.describe(land, lr, lang),
+        "pace": tell("at_optimum") if is_idle else pace.describe(land, lr, lang),
         "update": _update(now, then, x, y),
-        "aimCaption": _aim(now, then, tell),
-        "lossCaption": _change(now, then, tell),
+        "aimCaption": tell("aim.arrived") if has_arrived else _aim(now, then, tell),
+        "lossCaption": tell("change.arrived") if has_arrived else _change(now, then, tell),
         "mostKept": MOST_KEPT,
         "isLast": step == last,
-        "isSettled": outcome["id"] == "converged" or now.loss > 1e4 * max(ahead.until(0).loss, 1),
-        "tasks": _tasks(now, tell),
+        "isSettled": has_arrived or now.loss > 1e4 * max(ahead.until(0).loss, 1),
+        "tasks": tell.tasks(is_done, lr=lr, steps=step, limit=land.lr_limit),
         "player": arguments.link("line_step", "step", line=line, xs=x, ys=y, rate=lr),
         "announcement": tell(
             "announcement", step=step, w=w, b=b, loss=now.loss, outcome=outcome["text"]
@@ -85,15 +94,8 @@ def scene(fields: Fields, lang: str) -> Json:
     }
 
 
-def _is_at_optimum(now: Walk) -> bool:
-    """Whether the run began at the optimum and is still there, whatever its rate."""
-    return bool(np.allclose(now.trace.path, now.land.optimum.params, rtol=1e-9, atol=1e-12))
-
-
 def _outcome(now: Walk) -> Outcome:
     """What the run has done so far. A rate above the limit has not diverged until it shows."""
-    if _is_at_optimum(now):
-        return Outcome.CONVERGED
     is_foreseen = now.outcome is Outcome.DIVERGED and now.loss <= now.trace.losses[0]
     return Outcome.UNFINISHED if is_foreseen else now.outcome
 
@@ -134,15 +136,13 @@ def _update(now: Walk, then: Walk, x: Numbers, y: Numbers) -> Json:
 def _aim(now: Walk, then: Walk, tell: Translator) -> str:
     """How far the next step points from the optimum."""
     move, way = (complex(*(end - now.params)) for end in (then.params, now.land.optimum.params))
-    if _outcome(now) == "converged" or not (move and way):
+    if not (move and way):
         return tell("aim.arrived")
     return tell("aim.off", angle=round(abs(math.degrees(np.angle(move / way))), 1))
 
 
 def _change(now: Walk, then: Walk, tell: Translator) -> str:
     """What the next step does to the loss."""
-    if _outcome(now) == "converged":
-        return tell("change.arrived")
     if then.loss >= RUNAWAY:
         return tell("change.ended")
     if math.isclose(then.loss, now.loss, rel_tol=1e-4, abs_tol=1e-20):
@@ -150,13 +150,3 @@ def _change(now: Walk, then: Walk, tell: Translator) -> str:
     is_doomed = now.lr > pace.marks(now.land)["limit"]
     key = "rises" if then.loss > now.loss else "doomed" if is_doomed else "falls"
     return tell(f"change.{key}", before=now.loss, after=then.loss)
-
-
-def _tasks(now: Walk, tell: Translator) -> list[Json]:
-    has_travelled = now.trace.steps > 0 and not _is_at_optimum(now)
-    is_done = {
-        "quick": has_travelled and _outcome(now) == "converged" and now.trace.steps <= 50,
-        "rise": _outcome(now) == "diverged",
-    }
-    values = {"lr": now.lr, "steps": now.trace.steps, "limit": now.land.lr_limit}
-    return tell.tasks(is_done, **values)

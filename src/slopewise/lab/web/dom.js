@@ -47,16 +47,17 @@ export function typeset(text) {
 
 /** Make `nodes` the children of `parent`. @param {Element} parent @param {Node[]} nodes */
 export function patch(parent, nodes) {
-  nodes.forEach((node, index) => {
-    const old = parent.childNodes[index];
+  let old = parent.firstChild;
+  for (const node of nodes) {
     const fresh = realize(node, old, parent);
     if (!old) parent.append(fresh);
     else if (fresh !== old) old.replaceWith(fresh);
-  });
-  while (parent.childNodes.length > nodes.length) parent.lastChild?.remove();
+    old = fresh.nextSibling;
+  }
+  while (old?.parentNode === parent) parent.lastChild?.remove();
 }
 
-/** @param {Node} node @param {ChildNode | undefined} old @param {Element} parent */
+/** @param {Node} node @param {ChildNode | null} old @param {Element} parent */
 function realize(node, old, parent) {
   if (node instanceof Element) return node;
   if (!Array.isArray(node)) {

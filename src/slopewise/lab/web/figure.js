@@ -76,8 +76,8 @@ export class Figure {
     watchEditing(root);
     root.classList.add("slopewise", "mounted");
     this.redraw();
-    if (Object.keys(options.state ?? {}).length) this.#follow(options.state ?? {});
-    else options.onState?.(this);
+    /** Settles once the state that it was opened with is drawn. */
+    this.opened = this.#follow(options.state ?? {});
   }
 
   /** Whether to draw a part. The full figure has them all. @param {string} part */
@@ -91,9 +91,14 @@ export class Figure {
     return this.#options.stage?.shows(part) ?? false;
   }
 
-  /** Whether the scene does a task, and the learner brought that about. @param {string} id */
+  /** Whether the scene does a task. @param {string} id */
+  reaches(id) {
+    return reached(this.scene).includes(id);
+  }
+
+  /** Whether it does, and the learner brought that about. @param {string} id */
   hasEarned(id) {
-    return !this.#isGiving && reached(this.scene).includes(id) && !this.#given.has(id);
+    return !this.#isGiving && this.reaches(id) && !this.#given.has(id);
   }
 
   /** Go back to the start of the stage, or else of the figure. */
@@ -120,8 +125,8 @@ export class Figure {
     if (!this.isMounted) return;
     this.state = { ...this.state, ...changes };
     this.#waiting = { ...this.#waiting, ...changes };
-    this.#options.onState?.(this);
     this.#calling ??= this.#catchUp();
+    this.#options.onState?.(this);
     return this.#calling;
   }
 
@@ -184,6 +189,7 @@ export class Figure {
 
   /** @param {State} link */
   async #follow(link) {
+    if (!Object.keys(link).length) return this.#options.onState?.(this);
     const done = this.give(link);
     const asked = this.state;
     await done;

@@ -43,18 +43,20 @@ export function placeLabels(labels, marks, frame) {
     /** @param {number} gap */
     const bestAt = (gap) =>
       spots
-        .flatMap((at) =>
-          ways.map(([dx, dy], rank) => {
+        .flatMap((at) => {
+          const around = [boxAround(at, 2 * (gap + width), 2 * (gap + HEIGHT))];
+          const near = marks.filter((mark) => overlap(mark, around));
+          return ways.map(([dx, dy], rank) => {
             const reach = dx && dy ? gap * 0.7 : gap;
             const x = at[0] + dx * (reach + width / 2);
             const y = at[1] + dy * (reach + HEIGHT / 2);
             const box = boxAround([x, y], width, HEIGHT);
             const outside = width * HEIGHT - overlap(box, [frame]);
-            const clash = 20 * (outside + overlap(box, placed)) + 2 * overlap(box, marks);
+            const clash = 20 * (outside + overlap(box, placed)) + 2 * overlap(box, near);
             const cost = clash + (rank && OTHER_SIDE) + (gap - gaps[0]) / 4;
             return { x, y, dx, box, cost, lead: gap > gaps[0] && leadLine(at, dx, dy, reach) };
-          }),
-        )
+          });
+        })
         .reduce(cheaper);
     let best = bestAt(gaps[0]);
     for (const gap of gaps.slice(1)) if (best.cost > OTHER_SIDE) best = cheaper(best, bestAt(gap));

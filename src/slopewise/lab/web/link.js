@@ -9,6 +9,8 @@ let query = new URLSearchParams(location.search);
 let timer = 0;
 let inARow = 0;
 
+addEventListener("click", write, true); // A link may be followed before the pause is over.
+
 /** The part of the address that belongs to a figure with these defaults. @param {State} defaults */
 export function readLink(defaults) {
   const entries = [...new URLSearchParams(location.search)];
@@ -28,9 +30,6 @@ export function writeLink(state, defaults) {
     if (name[0] === "_" || String(value) === String(defaults[name])) query.delete(name);
     else query.set(name, value);
   }
-  for (const link of document.querySelectorAll("a")) {
-    if ("keepsState" in link.dataset) link.search = search();
-  }
   if (++inARow <= MOST_IN_A_ROW) write();
   clearTimeout(timer);
   addEventListener("beforeunload", write); // Or Back would return to an older state.
@@ -41,11 +40,11 @@ export function writeLink(state, defaults) {
   }, PAUSE);
 }
 
-function search() {
-  return String(query).replaceAll("%2C", ",");
-}
-
 function write() {
-  const address = Object.assign(new URL(location.href), { search: search() });
+  const search = String(query).replaceAll("%2C", ",");
+  for (const link of document.querySelectorAll("a")) {
+    if ("keepsState" in link.dataset) link.search = search;
+  }
+  const address = Object.assign(new URL(location.href), { search });
   if (address.href !== location.href) history.replaceState(history.state, "", address);
 }

@@ -21,6 +21,7 @@ import { clamp } from "./scales.js";
  */
 
 const FAR = 1e5; // Pixels. Browsers misdraw shapes that reach much further.
+const NARROW = 160; // Pixels.
 
 export class Pen {
   /** @type {Node[]} */ marks = [];
@@ -38,6 +39,11 @@ export class Pen {
   place([x, y]) {
     const [left, top] = [this.x.place(x), this.y.place(y)];
     return [clamp(left, [-FAR, FAR]), clamp(top, [-FAR, FAR])];
+  }
+
+  /** Whether there is room for only a few labels, as in half of a phone's width. */
+  get isNarrow() {
+    return this.x.pixels[1] - this.x.pixels[0] < NARROW;
   }
 
   /** @param {Point} point */

@@ -46,10 +46,23 @@ export class Stages {
     const { tasks, first } = this.#stageAt(index);
     const linked = readLink(first.state ?? {});
     const behind = tasks.slice(0, Math.max(Number(query.get("task")) || 0, 0));
-    // A link that leaves the figure untouched cannot show a task done by hand, so that is asked.
-    if (!Object.keys(linked).length && behind.at(-1)?.isQuestion === false) behind.pop();
     this.#open(index, { ...changesOf(behind), ...linked }, behind.length);
     if (query.has("stage")) this.#bringIntoView();
+    this.#checkLink(/** @type {Figure} */ (this.#figure));
+  }
+
+  /** A link may pass a task that neither its figure nor this learner has done. That is asked.
+   * @param {Figure} figure */
+  async #checkLink(figure) {
+    const last = this.#behind.at(-1);
+    await figure.opened;
+    if (!last || last.isQuestion || last !== this.#behind.at(-1)) return;
+    if (figure.reaches(last.id) || this.lesson.isDone(last.id)) return;
+    this.#passed--;
+    this.#showText();
+    this.#foldAfterword();
+    this.#writeLink(figure);
+    figure.redraw();
   }
 
   /** @param {string} name */
@@ -188,8 +201,7 @@ export class Stages {
 
   #showText() {
     const [index, { tasks }, { isDone }] = [this.#index, this.#stage, this.lesson];
-    const layout = this.declared[index] ? (this.#shows("all") ? "whole" : "part") : "alone";
-    all("#lesson")[0]?.setAttribute("data-layout", layout);
+    all("#lesson")[0]?.setAttribute("data-layout", this.declared[index] ? "part" : "alone");
     for (const kind of ["[data-stage]", "[data-tasks]"]) {
       for (const [i, section] of all(kind).entries()) section.hidden = i !== index;
     }

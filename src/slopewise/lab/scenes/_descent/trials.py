@@ -1,5 +1,8 @@
 """Short runs at rates that the learner chooses, which close in on the limit from both sides."""
 
+from functools import lru_cache
+
+from slopewise.api import Landscape
 from slopewise.lab import pace
 from slopewise.lab.fields import Fields
 from slopewise.lab.runs import Walk
@@ -32,13 +35,19 @@ def scene(fields: Fields, tell: Translator) -> Json:
     reached = {task: is_over and lr == rate for task, rate in ASKED.items()}
     return pictured(run.params.tolist()) | {
         "run": drawn(run),
-        "kept": [drawn(Walk.on(land, rate, STEPS)) for rate in earlier],
+        "kept": [kept(land, rate, STEPS) for rate in earlier],
         "horizon": STEPS,
         "marks": {"limit": marks["limit"]},
         "bracket": tell("bracket", safe=safe, unsafe=unsafe) if safe and unsafe else "",
         "isLast": is_over,
         "reached": reached | {"bracket": is_over and is_narrow},
     }
+
+
+@lru_cache(maxsize=4 * MOST_KEPT)
+def kept(land: Landscape, lr: float, steps: int, is_log: bool = False) -> Json:
+    """An earlier run, which stays as it is while the rate is dragged."""
+    return drawn(Walk.on(land, lr, steps).tamed(), is_log)
 
 
 def drawn(walk: Walk, is_log: bool = False) -> Json:

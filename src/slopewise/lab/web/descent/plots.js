@@ -84,7 +84,7 @@ export class Plots {
   /** Earlier runs, then this one: faint where it has yet to go, if that is shown.
    * @param {Pen} pen @param {{run: Trace, kept: Trace[]}} scene @param {number} step
    * @param {(trace: Trace) => Point[]} pointsOf */
-  runs(pen, { run, kept }, step, pointsOf) {
+  runs(pen, { run, kept }, step, pointsOf, areNamed = kept.length > 0) {
     const { figure } = this;
     const all = pointsOf(run);
     const isBelowAxis = pen.y.isLog && all[step][1] < pen.y.values[0];
@@ -95,12 +95,12 @@ export class Plots {
     kept.forEach((trace, i) => {
       const points = pen.untilExit(pointsOf(trace));
       drawRun(pen, points, `kept${i}`, 2);
-      pen.labelAlong(points.slice(1), `η = ${format(trace.lr)}`, `kept${i} strong`);
+      if (areNamed) pen.labelAlong(points.slice(1), `η = ${format(trace.lr)}`, `kept${i} strong`);
     });
     const points = pen.untilExit(figure.shows("future") ? all : all.slice(0, step + 1));
     drawRun(pen, points.slice(step), "accent ahead", 2);
     drawRun(pen, points.slice(0, step + 1), "accent bold");
-    if (kept.length) pen.labelAlong(points.slice(1), `η = ${format(run.lr)}`, "accent strong");
+    if (areNamed) pen.labelAlong(points.slice(1), `η = ${format(run.lr)}`, "accent strong");
     pen.dots([all[step]], "accent now", 5);
   }
 

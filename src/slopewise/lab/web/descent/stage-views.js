@@ -137,7 +137,9 @@ function fitting(figure) {
         move: (to) => figure.set({ line: to }),
         ...holding,
       });
-      for (const { at, loss } of dots.slice(-8).reverse()) pen.label(at, format(loss, 3), "miss");
+      for (const { at, loss } of dots.slice(pen.isNarrow ? -3 : -8).reverse()) {
+        pen.label(at, format(loss, 3), "miss", "right", 7);
+      }
     });
   }
 
@@ -267,7 +269,8 @@ function trials(figure) {
       !figure.shows("curve") && linePanel(plots, scene),
       plots.map(MAP, (pen) => {
         drawContours(pen, scene.contours);
-        plots.runs(pen, scene, step, (trace) => trace.path);
+        // Paths tangle on a narrow map, and the curves beside it name the same colours.
+        plots.runs(pen, scene, step, (trace) => trace.path, scene.kept.length > 0 && !pen.isNarrow);
       }),
       figure.shows("curve") && plots.curve(scene, step, false),
     ),

@@ -78,7 +78,10 @@ export default function view(figure) {
       const isClose = Math.abs((p - t[i]) * pen.y.unit) < 8;
       const name = figure.stageShows("values") ? format(p) : words.prediction_mark;
       pen.label([i, p], name, "accent", isAbove ? "above" : "below", 14);
-      pen.label([i, t[i]], words.target_mark, "", isAbove ? "below" : "above", isClose ? 14 : 5);
+      const isCrossed = figure.shows("arrows") && Math.abs(downhill[i]) > Math.abs(p - t[i]);
+      if (isCrossed) pen.label([i + tick, t[i]], words.target_mark, "", "right", 4);
+      else
+        pen.label([i, t[i]], words.target_mark, "", isAbove ? "below" : "above", isClose ? 14 : 5);
       if (isClose || !(hasSquare || hasResidual)) return;
       const e = format(residuals[i]);
       const side = pen.x.unit <= 120 ? "e" : residuals[i] < 0 ? `(${e})` : e;
