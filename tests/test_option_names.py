@@ -9,8 +9,8 @@ import typer
 
 import slopewise as sw
 from slopewise import words
-from slopewise.cli.app import app_for
 from slopewise.api.inputs import Reading
+from slopewise.cli.app import app_for
 from slopewise.lab import scenes
 from slopewise.lab.workbench import open_run
 

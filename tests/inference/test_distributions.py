@@ -3,7 +3,7 @@ import math
 import pytest
 from scipy import stats
 
-from slopewise.engine.inference.distributions import f_tail, t_quantile, t_tail
+from slopewise.engine.inference.distributions import t_quantile, t_tail
 
 DOFS = [1, 2, 3, 7, 30, 500, 9_999, 10_000, 10**6, 10**9, math.inf]
 
@@ -18,9 +18,3 @@ def test_quantiles_agree_with_scipy(p, dof):
 @pytest.mark.parametrize("t", [0, 0.1, -1, 2.5, 9, math.inf])
 def test_tails_agree_with_scipy(t, dof):
     assert t_tail(t, dof) == pytest.approx(2 * stats.t.sf(abs(t), dof), rel=1e-7)
-
-
-@pytest.mark.parametrize("dofs", [(2, 3), (20, 5), (5, 3000), (400, 10**7)])
-@pytest.mark.parametrize("f", [0.01, 0.9, 1.1, 4])
-def test_f_agrees_with_scipy(f, dofs):
-    assert f_tail(f, *dofs) == pytest.approx(stats.f.sf(f, *dofs), rel=1e-6)

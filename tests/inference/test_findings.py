@@ -101,7 +101,7 @@ def test_pure_noise_is_caught_once_there_are_rows_enough(loss, fewest):
 def test_on_fewer_it_is_caught_or_left_undecided_but_seldom_passed():
     random = np.random.default_rng(0)
     runs = [sw.fit(*pure_noise(random, 15)) for _ in range(80)]
-    unsure = ["I cannot tell whether the model is better" in run.explain() for run in runs]
+    unsure = ["Slopewise cannot tell whether the model is better" in run.explain() for run in runs]
     caught = ["no_better_than_constant" in [each.code for each in run.findings] for run in runs]
     assert any(unsure)
     assert np.mean(np.not_equal(unsure, caught)) >= 0.9

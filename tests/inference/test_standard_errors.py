@@ -119,7 +119,7 @@ def test_intervals_cover_the_truth_19_times_in_20(loss, rows, options):
         ({"lr": 0.01, "steps": 3}, "converged"),
         ({"loss": "mae"}, "have them"),
         ({"loss": "huber", "delta": 0.01}, "Huber's δ"),
-        ({"repeat": True}, "repeats others"),
+        ({"repeat": True}, "do not determine every parameter"),
         ({"rows": 4}, "rows"),
     ],
 )

@@ -23,7 +23,6 @@ from slopewise.api.options import (
 )
 from slopewise.api.result import ConvergenceWarning
 from slopewise.api.run import Run
-from slopewise.api.softmax import SoftmaxRun
 from slopewise.api.trust import chosen_penalty, read_test
 from slopewise.engine.data import Data, check_sizes
 from slopewise.engine.descent import Scale
@@ -31,8 +30,9 @@ from slopewise.engine.diagnosis.rates import RateAnalysis
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.fast.threads import limit_blas
 from slopewise.engine.losses import Loss, logistic, mse
+from slopewise.engine.models.cross_entropy import Softmax
 from slopewise.engine.models.linear import LinearProblem
-from slopewise.engine.models.softmax import Softmax, SoftmaxProblem
+from slopewise.engine.models.softmax import SoftmaxProblem
 from slopewise.engine.optimizers import GradientDescent, Optimizer
 from slopewise.engine.reduction import check_classes
 from slopewise.engine.schedules import Schedule
@@ -85,9 +85,9 @@ def fit(
         test = None if test is None else read_test(source, test, reading)
         run = run_on(source, loss, method, intercept, ridge, start, call, test)
     else:  # Formulas are imported late, because that takes longer than a small linear fit.
+        from slopewise.api.formula_problem import read_problem
         from slopewise.api.formula_run import FormulaRun
-        from slopewise.api.formulas import read_problem
-        from slopewise.engine.solvers.levenberg_marquardt import LevenbergMarquardt
+        from slopewise.engine.nonlinear.levenberg_marquardt import LevenbergMarquardt
 
         method = Method(*steering, solver=LevenbergMarquardt())
         problem = read_problem(X, y, named, asked, reading)
@@ -114,8 +114,7 @@ def run_on(
         source = replace(source, data=source.data.in_memory)
     with limit_blas(source.data.size):
         problem = _problem(source, loss, intercept, penalty, start, method.seed)
-        kind = SoftmaxRun if isinstance(problem, SoftmaxProblem) else LinearRun
-        return kind(source, problem, method.descend(problem), call, test)
+        return LinearRun(source, problem, method.descend(problem), call, test)
 
 
 def analyze(
@@ -146,8 +145,8 @@ def analyze(
     named, ridge = _named_loss(loss, delta), penalty_from(l2, penalty)
     optimizer, scale = optimizer_from(optimizer), scale_from(scale)
     if formula is not None:
+        from slopewise.api.formula_problem import read_problem
         from slopewise.api.formula_run import FormulaLandscape
-        from slopewise.api.formulas import read_problem
 
         curve = read_problem(X, y, named, asked, reading)
         return FormulaLandscape(curve, curve.best_fit(seed=0), optimizer)

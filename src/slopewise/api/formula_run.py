@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from slopewise.api.formulas import FormulaProblem
+from slopewise.api.formula_problem import FormulaProblem
 from slopewise.api.inputs import Source
 from slopewise.api.landscape import Landscape
 from slopewise.api.models.formula import FormulaModel
@@ -13,13 +13,13 @@ from slopewise.api.options import Call, Method
 from slopewise.api.run import Run, by_name
 from slopewise.caching import cached
 from slopewise.engine.diagnosis.finding import Finding
-from slopewise.engine.diagnosis.formula import BestFit, FormulaEvidence, LocalRates
 from slopewise.engine.diagnosis.verdict import Outcome
-from slopewise.engine.inference import formula as inference
-from slopewise.engine.inference.assessment import HeldOut
 from slopewise.engine.inference.reasons import Reason
-from slopewise.engine.inference.scoring import Scores
+from slopewise.engine.inference.scoring import HeldOut, Scores
 from slopewise.engine.inference.uncertainty import Uncertainty
+from slopewise.engine.nonlinear import assessment
+from slopewise.engine.nonlinear.best_fit import BestFit
+from slopewise.engine.nonlinear.evidence import FormulaEvidence, LocalRates
 from slopewise.engine.optimizers import GradientDescent, Optimizer, Solver
 from slopewise.explain import formulas
 from slopewise.explain.explanation import Explanation
@@ -55,7 +55,7 @@ class FormulaRun(Run):
     @cached
     def findings(self) -> list[Finding]:
         held_out = self._held_out if self.outcome is Outcome.CONVERGED else None
-        found = inference.no_better_than_constant(self.objective, self.params, held_out)
+        found = assessment.no_better_than_constant(self.objective, self.params, held_out)
         return [*self.diagnosis, *found]
 
     @property
@@ -75,8 +75,7 @@ class FormulaRun(Run):
 
     @cached
     def _scores(self) -> Scores:
-        scores = inference.scores(self.objective, inference.tally(self.objective, self.params))
-        return {name: value for name, value in scores.items() if name != "loss"}
+        return assessment.scores(self.objective, self.params)
 
     @cached
     def _uncertainty(self) -> Uncertainty | Reason:
@@ -84,15 +83,15 @@ class FormulaRun(Run):
             return Reason.COLLINEAR
         if self.outcome is not Outcome.CONVERGED:
             return Reason.NOT_CONVERGED
-        return inference.uncertainty(self.objective, self.params, self.source.data.in_memory.mass)
+        return assessment.uncertainty(self.objective, self.params, self.source.data.in_memory.mass)
 
     @cached
     def _held_out(self) -> HeldOut | Reason:
         if self._test_objective and self.outcome is not Outcome.DIVERGED:
-            return inference.tested(self._test_objective, self.params)
+            return assessment.tested(self._test_objective, self.params)
         if self.outcome is not Outcome.CONVERGED:
             return Reason.NOT_CONVERGED
-        return inference.cross_validated(self.objective, self.params, self._seed)
+        return assessment.cross_validated(self.objective, self.params, self._seed)
 
     def _standing_findings(self) -> list[Finding]:
         best = self.evidence.best
@@ -102,11 +101,11 @@ class FormulaRun(Run):
         return {"formula": self.formula, "coef": by_name(self.names, self.coef), "intercept": None}
 
     def _picture(self, lang: str) -> "Picture":
-        from slopewise.explain import model_plots
+        from slopewise.explain import plots, run_plots
 
-        return model_plots.of_formula(
-            self.evidence, self.outcome, self.problem.equation, self.source.data.in_memory, lang
-        )
+        classes = (self.source.classes or (0, 1)) if self.objective.loss.classifies else None
+        model = self.problem.equation, self.source.data.in_memory, classes
+        return run_plots.of_formula(self.evidence, self.outcome, *model, plots.drawable(lang))
 
     @np.errstate(all="ignore")
     def _explanation(self, lang: str) -> Explanation:

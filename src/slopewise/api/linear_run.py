@@ -6,6 +6,7 @@ from slopewise.api.inputs import Source
 from slopewise.api.landscape import Landscape
 from slopewise.api.model import Model
 from slopewise.api.models.linear import LinearModel
+from slopewise.api.models.softmax import SoftmaxModel
 from slopewise.api.options import Call
 from slopewise.api.run import Run, by_name
 from slopewise.api.trust import Trust
@@ -17,12 +18,12 @@ from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.diagnosis.linear import LinearEvidence
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.fast.threads import limit_blas
-from slopewise.engine.inference.assessment import HeldOut
 from slopewise.engine.inference.checks import Checks
 from slopewise.engine.inference.reasons import Reason
+from slopewise.engine.inference.scoring import HeldOut
 from slopewise.engine.inference.uncertainty import Uncertainty
 from slopewise.engine.models.linear import LinearProblem
-from slopewise.engine.models.scores import scores
+from slopewise.engine.models.softmax import SoftmaxProblem
 from slopewise.explain import linear
 from slopewise.explain.explanation import Explanation
 from slopewise.explain.model import ModelFacts
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 
 
 class LinearRun(Run):
-    """A row of `path` is (*coef, intercept)."""
+    """A row of `path` is (*coef, intercept). With softmax, there is such a row for each class."""
 
     problem: LinearProblem
 
@@ -47,6 +48,8 @@ class LinearRun(Run):
         super().__init__(source, trace, call, test)
         self.problem, self.names = problem, source.data.names
         self.coef, self.intercept = problem.parts(self.params)
+        if isinstance(problem, SoftmaxProblem):
+            self.path = trace.path.reshape(len(self.losses), len(problem.classes), -1)
         self.l2, self.penalty = problem.l2, "standard" if problem.standard_penalty else "raw"
         if not isinstance(source.data, Data):  # A file or a cluster may be gone by then.
             _ = self.diagnosis, self._scores, self.landscape.lr_limit
@@ -94,13 +97,15 @@ class LinearRun(Run):
         return self._model(self.trust.assessment.ranges if is_at_hand else None, None)
 
     def _model(self, ranges: Array | None, uncertainty: Uncertainty | Reason | None) -> Model:
+        if isinstance(self.problem, SoftmaxProblem):
+            return SoftmaxModel(self.names, self.coef, self.intercept, ranges, **self._model_fields)
         coef = by_name(self.names, self.coef)
         return LinearModel(coef, self.intercept, ranges, uncertainty, **self._model_fields)
 
     @cached
     def _scores(self) -> dict[str, float | None]:
         with limit_blas(self.source.data.size):
-            return scores(self.problem, self.params)
+            return self.trust.assessment.scores(self.params)
 
     @property
     def _uncertainty(self) -> Uncertainty | Reason:
@@ -123,11 +128,12 @@ class LinearRun(Run):
         return self.problem.by_name(self.params)
 
     def _picture(self, lang: str) -> "Picture":
-        from slopewise.explain import plots
+        from slopewise.explain import plots, run_plots
 
-        run = self.landscape.rates, self.trace, self.outcome
-        title = self._explanation(plots.drawable(lang)).headline
-        return plots.of_run(*run, self.intervals(), self.source.target, title, lang)
+        lang, source = plots.drawable(lang), self.source
+        title = self._explanation(lang).headline
+        run = self.evidence, self.outcome, self.intervals()
+        return run_plots.of_linear(*run, source.target, source.classes, title, lang)
 
     def _explanation(self, lang: str) -> Explanation:
         is_converged, source = self.outcome is Outcome.CONVERGED, self.source

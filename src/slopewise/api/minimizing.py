@@ -99,11 +99,10 @@ class Descent(Result):
 
     def plot(self, path: str | PathLike[str] | None = None, lang: str = "en") -> "Picture":
         """Draw the loss curve and the path on the contours, and save it if given a path."""
-        from slopewise.explain import plots
+        from slopewise.explain import plots, run_plots
 
-        function = self.evidence.objective.value_and_grad
-        figure = plots.of_descent(function, self.trace, self.outcome, known_language(lang))
-        return save_figure(figure, path)
+        lang = plots.drawable(known_language(lang))
+        return save_figure(run_plots.of_function(self.evidence, self.outcome, lang), path)
 
     def _explanation(self, lang: str) -> Explanation:
         if self._has_changed:

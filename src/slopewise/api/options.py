@@ -12,8 +12,8 @@ from slopewise.engine.descent import Plan, Scale, Trace
 from slopewise.engine.diagnosis import automatic
 from slopewise.engine.diagnosis.finding import Finding
 from slopewise.engine.losses import LOSSES, Huber, Loss
+from slopewise.engine.models.cross_entropy import Softmax
 from slopewise.engine.models.linear import LinearProblem
-from slopewise.engine.models.softmax import Softmax
 from slopewise.engine.optimizers import OPTIMIZERS, GradientDescent, Optimizer, Solver
 from slopewise.engine.schedules import SCHEDULES, Schedule
 from slopewise.engine.solvers.newton import Newton

@@ -22,10 +22,9 @@ from slopewise.engine.diagnosis.evidence import Evidence
 from slopewise.engine.diagnosis.finding import Finding
 from slopewise.engine.diagnosis.verdict import Outcome, judge
 from slopewise.engine.fast.threads import limit_blas
-from slopewise.engine.inference.assessment import HeldOut
 from slopewise.engine.inference.folds import fold_of
 from slopewise.engine.inference.reasons import Reason
-from slopewise.engine.inference.scoring import Scores
+from slopewise.engine.inference.scoring import HeldOut, Scores
 from slopewise.engine.inference.uncertainty import Uncertainty
 from slopewise.errors import InputError
 from slopewise.words import say

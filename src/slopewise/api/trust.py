@@ -11,14 +11,13 @@ from slopewise.engine.arrays import Array
 from slopewise.engine.data import Data, as_columns
 from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.fast.threads import limit_blas
-from slopewise.engine.inference.assessment import Assessment, HeldOut
+from slopewise.engine.inference.assessment import Assessment
 from slopewise.engine.inference.checks import Checks, check
 from slopewise.engine.inference.reasons import Reason
-from slopewise.engine.inference.softmax import SoftmaxAssessment
+from slopewise.engine.inference.scoring import HeldOut
 from slopewise.engine.inference.uncertainty import Uncertainty
 from slopewise.engine.least_squares.summary import summarize
 from slopewise.engine.models.linear import LinearProblem
-from slopewise.engine.models.softmax import SoftmaxProblem
 from slopewise.errors import InputError
 from slopewise.words import say
 
@@ -38,7 +37,7 @@ class Trust:
         self, source: Source, problem: LinearProblem, seed: int, test: Source | None
     ) -> None:
         self.source, self.test = source, test
-        self.assessment = _assessment(problem, source, seed)
+        self.assessment = Assessment(problem, seed, source.sketch)
         self._work = _work(source)
 
     @property
@@ -88,23 +87,17 @@ class Trust:
         )
 
 
-def _assessment(problem: LinearProblem, source: Source, seed: int) -> Assessment:
-    if isinstance(problem, SoftmaxProblem):
-        return SoftmaxAssessment(problem, seed, source.sketch)
-    return Assessment(problem, seed, source.sketch)
-
-
 def _work(source: Source) -> int:
     """Each fold is decomposed, which starts BLAS's threads on even a small table if it is wide."""
     return max(source.data.size, min(source.data.rows, len(source.data.names)) ** 3)
 
 
 def chosen_penalty(problem: LinearProblem, source: Source, seed: int) -> float:
-    assessment = _assessment(problem, source, seed)
-    if obstacle := assessment.validation.obstacle(problem.loss):
+    validation = Assessment(problem, seed, source.sketch).validation
+    if obstacle := validation.obstacle:
         raise InputError(f"trust.error.auto_{obstacle}")
     with limit_blas(_work(source)):
-        return assessment.best_penalty[0]
+        return validation.best_penalty[0]
 
 
 def read_test(source: Source, test: Any, reading: Reading) -> Source:

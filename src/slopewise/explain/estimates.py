@@ -1,7 +1,7 @@
 """A model's parameters and scores as tables, with as many digits as they need and no more."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -50,12 +50,8 @@ def coefficient_table(
     parameter can move a prediction, and `spread` is the target's standard deviation."""
     dust = rounding(values, sensitivities, spread)
     allowed = max(FIDELITY * spread / math.sqrt(len(values) or 1), dust)
-    rows: list[Row] = []
-    for i in shown(len(names)):
-        if i is None:
-            more = say("explanation.more", lang, n=len(names) - LONGEST_TABLE // 3 - 1)
-            rows.append((more, "…", *["", ""] * (stderr is not None)))
-            continue
+
+    def row(i: int) -> Row:
         term = abs(values[i]) * sensitivities[i]
         value = 0.0 if 0 < term <= dust else float(values[i])
         digits = max(DIGITS, _digits(term, allowed) + 1)
@@ -66,10 +62,11 @@ def coefficient_table(
             low, high = (cells[1], cells[1]) if is_exact else ends
             cells.append(figure(0.0 if is_exact else float(stderr[i]), lang, 3, padded=True))
             cells.append(say("trust.table.range", lang, low=low, high=high))
-        rows.append(tuple(cells))
+        return tuple(cells)
+
     if stderr is not None:
         heading = (*heading, say("trust.table.stderr", lang), say("trust.table.interval", lang))
-    return [heading, *rows]
+    return listing(heading, len(names), row, lang)
 
 
 def score_table(
@@ -90,9 +87,13 @@ def score_table(
     return rows
 
 
-def shown(count: int) -> Iterable[int | None]:
-    """The rows of a table to show. None stands for those left out; the last is always shown."""
-    return range(count) if count <= LONGEST_TABLE else [*range(LONGEST_TABLE // 3), None, count - 1]
+def listing(heading: Row, count: int, row: Callable[[int], Row], lang: str) -> list[Row]:
+    """A table of so many rows. Of a long one, only the first few and the last are shown."""
+    if count <= LONGEST_TABLE:
+        return [heading, *map(row, range(count))]
+    shown = LONGEST_TABLE // 3
+    more = say("explanation.more", lang, n=count - shown - 1), "…", *[""] * (len(heading) - 2)
+    return [heading, *map(row, range(shown)), more, row(count - 1)]
 
 
 def _score(scores: Mapping[str, float | None], name: str, dust: float, lang: str) -> str:

@@ -1,25 +1,24 @@
 """The explanations of `fit` and `analyze` on a formula."""
 
-import math
-
 import numpy as np
 
 from slopewise.engine.arrays import Array
 from slopewise.engine.descent import Plan, Scale
 from slopewise.engine.diagnosis.finding import Code, Finding
-from slopewise.engine.diagnosis.formula import BestFit, FormulaEvidence, LocalRates, Origin
 from slopewise.engine.diagnosis.verdict import Outcome
-from slopewise.engine.inference.formula import target_spread
 from slopewise.engine.inference.reasons import Reason
 from slopewise.engine.inference.uncertainty import Uncertainty
-from slopewise.engine.nonlinear import FormulaObjective
+from slopewise.engine.nonlinear.assessment import target_spread
+from slopewise.engine.nonlinear.best_fit import BestFit, Origin
+from slopewise.engine.nonlinear.evidence import FormulaEvidence, LocalRates
+from slopewise.engine.nonlinear.objective import FormulaObjective
 from slopewise.explain import model
 from slopewise.explain.estimates import coefficient_table, figure, rounding, score_table
 from slopewise.explain.explanation import Explanation, Row
-from slopewise.explain.findings import advise, rough
+from slopewise.explain.findings import advise
 from slopewise.explain.functions import local_story
-from slopewise.explain.methods import headline, setting
-from slopewise.words import number, say, written
+from slopewise.explain.methods import headline, rate_table, setting
+from slopewise.words import say
 
 
 def of_run(
@@ -34,7 +33,8 @@ def of_run(
 ) -> Explanation:
     """`at_one` are the parameters without a starting value."""
     trace, space = run.trace, say("language.space", lang)
-    lead, closing = headline(trace, outcome, lang), _closing(figures, outcome, lang)
+    lead = headline(trace, outcome, lang)
+    closing = [] if outcome is Outcome.DIVERGED else model.sources(figures, lang)
     if run.fit and run.fit.origin is not Origin.GIVEN:  # The last few steps are not the whole way.
         lead = say(f"curves.outcome.{outcome}", lang)
     if trace.plan.lr:
@@ -59,22 +59,13 @@ def of_rates(rates: LocalRates, formula: str, notes: list[str], lang: str) -> Ex
     fit, plan = rates.fit, Plan(Scale.NONE, rates.optimizer, 1.0, 0)
     story = [say("curves.analysed", lang, loss=fit.objective.loss.name, **setting(plan, lang))]
     lead, tables = say("explanation.rates_that_work.unknown", lang), list[list[Row]]()
-    if rates.limit and rates.best and rates.overshoot:
-        lead = say("curves.limit", lang, limit=rates.limit)
-        marks = {"overshoot": rates.overshoot, "best": rates.best, "limit": rates.limit}
-        rows: list[Row] = [(say("explanation.rates", lang), "")]
-        rows += [(say(f"explanation.rate.{k}", lang), number(lr, 6)) for k, lr in marks.items()]
-        if (needed := rates.steps_needed(rates.best)) is not None and needed < math.inf:
-            rows.append((say("explanation.needed", lang), written(rough(needed), lang)))
-        tables.append(
-            [*rows, (say("explanation.condition", lang), number(rates.condition or 1.0, 4))]
-        )
+    if rates.limit:
+        lead, tables = say("curves.limit", lang, limit=rates.limit), [rate_table(rates, lang)]
         if (rates.condition or 1) > 100:
             story.append(say("curves.steeper", lang, steep=rates.steepest, flat=rates.flattest))
     tables.append(_parameters(fit.objective, fit.coef, formula, None, lang))
-    tables.append(
-        [(say("explanation.loss", lang, name=fit.objective.loss.name), figure(fit.loss, lang))]
-    )
+    loss = say("trust.score.loss", lang, name=fit.objective.loss.name)
+    tables.append([(loss, figure(fit.loss, lang))])
     advice, space = [advise(fit.finding, lang)] if fit.finding else [], say("language.space", lang)
     return Explanation(lead, story, notes, tables, advice, space, [space.join(_method(fit, lang))])
 
@@ -84,14 +75,6 @@ def _method(fit: BestFit, lang: str) -> list[str]:
     # With squared error and the like, a formula that is linear in its parameters has one minimum.
     is_convex = len(fit.objective.curve.linear) == len(fit.coef) and fit.objective.loss.curvature
     return sentences if is_convex else [*sentences, say(f"curves.origin.{fit.origin}", lang)]
-
-
-def _closing(figures: model.Figures, outcome: Outcome, lang: str) -> list[str]:
-    if outcome is Outcome.DIVERGED:
-        return []
-    collinear = say(f"trust.no_stderr.{Reason.COLLINEAR}", lang)
-    sentences = model.sources(figures, lang)
-    return [say("curves.no_stderr", lang) if each == collinear else each for each in sentences]
 
 
 def _tables(
@@ -122,9 +105,6 @@ def _sizes(objective: FormulaObjective, params: Array) -> tuple[Array, float]:
     slopes = np.abs(objective.derivatives(params, objective.first_order[:-1])).max(axis=1)
     spread = target_spread(objective) or float(np.abs(objective.y).max())
     # A parameter that has stopped acting, as k has in exp(-k*t) if it is huge, is still no zero.
-    acts = np.isin(range(len(params)), objective.curve.linear) | (
-        np.abs(params * slopes) > 1e-9 * spread
-    )
-    return np.where(
-        acts & np.isfinite(slopes), slopes, 0.0
-    ), 1.0 if objective.loss.classifies else spread
+    is_linear = np.isin(range(len(params)), objective.curve.linear)
+    acts = np.isfinite(slopes) & (is_linear | (np.abs(params * slopes) > 1e-9 * spread))
+    return np.where(acts, slopes, 0.0), 1.0 if objective.loss.classifies else spread

@@ -8,9 +8,10 @@ from slopewise.engine.diagnosis.finding import Finding
 from slopewise.engine.diagnosis.local import LocalEvidence
 from slopewise.engine.diagnosis.minimum import Doubt
 from slopewise.engine.diagnosis.verdict import Outcome
+from slopewise.explain.estimates import listing
 from slopewise.explain.explanation import Explanation, Row
 from slopewise.explain.findings import advise, apart, rough, usual_slip
-from slopewise.explain.methods import headline, setting, shortened
+from slopewise.explain.methods import headline, setting
 from slopewise.words import number, say
 
 
@@ -20,10 +21,10 @@ def of_descent(
     trace, who = run.trace, "chosen" if run.chosen else "given"
     story = [say(f"explanation.local.{who}", lang, **setting(run.plan, lang))]
     story += local_story(run, outcome, findings, lang)
-    pairs = zip(run.objective.names, trace.path[-1], strict=True)
-    point: list[Row] = [(name, number(value, 6)) for name, value in pairs]
+    names, point = run.objective.names, trace.path[-1]
+    heading = say("explanation.local.point", lang), ""
     tables: list[list[Row]] = [
-        [(say("explanation.local.point", lang), ""), *shortened(point, lang)],
+        listing(heading, len(names), lambda i: (names[i], number(point[i], 6)), lang),
         [(say("explanation.local.value", lang), number(trace.losses[-1], 6))],
     ]
     advice = [advise(finding, lang) for finding in findings]

@@ -1,6 +1,5 @@
 """The explanations of `fit` and `analyze` on a linear model."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,8 +13,8 @@ from slopewise.explain import model, model_findings
 from slopewise.explain.estimates import figure
 from slopewise.explain.explanation import Explanation, Row
 from slopewise.explain.findings import advise, apart, rough
-from slopewise.explain.methods import headline, setting
-from slopewise.words import number, say, written
+from slopewise.explain.methods import fewest_steps, headline, rate_table, setting
+from slopewise.words import say
 
 
 def of_run(
@@ -88,24 +87,14 @@ def of_rates(
     problem, kind = rates.problem, rates.certainty.value
     plain = Plan(rates.scale, rates.optimizer, 1.0, 0)
     story = [say("explanation.analysed", lang, loss=problem.loss.name, **setting(plain, lang))]
-    rows: list[Row] = [(say("explanation.rates", lang), "")]
-    if rates.limit and rates.best and rates.overshoot:
-        marks = {"overshoot": rates.overshoot, "best": rates.best, "limit": rates.limit}
-        rows += [(say(f"explanation.rate.{k}", lang), number(lr, 6)) for k, lr in marks.items()]
-        if rows[-2][1] == rows[-1][1]:
-            rows[-2] = rows[-2][0], say("explanation.rate.just_below", lang)
-        needed = rates.steps_needed(min(rates.best, (1 - 1e-12) * rates.limit)) or 0
-        if needed < math.inf:
-            rows.append((say("explanation.needed", lang), written(rough(needed), lang)))
-        if needed > 1000 and rates.scale is not Scale.WHITEN and problem.optimum.exists:
-            story += _scaling_tip(rates, needed, lang)
-    rows.append((say("explanation.condition", lang), number(rates.condition, 4)))
-    tables = [rows]
+    if rates.limit and rates.scale is not Scale.WHITEN and problem.optimum.exists:
+        story += _scaling_tip(rates, lang)
+    tables = [rate_table(rates, lang)]
     if problem.optimum.exists:
         title = say("explanation.heading.optimum", lang, target=target)
         tables.append(model.coefficients(problem, problem.optimum.params, title, lang))
         lowest = problem.optimum.loss * (problem.optimum.loss > 1e-24 * problem.typical.loss)
-        tables.append([(say("explanation.minimum", lang), figure(lowest, lang))])
+        tables.append([(say("trust.score.minimum", lang), figure(lowest, lang))])
     return Explanation(
         say(f"explanation.rates_that_work.{kind}", lang, limit=rates.limit),
         story,
@@ -128,10 +117,11 @@ def _limit(rates: RateAnalysis, plan: Plan, lang: str) -> str:
     return say(f"explanation.limit.{kind}", lang, limit=limit)
 
 
-def _scaling_tip(rates: RateAnalysis, needed: float, lang: str) -> list[str]:
+def _scaling_tip(rates: RateAnalysis, lang: str) -> list[str]:
+    if (needed := fewest_steps(rates)) <= 1000:
+        return []
     for scale in (Scale.STANDARD, Scale.WHITEN):
-        scaled = RateAnalysis(rates.problem, scale, rates.optimizer)
-        steps = scaled.steps_needed(scaled.best or 1.0) or 0
+        steps = fewest_steps(replace(rates, scale=scale))
         if steps < min(needed / 3, 5000):
             return [say(f"explanation.tip.{scale.value}", lang, steps=rough(steps))]
     return []

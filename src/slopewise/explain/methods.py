@@ -1,12 +1,18 @@
 """The words and tables that the explanations of all runs share."""
 
+import math
+from typing import TYPE_CHECKING
+
 from slopewise.engine.descent import Plan, Trace
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.optimizers import Optimizer
 from slopewise.explain.explanation import Row
-from slopewise.words import catalogue, say
+from slopewise.explain.findings import rough
+from slopewise.words import catalogue, number, say, written
 
-LONGEST_TABLE = 60
+if TYPE_CHECKING:
+    from slopewise.engine.diagnosis.rates import RateAnalysis
+    from slopewise.engine.nonlinear.evidence import LocalRates
 
 
 def headline(trace: Trace, outcome: Outcome, lang: str) -> str:
@@ -26,12 +32,25 @@ def setting(plan: Plan, lang: str) -> dict[str, object]:
     return {"optimizer": _optimizer(plan.optimizer, lang), "rate": rate, "scale": scale}
 
 
-def shortened(rows: list[Row], lang: str) -> list[Row]:
-    if len(rows) <= LONGEST_TABLE:
-        return rows
-    shown = LONGEST_TABLE // 3
-    more = say("explanation.more", lang, n=len(rows) - shown)
-    return [*rows[:shown], (more, *["…"] * (len(rows[0]) - 1))]
+def rate_table(rates: "RateAnalysis | LocalRates", lang: str) -> list[Row]:
+    rows: list[Row] = [(say("explanation.rates", lang), "")]
+    if rates.limit and rates.best and rates.overshoot:
+        marks = {"overshoot": rates.overshoot, "best": rates.best, "limit": rates.limit}
+        texts = {key: number(lr, 6) for key, lr in marks.items()}
+        if texts["best"] == texts["limit"]:
+            texts["best"] = say("explanation.rate.just_below", lang)
+        rows += [(say(f"explanation.rate.{key}", lang), text) for key, text in texts.items()]
+    if (needed := fewest_steps(rates)) < math.inf:
+        rows.append((say("explanation.needed", lang), written(rough(needed), lang)))
+    return [*rows, (say("explanation.condition", lang), number(rates.condition or 1.0, 4))]
+
+
+def fewest_steps(rates: "RateAnalysis | LocalRates") -> float:
+    """The steps needed at the best rate; infinite if they are not known."""
+    if not (rates.limit and rates.best):
+        return math.inf
+    needed = rates.steps_needed(min(rates.best, (1 - 1e-12) * rates.limit))
+    return math.inf if needed is None else needed
 
 
 def _optimizer(optimizer: Optimizer, lang: str) -> str:

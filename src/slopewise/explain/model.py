@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.arrays import Array
-from slopewise.engine.inference.assessment import HeldOut
 from slopewise.engine.inference.checks import Checks
 from slopewise.engine.inference.reasons import Reason
-from slopewise.engine.inference.scoring import Scores
+from slopewise.engine.inference.scoring import HeldOut, Scores
 from slopewise.engine.inference.uncertainty import Uncertainty
 from slopewise.engine.models.linear import LinearProblem
 from slopewise.engine.models.softmax import SoftmaxProblem

@@ -1,7 +1,7 @@
 """A flat slice through the parameters, on which a path and its contours can be drawn."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -82,23 +82,17 @@ def of_run(rates: RateAnalysis, path: Array, lang: str) -> Plane | None:
     return Plane(optimum - at @ axes, axes, labels, points @ axes.T, shown, values)
 
 
-def of_path(values: Callable[[Array], Array], path: Array, lang: str) -> Plane | None:
-    """The plane of a function's two variables, or else the one in which the path moves most."""
-    if path.shape[1] < 2:
+def of_objective(run: LocalEvidence, lang: str) -> Plane | None:
+    """The plane of the two parameters, or else the one in which the path moves most."""
+    path, names, values = run.trace.path, run.objective.names, run.objective.values
+    if len(names) < 2:
         return None
-    if path.shape[1] == 2:
-        return Plane(np.zeros(2), np.eye(2), ("x0", "x1"), path, None, values)
+    if len(names) == 2:
+        return Plane(np.zeros(2), np.eye(2), (names[0], names[1]), path, None, values)
     anchor = path[0] if np.abs(path[-1]).max() > 1e6 * np.abs(path[:2]).max() else path[-1]
     axes = _widest(path - anchor)
-    return Plane(
-        anchor - anchor @ axes.T @ axes, axes, _numbered(lang), path @ axes.T, None, values
-    )
-
-
-def of_formula(run: LocalEvidence, lang: str) -> Plane | None:
-    """The plane of `of_path`, under the parameters' names if there are two."""
-    view, names = of_path(run.objective.values, run.trace.path, lang), run.objective.names
-    return replace(view, labels=(names[0], names[1])) if view and len(names) == 2 else view
+    origin = anchor - anchor @ axes.T @ axes
+    return Plane(origin, axes, _numbered(lang), path @ axes.T, None, values)
 
 
 def _widest(moves: Array) -> Array:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.losses import LOSSES, Huber, Loss
-from slopewise.engine.models.softmax import Softmax
+from slopewise.engine.models.cross_entropy import Softmax
 from slopewise.engine.optimizers import OPTIMIZERS, Momentum, Nesterov, Optimizer
 from slopewise.engine.schedules import SCHEDULES, Schedule
 from slopewise.explain.windows import for_this_system

@@ -34,7 +34,7 @@ class FormulaModel(Model):
     def bounds(self, rows: Array, level: float) -> tuple[Array, Array]:
         """From the formula's linear approximation in its parameters."""
         if not isinstance(self.uncertainty, Uncertainty):
-            raise InputError(f"curves.no_interval.{self.uncertainty or 'not_converged'}")
+            raise InputError(f"trust.no_interval.{self.uncertainty or 'not_converged'}")
         value, slopes = self.formula.value_and_derivatives(self._values(rows), list(self.coef))
         margin = self.uncertainty.margin(np.transpose(slopes), level)
         return self._on_scale(value - margin), self._on_scale(value + margin)

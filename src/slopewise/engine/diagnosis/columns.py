@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -96,8 +95,7 @@ def _redundant(standardised: Array, columns: Indices, variance: float) -> list[i
 
 def _lowest_loss_without(problem: LinearProblem, drop: list[int]) -> float:
     kept = np.delete(np.arange(len(problem.data.names)), drop).tolist()
-    data, start = problem.data.only(kept), np.zeros(len(kept) + 1)
-    return replace(problem, data=data, start=start).optimum.loss
+    return problem.on(problem.data.only(kept)).optimum.loss
 
 
 def _are_categories(geometry: Geometry, columns: Indices) -> bool:

@@ -1,6 +1,5 @@
 """What can be said of a linear model's optimum. Each part is computed on first use."""
 
-from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add
 
@@ -10,41 +9,28 @@ from slopewise.caching import cached
 from slopewise.engine.arrays import EPS, Array
 from slopewise.engine.chunked_data import ChunkedData
 from slopewise.engine.data import Data
-from slopewise.engine.inference.estimator import Estimator
 from slopewise.engine.inference.reasons import Reason
 from slopewise.engine.inference.sample import Sample
-from slopewise.engine.inference.scoring import Scores, Tally
-from slopewise.engine.inference.sketch import FoldSummaries, Sketch, fold_summaries, ranges_of
+from slopewise.engine.inference.scoring import HeldOut, Scores, Tally
+from slopewise.engine.inference.sketch import Sketch, fold_summaries, ranges_of
 from slopewise.engine.inference.uncertainty import Uncertainty, uncertainty_of
-from slopewise.engine.inference.validation import CrossValidation, tally_of, tally_of_summary
-from slopewise.engine.least_squares.summary import Summary, summarize
+from slopewise.engine.inference.validation import CrossValidation
+from slopewise.engine.losses import mse
 from slopewise.engine.models.linear import LinearProblem
+from slopewise.engine.models.softmax import SoftmaxProblem
 from slopewise.errors import InputError
 
 
-@dataclass(frozen=True)
-class HeldOut:
-    """How a model does on rows that it has not seen, and how the best constant does on them."""
-
-    model: Tally
-    constant: Tally
-    scores: Scores
-    rows: int
-
-
 class Assessment:
-    #: Whether a row has one residual, in which to look for outliers and curves.
-    has_residuals = True
-
     def __init__(self, problem: LinearProblem, seed: int, sketch: Sketch | None = None) -> None:
         """`sketch` is what the pass over a large file has kept."""
         self.problem, self.data, self.seed, self._kept = problem, problem.data, seed, sketch
-        settings = problem.loss, problem.fit_intercept, problem.l2, problem.standard_penalty
-        self.estimator = Estimator(*settings)
 
     @cached
     def uncertainty(self) -> Uncertainty | Reason:
         problem = self.problem
+        if isinstance(problem, SoftmaxProblem):
+            return Reason.LOSS
         if problem.l2:
             return Reason.PENALTY
         if not problem.loss.quadratic and self.has_changed:
@@ -70,59 +56,57 @@ class Assessment:
         change = now.root[:, -1] @ now.root - then.root[:, -1] @ then.root
         return bool((moved | (np.abs(change) > 1e-6 * spreads * spreads[-1])).any())
 
-    @property
-    def fold_summaries(self) -> FoldSummaries:
-        data = self.data
-        return fold_summaries(data, self.seed) if isinstance(data, Data) else self._sketch.folds
-
     @cached
     def validation(self) -> CrossValidation:
-        return CrossValidation(self.data, self.seed, self.fold_summaries)
+        data = self.data
+        folds = fold_summaries(data, self.seed) if isinstance(data, Data) else self._sketch.folds
+        return CrossValidation(self.problem, self.seed, folds)
 
     @cached
     def cross_validated(self) -> HeldOut | Reason:
         if self.has_changed:
             return Reason.CHANGED
-        validation, loss = self.validation, self.problem.loss
-        if obstacle := validation.obstacle(loss):
+        if obstacle := self.validation.obstacle:
             return obstacle
-        model = validation.tally(self.estimator, self.problem.optimum.params)
-        return self._held_out(model, self.baseline, self.problem.summary, self.data.rows)
+        model = self.validation.tally(self.problem.optimum.params)
+        return _held_out(self.problem, model, self.baseline)
+
+    def tested(self, params: Array, test: Data | ChunkedData) -> HeldOut:
+        problem = self.problem.on(test)
+        return _held_out(problem, _tally(problem, params), _tally(problem, self.constant))
+
+    @np.errstate(all="ignore")
+    def scores(self, params: Array) -> Scores:
+        """On the fitted rows. Squared error is in their summary, whatever the loss."""
+        problem = self.problem
+        if problem.loss.classifies:
+            return _tally(problem, params).scores(True, 0.0)
+        error = problem.summary.squared_error(params)
+        return Tally.of_squares(mse, 1.0, error).scores(False, problem.target_spread)
 
     @cached
     def training(self) -> Tally:
-        return self.tally(self.problem.optimum.params, self.data, self.problem.summary)
+        return _tally(self.problem, self.problem.optimum.params)
 
     @cached
     def baseline(self) -> Tally:
         """The best constant's, on the fitted rows."""
-        return self.tally(self.constant, self.data, self.problem.summary)
-
-    @cached
-    def best_penalty(self) -> tuple[float, Tally]:
-        typical = self.problem.typical
-        return self.validation.best_penalty(self.estimator, 2 * typical.loss / typical.residual**2)
-
-    def tested(self, params: Array, test: Data | ChunkedData) -> HeldOut:
-        summary = summarize(test) if isinstance(test, Data) else test.summary
-        model, constant = (self.tally(each, test, summary) for each in (params, self.constant))
-        return self._held_out(model, constant, summary, test.rows)
-
-    def tally(self, params: Array, data: Data | ChunkedData, summary: Summary) -> Tally:
-        loss = self.problem.loss
-        if loss.quadratic:
-            return tally_of_summary(loss, summary, params)
-        return data.chunks.reduce(partial(tally_of, loss, params), Tally.__add__)
+        return _tally(self.problem, self.constant)
 
     @cached
     def constant(self) -> Array:
         """The best model that ignores the features."""
-        loss, mean = self.problem.loss, float(self.problem.summary.mean[-1])
-        if loss.classifies:
-            mean = float(np.log(mean / (1 - mean)))
-        elif not loss.quadratic:
-            mean = Estimator(loss, True).fit(self.sample.data(self.data.names).only([]))[-1]
-        return np.append(np.zeros(len(self.data.names)), mean)
+        problem = self.problem
+        params = np.zeros_like(problem.start).reshape(-1, len(self.data.names) + 1)
+        if problem.loss.classifies:
+            logits = np.log(problem.shares + 1e-300)
+            params[:, -1] = logits if len(params) > 1 else logits[1] - logits[0]
+        elif problem.loss.quadratic:
+            params[:, -1] = problem.summary.mean[-1]
+        else:
+            targets = self.sample.data(self.data.names).only([])
+            params[:, -1] = LinearProblem(targets, problem.loss, True, 0.0, np.zeros(1)).best_params
+        return params.ravel()
 
     @cached
     def sample(self) -> Sample:
@@ -148,7 +132,13 @@ class Assessment:
             return self._kept
         return self.data.chunks.reduce(partial(Sketch.of, seed=self.seed), Sketch.__add__)
 
-    def _held_out(self, model: Tally, constant: Tally, summary: Summary, rows: int) -> HeldOut:
-        spread = float(np.linalg.norm(summary.root[:, -1]))
-        spread = spread if spread > 2 * EPS * abs(summary.mean[-1]) else 0.0
-        return HeldOut(model, constant, model.scores(self.problem.loss.classifies, spread), rows)
+
+def _tally(problem: LinearProblem, params: Array) -> Tally:
+    if problem.loss.quadratic:
+        return Tally.of_summary(problem.loss, params, problem.summary)
+    return problem.data.chunks.reduce(partial(Tally.of_rows, problem.loss, params), Tally.__add__)
+
+
+def _held_out(problem: LinearProblem, model: Tally, constant: Tally) -> HeldOut:
+    classifies = problem.loss.classifies
+    return HeldOut(model, constant, problem.data.rows, classifies, problem.target_spread)

@@ -8,15 +8,15 @@ import numpy as np
 
 from slopewise.engine.data import Data
 from slopewise.engine.diagnosis.finding import Code, Finding
-from slopewise.engine.inference.assessment import Assessment, HeldOut
-from slopewise.engine.inference.curvature import Curve, find_curve
+from slopewise.engine.inference.assessment import Assessment
+from slopewise.engine.inference.curved_residuals import Curve, find_curve
 from slopewise.engine.inference.folds import FEWEST_ROWS, subset
 from slopewise.engine.inference.influence import find_influence
-from slopewise.engine.inference.outliers import LeastSquares, find_outliers, without_remote_rows
-from slopewise.engine.inference.scoring import Tally
-from slopewise.engine.inference.validation import CrossValidation
+from slopewise.engine.inference.outliers import find_outliers, without_remote_rows
+from slopewise.engine.inference.scoring import HeldOut, Tally
 from slopewise.engine.least_squares.summary import summarize
 from slopewise.engine.models.linear import LinearProblem
+from slopewise.engine.models.softmax import SoftmaxProblem
 
 OVERFIT_RATIO = 1.5  # Held-out loss over training loss, below which nothing is amiss.
 OVERFIT_GAP = 0.2  # A wide gap between the two, as a share of the best constant's loss.
@@ -27,7 +27,6 @@ CROWDED, CROWDED_FOR_CLASSES = (5, 3), (10, 4)
 CHANCE_GAIN = 1.0  # Noise can beat a constant by about this many rows' share of the loss.
 USEFUL, USEFUL_FOR_CLASSES = 1 / 3, 1 / 5  # What a useful model removes of a constant's loss.
 DOUBT = 2.0  # The standard errors by which a model must fall short of that to be ruled out.
-HUBER_CURE = 0.25  # Huber's loss is offered if it leaves at most this share of the outliers' harm.
 
 
 @dataclass(eq=False)
@@ -55,7 +54,7 @@ def check(assessment: Assessment, held_out: HeldOut | None) -> Checks:
         return checks
     if assessment.has_changed:
         return checks
-    if assessment.has_residuals:
+    if not isinstance(assessment.problem, SoftmaxProblem):  # There a row has no one residual.
         _check_residuals(assessment, checks)
     if checks.found(Code.INFLUENTIAL_ROWS):
         return checks  # Those rows spoil the held-out error too, so it shows nothing more.
@@ -70,7 +69,7 @@ def check(assessment: Assessment, held_out: HeldOut | None) -> Checks:
 
 def _check_residuals(assessment: Assessment, checks: Checks) -> None:
     """An outlier can pass for a curve, and the end of a curve for an outlier."""
-    loss, intercept = assessment.estimator.loss, assessment.estimator.intercept
+    loss, intercept = assessment.problem.loss, assessment.problem.fit_intercept
     sample = assessment.sample.data(assessment.data.names)
     if sample.rows < len(sample.names) + 6 or not np.ptp(sample.y):
         return
@@ -78,13 +77,13 @@ def _check_residuals(assessment: Assessment, checks: Checks) -> None:
     bulk = subset(sample, ~found.mask) if found else sample
     if loss.classifies:
         bulk = without_remote_rows(sample, intercept)
-    curve = find_curve(bulk, assessment.estimator, assessment.ranges[0] > 0)
+    curve = find_curve(assessment.problem.on(bulk), assessment.ranges[0] > 0)
     curved = _curved(assessment, bulk, curve) if curve else None
     if found and curve and curved and found.mask.any():
         beyond = find_outliers(curve.added_to(sample), intercept)
         found = found if beyond and beyond.mask.any() else None
     if found and loss.quadratic:
-        checks.record(Code.INFLUENTIAL_ROWS, _influential(assessment, bulk, found.fit))
+        checks.record(Code.INFLUENTIAL_ROWS, find_influence(assessment, summarize(bulk), found.fit))
     if curve and curved and bulk.rows < sample.rows:
         # Unless the outliers are reported, the figures should be those that the remedy will give.
         on_all = not checks.found(Code.INFLUENTIAL_ROWS) and _curved(assessment, sample, curve)
@@ -94,54 +93,16 @@ def _check_residuals(assessment: Assessment, checks: Checks) -> None:
         checks.record(Code.CURVED_RESIDUALS, curved)
 
 
-def _influential(assessment: Assessment, bulk: Data, fit: LeastSquares) -> Finding | None:
-    if not (found := find_influence(assessment, summarize(bulk), fit)):
-        return None
-    problem, rest, names = assessment.problem, found.rest, assessment.data.names
-    params = problem.optimum.params
-    now, best, huber = map(rest.squared_error, (params, found.without, found.huber))
-    variance = float(rest.root[:, -1] @ rest.root[:, -1])
-    numbers = {
-        "count": found.count,
-        "rows": found.outliers.positions.tolist(),
-        "surprise": (-found.outliers.keys).tolist(),
-        "r2": 1 - problem.summary.squared_error(params) / problem.target_spread**2,
-        "r2_without": 1 - best / variance,
-        "coef_without": dict(zip(names, found.without[:-1].tolist(), strict=True)),
-        "intercept_without": float(found.without[-1]),
-        # These three are measured on the other rows.
-        "rmse": now**0.5,
-        "rmse_without": best**0.5,
-        "rmse_huber": huber**0.5,
-        "rows_tried": found.rows_tried,
-    }
-    moves = np.abs(found.without - params)[:-1] * np.linalg.norm(rest.root[:, :-1], axis=0)
-    columns = [names[moves.argmax()]] if names else []
-    if columns:  # The coefficient that they move the most.
-        numbers |= {
-            "before": params[moves.argmax()].item(),
-            "after": found.without[moves.argmax()].item(),
-        }
-    # Huber's fit of clean rows is itself a little off theirs.
-    if huber - best <= max(HUBER_CURE * (now - best), min(now - best, 0.05 * best)):
-        remedy = {"loss": "huber", "delta": found.delta}
-        if found.l2:
-            remedy |= {"l2": found.l2, "penalty": "standard" if problem.standard_penalty else "raw"}
-        return Finding(Code.INFLUENTIAL_ROWS, "residual", columns, numbers, remedy)
-    return Finding(Code.INFLUENTIAL_ROWS, "leverage", columns, numbers, {})
-
-
 def _curved(assessment: Assessment, bulk: Data, curve: Curve) -> Finding | None:
     """The caller, who knows where the columns came from, turns `cause` into a remedy."""
-    estimator, tallies = assessment.estimator, []
-    extended = curve.added_to(bulk)
-    if estimator.loss.classifies and not estimator.problem(extended).optimum.exists:
+    extended, tallies = curve.added_to(bulk), []
+    if assessment.problem.loss.classifies and not assessment.problem.on(extended).optimum.exists:
         return None  # The new column would separate the classes, and leave no model at all.
     for data in (bulk, extended):
-        validation = CrossValidation.of(data, assessment.seed)
-        if validation.obstacle(estimator.loss):
+        validation = Assessment(assessment.problem.on(data), assessment.seed).validation
+        if validation.obstacle:
             return None
-        tallies.append(validation.tally(estimator))
+        tallies.append(validation.tally())
     if not tallies[1].loss < tallies[0].loss:
         return None
     numbers = {**_errors(assessment, before=tallies[0], after=tallies[1]), "rows_tried": bulk.rows}
@@ -159,7 +120,7 @@ def _check_overfit(assessment: Assessment, validated: HeldOut, checks: Checks) -
     rows_for_each, free = CROWDED_FOR_CLASSES if problem.loss.classifies else CROWDED
     if rows > rows_for_each * (size - free):
         return checks.undecided.append(code) if is_wide_gap else checks.record(code, None)
-    l2, cured = assessment.best_penalty
+    l2, cured = assessment.validation.best_penalty
     errors = _errors(assessment, training=training, before=validated.model, after=cured)
     numbers = {**errors, "rows": rows, "size": size, "l2": l2}
     if cured.mean_loss < (0.999 if is_wide_gap and not problem.l2 else OVERFIT_CURE) * loss:
@@ -234,6 +195,6 @@ def _usual_loss(problem: LinearProblem, constant: Tally) -> float:
 
 def _errors(assessment: Assessment, **tallies: Tally) -> dict[str, Any]:
     """Squared error is given as its root, which is in the target's units."""
-    if assessment.estimator.loss.quadratic:
+    if assessment.problem.loss.quadratic:
         return {"measure": "rmse", **{k: (v.error / v.mass) ** 0.5 for k, v in tallies.items()}}
     return {"measure": "loss", **{name: tally.mean_loss for name, tally in tallies.items()}}

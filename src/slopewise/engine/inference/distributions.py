@@ -1,4 +1,4 @@
-"""Student's t and Fisher's F, without SciPy, which a browser would have to download."""
+"""Student's t, without SciPy, which a browser would have to download."""
 
 import math
 from functools import lru_cache
@@ -31,15 +31,11 @@ def t_quantile(p: float, dof: float) -> float:
 
 def t_tail(t: float, dof: float) -> float:
     """The chance that Student's t lies further from zero than this, on either side."""
-    return math.erfc(abs(t) / math.sqrt(2)) if dof == math.inf else f_tail(t * t, 1, dof)
-
-
-def f_tail(f: float, numerator_dof: float, denominator_dof: float) -> float:
-    """The chance that Fisher's F exceeds this."""
-    odds = f * numerator_dof / denominator_dof
-    if not 0 < odds < math.inf:
+    if dof == math.inf:
+        return math.erfc(abs(t) / math.sqrt(2))
+    if not 0 < (odds := t * t / dof) < math.inf:
         return float(not odds > 0)
-    a, b, x, rest = denominator_dof / 2, numerator_dof / 2, 1 / (1 + odds), odds / (1 + odds)
+    a, b, x, rest = dof / 2, 0.5, 1 / (1 + odds), odds / (1 + odds)
     if x < (a + 1) / (a + b + 2):
         return _incomplete_beta(a, b, x, rest)
     return 1 - _incomplete_beta(b, a, rest, x)

@@ -35,12 +35,6 @@ def hashed(positions: Indices, seed: int) -> NDArray[np.uint64]:
     return np.asarray(bits ^ (bits >> np.uint64(31)))
 
 
-def split(data: Data, fold: int, seed: int) -> tuple[Data, Data]:
-    """The rows to train on, and those that are held out."""
-    is_held_out = fold_of(data.start, data.rows, seed) == fold
-    return subset(data, ~is_held_out), subset(data, is_held_out)
-
-
 def subset(data: Data, mask: Indices) -> Data:
     """Some of the rows, as a table of their own. There must be at least one."""
     rows = np.flatnonzero(mask)

@@ -6,21 +6,24 @@ from operator import add
 
 import numpy as np
 
-from slopewise.engine.arrays import Array
 from slopewise.engine.chunks import merged
 from slopewise.engine.data import Data
+from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.inference.assessment import Assessment
 from slopewise.engine.inference.folds import subset
 from slopewise.engine.inference.outliers import LeastSquares
 from slopewise.engine.inference.sample import Sample
+from slopewise.engine.inference.validation import least_squares
 from slopewise.engine.least_squares.summary import Summary, summarize
 from slopewise.engine.losses import Huber
+from slopewise.engine.models.linear import LinearProblem
 
 MOST_NAMED = 100
 #: Outliers matter if they multiply the mean squared error by the first factor, or by the second
 #: that of the other rows. That is a tenth more RMSE, or predictions moved by a fifth of the noise.
 INFLATION, DAMAGE = 1.21, 1.04
 EFFICIENT_DELTA = 1.345  # In standard deviations: Huber's fit of normal noise is 95% efficient.
+HUBER_CURE = 0.25  # Huber's loss is offered if it leaves at most this share of the outliers' harm.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,41 +46,57 @@ class Outliers:
         return Outliers(self.count + other.count, worst, rest)
 
 
-@dataclass(frozen=True, eq=False)
-class Influence:
-    outliers: Sample
-    count: int
-    rest: Summary
-    without: Array  # The parameters without the outliers.
-    delta: float
-    l2: float  # The penalty that is as strong beside Huber's loss as the fit's own.
-    huber: Array  # The parameters that Huber's loss finds with them.
-    rows_tried: int
-
-
-def find_influence(assessment: Assessment, bulk: Summary, fit: LeastSquares) -> Influence | None:
+def find_influence(assessment: Assessment, bulk: Summary, fit: LeastSquares) -> Finding | None:
     """`bulk` summarises the sample without its outliers, and `fit` is their fit."""
-    data, estimator = assessment.data, assessment.estimator
+    problem, data = assessment.problem, assessment.data
     # A large table is read again only if its sample shows that something has spoilt the fit.
     # A sample's own fit flatters it by rows / dof on average, and twice that is allowed for.
     is_whole = len(assessment.sample.positions) == data.rows
-    if not _is_spoilt(assessment, bulk, 1.0 if is_whole else (fit.rows / fit.dof) ** 2):
+    if not _is_spoilt(problem, bulk, 1.0 if is_whole else (fit.rows / fit.dof) ** 2):
         return None
     outliers = data.chunks.reduce(partial(Outliers.of, fit, data.rows), add)
-    if not (outliers.count and outliers.rest and _is_spoilt(assessment, outliers.rest)):
+    if not (outliers.count and (rest := outliers.rest) and _is_spoilt(problem, rest)):
         return None
-    without = estimator.solve(outliers.rest)
-    noise = max(fit.noise, outliers.rest.squared_error(without) ** 0.5)  # A penalty adds to it.
+
+    params, without = problem.optimum.params, least_squares(problem, rest)
+    now, best = rest.squared_error(params), rest.squared_error(without)
+    noise = max(fit.noise, best**0.5)  # A penalty adds to it.
     delta = float(f"{EFFICIENT_DELTA * noise:.2g}")
+    l2 = problem.l2 / problem.curvature  # It is then as strong beside Huber's loss.
     trial = assessment.sample.union(outliers.worst, data.rows).data(data.names)
-    l2 = estimator.l2 / (estimator.loss.curvature or 2.0)
-    huber = replace(estimator, loss=Huber(delta), l2=l2).fit(trial, without)
-    found = outliers.worst, outliers.count, outliers.rest
-    return Influence(*found, without, delta, l2, huber, trial.rows)
+    robust = replace(problem, data=trial, loss=Huber(delta), l2=l2, start=without)
+    huber = rest.squared_error(robust.best_params)
+
+    numbers = {
+        "count": outliers.count,
+        "rows": outliers.worst.positions.tolist(),
+        "surprise": (-outliers.worst.keys).tolist(),
+        "r2": assessment.scores(params)["r2"],
+        "r2_without": 1 - best / float(rest.root[:, -1] @ rest.root[:, -1]),
+        "coef_without": dict(zip(data.names, without[:-1].tolist(), strict=True)),
+        "intercept_without": float(without[-1]),
+        # These three are measured on the other rows.
+        "rmse": now**0.5,
+        "rmse_without": best**0.5,
+        "rmse_huber": huber**0.5,
+        "rows_tried": trial.rows,
+    }
+    columns = []
+    if data.names:  # Name the coefficient that they move the most.
+        moves = np.abs(without - params)[:-1] * np.linalg.norm(rest.root[:, :-1], axis=0)
+        columns = [data.names[most := moves.argmax()]]
+        numbers |= {"before": params[most].item(), "after": without[most].item()}
+    # Huber's fit of clean rows is itself a little off theirs.
+    if not huber - best <= max(HUBER_CURE * (now - best), min(now - best, 0.05 * best)):
+        return Finding(Code.INFLUENTIAL_ROWS, "leverage", columns, numbers, {})
+    remedy = {"loss": "huber", "delta": delta}
+    if l2:
+        remedy |= {"l2": l2, "penalty": "standard" if problem.standard_penalty else "raw"}
+    return Finding(Code.INFLUENTIAL_ROWS, "residual", columns, numbers, remedy)
 
 
-def _is_spoilt(assessment: Assessment, rest: Summary, allowance: float = 1.0) -> bool:
-    params, whole = assessment.problem.optimum.params, assessment.problem.summary
-    least = allowance * rest.squared_error(assessment.estimator.solve(rest))
-    is_inflated = whole.squared_error(params) > INFLATION * least
+def _is_spoilt(problem: LinearProblem, rest: Summary, allowance: float = 1.0) -> bool:
+    params = problem.optimum.params
+    least = allowance * rest.squared_error(least_squares(problem, rest))
+    is_inflated = problem.summary.squared_error(params) > INFLATION * least
     return is_inflated or rest.squared_error(params) > DAMAGE * least

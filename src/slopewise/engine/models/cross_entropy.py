@@ -15,10 +15,30 @@ from slopewise.engine.chunks import InMemory
 from slopewise.engine.descent import Plan, descend_in_batches
 from slopewise.engine.fast.threads import map_blocks
 from slopewise.engine.linalg import gram_of
+from slopewise.engine.losses import Loss
 from slopewise.engine.models.risk import BLOCK, DesignMatrix, EmpiricalRisk
 from slopewise.engine.solvers.newton_cg import LargeObjective
+from slopewise.errors import InputError
 
 SAMPLE = 100  # Rows for each parameter, which give the curvature to about a tenth.
+
+
+@dataclass(frozen=True)
+class Softmax(Loss):
+    """Cross-entropy over several classes. It takes a score for each, so only `fit` can use it."""
+
+    curvature = 0.5  # No eigenvalue of diag(p) - p pᵀ is larger.
+    classifies = True
+    residual_based = False
+
+    def formula(self, prediction: Array, target: Array) -> tuple[Array, Array]:
+        raise InputError("softmax.not_elementwise")
+
+    def costs(self, scores: Array, labels: Array) -> Array:
+        """From a row of scores for each class."""
+        scores = scores - scores.max(axis=0)
+        own = scores[labels.astype(np.intp), np.arange(len(labels))]
+        return np.asarray(np.log(np.exp(scores).sum(axis=0)) - own)
 
 
 def softmax(scores: Array, axis: int = -1) -> Array:
@@ -112,7 +132,7 @@ class _Curvature:
         return np.asarray((rows - rows.mean(axis=0)).ravel())
 
 
-def _scores(W: Array, X: Array) -> Array:
+def class_scores(W: Array, X: Array) -> Array:
     """A row for each class, which makes sums over the classes quick."""
     scores: Array = W[:, :-1] @ X.T
     scores += W[:, -1:]
@@ -139,7 +159,7 @@ def _totals(W: Array, chunk: DesignMatrix) -> Array:
 
 def _block_totals(W: Array, chunk: DesignMatrix, rows: slice | Indices) -> Array:
     X, weights = chunk.X[rows], _weights(chunk, rows)
-    scores = _scores(W, X)
+    scores = class_scores(W, X)
     scores -= scores.max(axis=0)
     own = chunk.y[rows].astype(np.intp) * len(X) + np.arange(len(X))  # Each row's true class.
     own_scores = scores.take(own)
@@ -159,7 +179,7 @@ def _every(stride: int, chunk: DesignMatrix) -> list[tuple[Array, Array, Array]]
 
 
 def _with_probabilities(W: Array, chunk: DesignMatrix) -> tuple[DesignMatrix, Array]:
-    return chunk, softmax(_scores(W, chunk.X), axis=0)
+    return chunk, softmax(class_scores(W, chunk.X), axis=0)
 
 
 def _product(V: Array, both: tuple[DesignMatrix, Array]) -> Array:
@@ -167,7 +187,7 @@ def _product(V: Array, both: tuple[DesignMatrix, Array]) -> Array:
     chunk, probabilities = both
 
     def block(rows: slice) -> Array:
-        change, P = _scores(V, chunk.X[rows]), probabilities[:, rows]
+        change, P = class_scores(V, chunk.X[rows]), probabilities[:, rows]
         change -= np.einsum("kn,kn->n", P, change)
         change *= P * _weights(chunk, rows)
         return _pulled_back(change, chunk.X[rows])
@@ -176,7 +196,8 @@ def _product(V: Array, both: tuple[DesignMatrix, Array]) -> Array:
 
 
 def _own_blocks(W: Array, chunk: DesignMatrix) -> Array:
-    P, columns = softmax(_scores(W, chunk.X), axis=0), np.vstack([chunk.X.T, np.ones(len(chunk.y))])
+    P = softmax(class_scores(W, chunk.X), axis=0)
+    columns = np.vstack([chunk.X.T, np.ones(len(chunk.y))])
     return np.array([gram_of(columns * roots) for roots in np.sqrt(P * (1 - P) * _weights(chunk))])
 
 
@@ -187,7 +208,7 @@ def _hessian(W: Array, basis: Array, chunk: DesignMatrix) -> Array:
     for first in range(0, len(chunk.y), step):
         X = chunk.X[rows := slice(first, first + step)]
         columns = (X @ basis[:-1] + basis[-1]).T * np.sqrt(_weights(chunk, rows))
-        weighted = softmax(_scores(W, X), axis=0)[:, None] * columns
+        weighted = softmax(class_scores(W, X), axis=0)[:, None] * columns
         total -= gram_of(weighted.reshape(classes * size, -1)).reshape(total.shape)
     for k in range(classes):  # Its rows sum to zero. Using that avoids the cancellation in p - p².
         total[k, :, k] = 0

@@ -80,6 +80,11 @@ class LinearProblem:
         trace = descend(objective, start, plan)
         return Trace.of(plan, scaling.params(trace.path), trace.losses, trace.failure)
 
+    def on(self, data: Data | ChunkedData, start: Array | None = None) -> "LinearProblem":
+        """The same model and loss on other rows or columns."""
+        start = np.zeros(len(data.names) + 1) if start is None else start
+        return replace(self, data=data, start=start)
+
     def scaling(self, scale: Scale) -> Scaling:
         if scale is Scale.NONE and not self.standard_penalty:  # It needs no summary.
             return Scaling.identity(len(self.data.names), self.fit_intercept)
@@ -166,9 +171,14 @@ class LinearProblem:
         if self.loss.quadratic:
             params = self.refinement[-1] if self.needs_refining else self.geometry.least_squares
             return Optimum(params, *self.parts(params), float(self.values(params[None])[0]))
-        params = self.geometry.whitening.params(self.solution.points[-1])
+        params = self.best_params
         exists = not self.separation or self.separation.is_rare_category
         return Optimum(params, *self.parts(params), float(self.solution.losses[-1]), exists)
+
+    @property
+    def best_params(self) -> Array:
+        """Where the solver ends. Unlike `optimum`, it does not ask whether a minimum exists."""
+        return self.scaling(Scale.WHITEN).params(self.solution.points[-1])
 
     @property
     def reference(self) -> Array:

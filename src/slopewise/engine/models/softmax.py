@@ -6,7 +6,7 @@ Its parameters are flat, like any model's: (*coef, intercept) for one class afte
 from dataclasses import dataclass, field, fields
 from functools import partial
 from operator import add
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,29 +15,15 @@ from slopewise.engine.arrays import Array
 from slopewise.engine.data import Data
 from slopewise.engine.descent import Scale
 from slopewise.engine.least_squares.scaling import Scaling
-from slopewise.engine.losses import Loss
 from slopewise.engine.models.cross_entropy import SAMPLE, CrossEntropy
-from slopewise.engine.models.linear import TOLERANCE, LinearProblem, Optimum
+from slopewise.engine.models.linear import TOLERANCE, LinearProblem
 from slopewise.engine.models.separation import Separation
 from slopewise.engine.objective import Objective
 from slopewise.engine.solvers import lbfgs, newton, newton_cg
-from slopewise.errors import InputError
 
 DENSE = 2500  # With more parameters than this, their Hessian is never formed.
 FLAT = 1e-7  # In whitened coordinates, where the largest curvature is about 1.
 SEPARATED = 1e-7  # At a loss this low every row is on its own side, and going on shows nothing.
-
-
-@dataclass(frozen=True)
-class Softmax(Loss):
-    """Cross-entropy over several classes. It takes a score for each, so only `fit` can use it."""
-
-    curvature = 0.5  # No eigenvalue of diag(p) - p pᵀ is larger.
-    classifies = True
-    residual_based = False
-
-    def formula(self, prediction: Array, target: Array) -> tuple[Array, Array]:
-        raise InputError("softmax.not_elementwise")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,25 +75,16 @@ class SoftmaxProblem(LinearProblem):
         """For each class, how many of its rows are taken for each."""
         return self.data.chunks.reduce(partial(_confusion, *self.parts(params)), add)
 
-    @property
-    def best_params(self) -> Array:
-        """Unlike `optimum`, it does not ask whether the classes are separable."""
-        return self.scaling(Scale.WHITEN).params(self.solution.points[-1])
-
-    @cached
-    def optimum(self) -> Optimum:
-        exists = not self.separation or self.separation.is_rare_category
-        params, loss = self.best_params, float(self.solution.losses[-1])
-        return Optimum(params, *self.parts(params), loss, exists)
-
     @cached
     def tolerance(self) -> float:
         return TOLERANCE * self.typical.loss
 
     @cached
     def solution(self) -> newton.Solution:
-        """Its Hessian is left empty: forming it takes longer than the whole fit."""
-        return newton.Solution(*self._newton[1], np.empty(0))
+        """It has no Hessian: forming that takes longer than the whole fit."""
+        start = self._risk.matrix(self.scaling(Scale.WHITEN).point(self.start))
+        floor = 0.0 if self.l2 else min(SEPARATED, 0.01 / self.data.rows)
+        return newton_cg.minimize(self._risk, (start - start.mean(axis=0)).ravel(), 1e-13, floor)
 
     @cached
     def separation(self) -> Separation | None:
@@ -131,11 +108,9 @@ class SoftmaxProblem(LinearProblem):
         error = self.scaling(Scale.WHITEN).point(self.start - self.optimum.params)
         error = error.reshape(len(self.classes), -1)[:, : len(forward)]
         if self.start.size > DENSE:  # An estimate, from the mean curvature along the biases.
-            risk, point = self._newton[0], self.solution.points[-1]
-            probe = np.zeros_like(risk.matrix(point))
-            probe[:, len(forward) - 1] = (
-                np.resize([1, -1], len(self.classes)) / len(self.classes) ** 0.5
-            )
+            risk, point = self._risk, self.solution.points[-1]
+            probe, classes = np.zeros_like(risk.matrix(point)), len(self.classes)
+            probe[:, len(forward) - 1] = np.resize([1, -1], classes) / classes**0.5
             bend = risk.curvature(point, may_sample=False).times(probe.ravel()) @ probe.ravel()
             return bend * np.eye(len(forward)), forward, backward, np.linalg.norm(error, axis=0)
         keep, contrasts = self._free, _contrasts(len(self.classes))
@@ -145,7 +120,7 @@ class SoftmaxProblem(LinearProblem):
     @np.errstate(all="ignore")
     def _separating_direction(self) -> Array | None:
         """One in which no row's loss rises. It can only lie where the curvature has died away."""
-        risk, point = self._newton[0], self.solution.points[-1]
+        risk, point = self._risk, self.solution.points[-1]
 
         def never_rises(direction: Array) -> bool:
             far = 1e15 / np.linalg.norm(direction)  # Any row on the wrong side then dominates.
@@ -161,7 +136,7 @@ class SoftmaxProblem(LinearProblem):
         return next(filter(never_rises, tries), None)
 
     def _flat_directions(self) -> Array:
-        risk, point = self._newton[0], self.solution.points[-1]
+        risk, point = self._risk, self.solution.points[-1]
         if len(point) > DENSE:  # Only those that move one class against the rest can be found.
             size, classes = self.geometry.rank + self.fit_intercept, len(self.classes)
             curvatures, axes = np.linalg.eigh(risk.own_blocks(point)[:, :size, :size])
@@ -170,11 +145,10 @@ class SoftmaxProblem(LinearProblem):
             apart = (np.eye(classes) - 1 / classes)[own, :, None] * rows[:, None]
             return np.reshape(apart, (len(own), len(point)))
         keep, sample = self._free, risk.sample(SAMPLE * len(point))
-        if (
-            sample is not risk
-            and np.linalg.eigvalsh(keep @ sample.hessian(point) @ keep.T)[0] > 1e-4
-        ):
-            return keep[:0]
+        if sample is not risk:  # If a few rows curve in every direction, so do they all.
+            lowest = np.linalg.eigvalsh(keep @ sample.hessian(point) @ keep.T)[0]
+            if lowest > 1e-4:
+                return keep[:0]
         curvatures, axes = np.linalg.eigh(keep @ self._hessian @ keep.T)
         return np.asarray(axes[:, curvatures < FLAT].T @ keep)
 
@@ -185,16 +159,12 @@ class SoftmaxProblem(LinearProblem):
         return _kron(_contrasts(len(self.classes)), np.eye(self.geometry.rank + 1)[:size])
 
     @cached
-    def _newton(self) -> tuple[CrossEntropy, tuple[Array, Array, bool]]:
-        risk = self._whitened_risk()
-        assert isinstance(risk, CrossEntropy)
-        start = risk.matrix(self.scaling(Scale.WHITEN).point(self.start))
-        floor = 0.0 if self.l2 else min(SEPARATED, 0.01 / self.data.rows)
-        return risk, newton_cg.minimize(risk, (start - start.mean(axis=0)).ravel(), 1e-13, floor)
+    def _risk(self) -> CrossEntropy:
+        return cast(CrossEntropy, self._whitened_risk())
 
     @cached
     def _hessian(self) -> Array:
-        return self._newton[0].hessian(self.solution.points[-1])
+        return self._risk.hessian(self.solution.points[-1])
 
 
 class _Within(Objective):

@@ -56,7 +56,7 @@ class Solution:
     losses: Array
     converged: bool
     #: The Hessian at the end, unless the iteration was so quick that it never needed one.
-    hessian: Array | None
+    hessian: Array | None = None
     #: The width of the last stage's smoothing.
     width: float = 0.0
 

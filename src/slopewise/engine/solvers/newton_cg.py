@@ -9,6 +9,7 @@ from slopewise.engine import progress
 from slopewise.engine.arrays import Array
 from slopewise.engine.objective import Objective
 from slopewise.engine.solvers.line_search import line_search
+from slopewise.engine.solvers.newton import Solution
 
 MOST_STEPS, MOST_PRODUCTS = 200, 250
 
@@ -30,13 +31,8 @@ class LargeObjective(Objective):
 
 
 @np.errstate(all="ignore")
-def minimize(
-    objective: LargeObjective, start: Array, tolerance: float, floor: float
-) -> tuple[Array, Array, bool]:
-    """The points visited, their losses, and whether the Newton decrement fell to `tolerance`.
-
-    It also stops at a loss below `floor`.
-    """
+def minimize(objective: LargeObjective, start: Array, tolerance: float, floor: float) -> Solution:
+    """Step until the Newton decrement is within `tolerance`, or the loss is below `floor`."""
     value, gradient = objective.value_and_grad(start)
     points, losses, decrement, may_sample = [start], [value], math.inf, True
     with progress.task("search") as advance:
@@ -53,7 +49,7 @@ def minimize(
             points.append(point)
             losses.append(value)
             advance()
-    return np.array(points), np.array(losses), decrement <= 1e4 * tolerance
+    return Solution(np.array(points), np.array(losses), decrement <= 1e4 * tolerance)
 
 
 def _conjugate_gradients(

@@ -7,19 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slopewise.api import Run, analyze
+from slopewise.api.formula_problem import NOT_FOR_FORMULAS, read_problem
 from slopewise.api.formula_run import FormulaRun
-from slopewise.api.formulas import NOT_FOR_FORMULAS, read_problem
 from slopewise.api.inputs import Source
 from slopewise.api.linear_run import LinearRun
 from slopewise.api.options import Call, Method, loss_from
-from slopewise.api.softmax import SoftmaxRun
 from slopewise.api.trust import Trust
 from slopewise.engine.arrays import Array
 from slopewise.engine.fast.threads import limit_blas
 from slopewise.engine.losses import Loss
 from slopewise.engine.models.linear import LinearProblem
-from slopewise.engine.models.softmax import SoftmaxProblem
-from slopewise.engine.solvers.levenberg_marquardt import LevenbergMarquardt
+from slopewise.engine.nonlinear.levenberg_marquardt import LevenbergMarquardt
 from slopewise.formula.equation import LEFT_SIDE
 from slopewise.lab.workbench.bench import MARKS, Bench, Options
 from slopewise.lab.workbench.columns import quoted
@@ -107,8 +105,7 @@ def _of_formula(bench: Bench, options: Options, method: Method) -> Run:
 def _of_linear(study: Study, options: Options, method: Method) -> Run:
     problem, plan = study.problem, method.plan(study.source.data.rows)
     enforce("path", plan.steps // plan.every * len(problem.start))
-    kind = SoftmaxRun if isinstance(problem, SoftmaxProblem) else LinearRun
-    run = kind(study.source, problem, method.descend(problem), Call(None, options))
+    run = LinearRun(study.source, problem, method.descend(problem), Call(None, options))
     run.trust = study.trust
     return run
 

@@ -10,11 +10,12 @@ from contourpy import contour_generator
 from slopewise.api import Run
 from slopewise.api.formula_run import FormulaRun
 from slopewise.api.linear_run import LinearRun
-from slopewise.api.softmax import SoftmaxRun
 from slopewise.engine.arrays import Array
 from slopewise.engine.descent import Scale
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.losses import probability
+from slopewise.engine.models.linear import LinearProblem
+from slopewise.engine.models.softmax import SoftmaxProblem
 from slopewise.explain import plane
 from slopewise.lab.scenes import Json
 from slopewise.lab.workbench.fitting import Sample, loss_of
@@ -31,7 +32,7 @@ ROOM = [2.1, 1.2]  # Contours reach this far past the window, which a plot widen
 @np.errstate(all="ignore")
 def rows(run: Run, sample: Sample) -> Json:
     """The model among the sample of rows, and their residuals. Many classes get a count."""
-    if isinstance(run, SoftmaxRun):
+    if isinstance(run.problem, SoftmaxProblem):
         counts = run.problem.confusion(run.params).tolist()
         return {"confusion": {"classes": run.problem.classes, "counts": counts}}
     if isinstance(run, FormulaRun) and sample.X.shape[1] == 1:
@@ -153,10 +154,10 @@ def _work(run: Run) -> int:
 
 def _plane(run: Run, pair: tuple[int, int] | None, lang: str) -> tuple[plane.Plane | None, Scale]:
     if isinstance(run, FormulaRun):  # An automatic fit is a search, and has no one path.
-        view = plane.of_formula(run.evidence, lang) if run.lr else None
+        view = plane.of_objective(run.evidence, lang) if run.lr else None
         return view and replace(view, path=_finite(view.path)), Scale.NONE
     rates, points = run.landscape.rates, _finite(run.path)
-    if isinstance(run, SoftmaxRun):
+    if isinstance(run.problem, SoftmaxProblem):
         return None, rates.scale
     if pair and rates.scale is Scale.WHITEN:  # Whitened coordinates belong to no one column.
         rates = replace(rates, scale=Scale.STANDARD)
@@ -183,7 +184,7 @@ def effects(run: Run, lang: str) -> Json | None:
     intervals = None if run.outcome is Outcome.DIVERGED else run.intervals()
     if isinstance(run, FormulaRun) and intervals is not None:
         units, unit = 1 / np.where(run.coef, np.abs(run.coef), 1), "lab_workbench.relative"
-    elif type(run) is LinearRun and run.outcome is not Outcome.DIVERGED:
+    elif type(run.problem) is LinearProblem and run.outcome is not Outcome.DIVERGED:
         units = np.linalg.norm(run.problem.summary.root[:, :-1], axis=0)
         unit = "trust.plot.log_odds" if run.problem.loss.classifies else "trust.plot.effect"
     else:

@@ -9,10 +9,10 @@ import numpy as np
 from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.data import Data
 from slopewise.engine.inference.distributions import t_tail
-from slopewise.engine.inference.estimator import Estimator
 from slopewise.engine.least_squares.geometry import Geometry
 from slopewise.engine.least_squares.summary import summarize
 from slopewise.engine.losses import probability
+from slopewise.engine.models.linear import LinearProblem
 
 FALSE_ALARMS = 0.01
 #: With many rows the faintest curve is significant. One is worth a word only if it explains this
@@ -33,23 +33,22 @@ class Curve:
 
 
 @np.errstate(all="ignore")
-def find_curve(data: Data, estimator: Estimator, is_positive: Indices) -> Curve | None:
+def find_curve(problem: LinearProblem, is_positive: Indices) -> Curve | None:
     """A score test of each candidate. Only a column that `is_positive` has a logarithm."""
+    data, intercept = problem.data.in_memory, problem.fit_intercept
     curves = [Curve(column, "square") for column in range(len(data.names))]
     curves += [Curve(int(column), "log") for column in np.flatnonzero(is_positive)]
-    X, classifies = data.X.astype(np.float64), estimator.loss.classifies
+    X, classifies = data.X.astype(np.float64), problem.loss.classifies
     # Beside an intercept a centred square does the same work, and keeps a year's digits.
-    squares = (X - X.mean(axis=0) * estimator.intercept) ** 2
+    squares = (X - X.mean(axis=0) * intercept) ** 2
     weights, response = np.ones(data.rows) if data.weights is None else data.weights, data.y
     if classifies:  # Near its optimum, logistic regression is weighted least squares.
-        params = estimator.fit(data)
+        params = problem.best_params
         chance = probability(X @ params[:-1] + params[-1]).clip(1e-4, 1 - 1e-4)
-        weights, response = (
-            weights * chance * (1 - chance),
-            (data.y - chance) / chance / (1 - chance),
-        )
+        variance = chance * (1 - chance)
+        weights, response = weights * variance, (data.y - chance) / variance
 
-    geometry = Geometry(summarize(Data.of(X, response, weights)), estimator.intercept, 0.0)
+    geometry = Geometry(summarize(Data.of(X, response, weights)), intercept, 0.0)
     basis = geometry.whitening.transform(X - geometry.centre)
     basis = np.column_stack([basis, np.full(data.rows, geometry.fit_intercept)])
     basis *= np.sqrt(weights / weights.sum())[:, None]
@@ -60,7 +59,7 @@ def find_curve(data: Data, estimator: Estimator, is_positive: Indices) -> Curve 
         columns -= basis @ (basis.T @ columns)
     after = np.linalg.norm(columns, axis=0)
     is_new = after > 1e-9 * before  # The square of a two-valued column, say, adds nothing.
-    dof = data.rows - geometry.rank - estimator.intercept - 1
+    dof = data.rows - geometry.rank - intercept - 1
     if dof < 3 or not (is_new[-1] and is_new[:-1].any()):
         return None
 

@@ -10,16 +10,15 @@ import numpy as np
 from slopewise.engine.arrays import EPS, Array
 from slopewise.engine.data import Data
 from slopewise.engine.diagnosis.finding import Code, Finding
-from slopewise.engine.inference.assessment import HeldOut
 from slopewise.engine.inference.folds import FEWEST_ROWS, FOLDS, fold_of
 from slopewise.engine.inference.reasons import Reason
-from slopewise.engine.inference.scoring import Scores, Tally
+from slopewise.engine.inference.scoring import HeldOut, Scores, Tally
 from slopewise.engine.inference.uncertainty import Uncertainty, uncertainty_of
 from slopewise.engine.least_squares.summary import summarize
 from slopewise.engine.losses import Logistic
-from slopewise.engine.nonlinear import FormulaObjective
-from slopewise.engine.solvers.gauss_newton import Linearization
-from slopewise.engine.solvers.levenberg_marquardt import levenberg_marquardt
+from slopewise.engine.nonlinear.gauss_newton import Linearization
+from slopewise.engine.nonlinear.levenberg_marquardt import levenberg_marquardt
+from slopewise.engine.nonlinear.objective import FormulaObjective
 
 
 @np.errstate(all="ignore")
@@ -49,8 +48,8 @@ def target_spread(objective: FormulaObjective) -> float:
     return spread if spread > 2 * EPS * abs(mean) else 0.0
 
 
-def scores(objective: FormulaObjective, totals: Tally) -> Scores:
-    return totals.scores(objective.loss.classifies, target_spread(objective))
+def scores(objective: FormulaObjective, params: Array) -> Scores:
+    return tally(objective, params).scores(objective.loss.classifies, target_spread(objective))
 
 
 def tested(test: FormulaObjective, params: Array) -> HeldOut:
@@ -62,7 +61,7 @@ def cross_validated(objective: FormulaObjective, params: Array, seed: int) -> He
     if objective.rows < max(FEWEST_ROWS, 1.5 * len(params)):
         return Reason.FEW_ROWS
     folds = fold_of(0, objective.rows, seed)
-    fits = (levenberg_marquardt(objective.on(folds != k), params).path[-1] for k in range(FOLDS))
+    fits = (levenberg_marquardt(objective.on(folds != k), params).points[-1] for k in range(FOLDS))
     tallies = (tally(objective.on(folds == k), fit) for k, fit in enumerate(fits))
     return _held_out(objective, reduce(add, tallies))
 
@@ -85,4 +84,4 @@ def _held_out(objective: FormulaObjective, totals: Tally) -> HeldOut:
     with np.errstate(all="ignore"):
         guess = np.log(mean / (1 - mean)) if objective.loss.classifies else mean
     constant = Tally.of(objective.loss, np.full(len(y), guess), y, objective.weights)
-    return HeldOut(totals, constant, scores(objective, totals), len(y))
+    return HeldOut(totals, constant, len(y), objective.loss.classifies, target_spread(objective))

@@ -1,21 +1,19 @@
 """Which of a formula's parameters the data leave undetermined, and in what way."""
 
-from typing import Any
-
 import numpy as np
 
 from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.diagnosis.finding import Code, Finding
-from slopewise.engine.nonlinear import Curve, FormulaObjective, Wanted
-from slopewise.engine.solvers.gauss_newton import Linearization
-from slopewise.engine.solvers.levenberg_marquardt import Solution, levenberg_marquardt
+from slopewise.engine.nonlinear.gauss_newton import Linearization
+from slopewise.engine.nonlinear.levenberg_marquardt import LinearizedSolution, levenberg_marquardt
+from slopewise.engine.nonlinear.objective import FormulaObjective
 
 #: Singular values of a Jacobian whose columns have length 1: worth a test, and lost in rounding.
 WEAK, NULL = 1e-6, 1e-13
 
 
 @np.errstate(all="ignore")
-def undetermined(objective: FormulaObjective, solution: Solution) -> Finding | None:
+def undetermined(objective: FormulaObjective, solution: LinearizedSolution) -> Finding | None:
     """They are "unbounded" if larger is never worse, "flat" at this fit, or always "redundant"."""
     point = solution.last
     faded = _faded(objective, point)
@@ -78,28 +76,11 @@ def _runs_off(objective: FormulaObjective, point: Linearization, index: int) -> 
     """Whether the fit is no worse with this parameter ten times as large, and the rest refitted."""
     start = point.params.copy()
     start[index] *= 10
-    held = _Held(objective.curve, index)
-    others = FormulaObjective(held, objective.y, objective.weights, objective.loss)
     value = objective.value(point.params)
     blur = 0.0 if objective.loss.curvature else point.blur
     rounding = 1e-9 * abs(value) + 100 * max(point.noise, blur)
-    if not levenberg_marquardt(others, start).losses[-1] <= value + rounding:
+    if not levenberg_marquardt(objective.holding(index), start).losses[-1] <= value + rounding:
         return False
     start = point.params.copy()
     start[index] = 0  # Ten times nearly nothing changes nothing either.
     return not objective.value(start) <= value + 1000 * rounding
-
-
-class _Held:
-    """A curve with one parameter that a solver will not move, since it seems to have no effect."""
-
-    def __init__(self, curve: Curve, index: int) -> None:
-        self.curve, self.index, self.names = curve, index, curve.names
-        self.linear, self.guesser = [i for i in curve.linear if i != index], curve.guesser
-
-    def on(self, rows: Any) -> "_Held":
-        return _Held(self.curve.on(rows), self.index)
-
-    def derivatives(self, params: Array, wanted: Wanted, guarded: bool = False) -> list[Any]:
-        rows = self.curve.derivatives(params, wanted, guarded)
-        return [0.0 if self.index in each else row for each, row in zip(wanted, rows, strict=True)]

@@ -11,10 +11,10 @@ import numpy as np
 
 from slopewise.engine import progress
 from slopewise.engine.arrays import EPS, Array
-from slopewise.engine.nonlinear import FormulaObjective
+from slopewise.engine.nonlinear.gauss_newton import Linearization, TrustRegion
+from slopewise.engine.nonlinear.objective import FormulaObjective
 from slopewise.engine.optimizers import Solver
-from slopewise.engine.solvers.gauss_newton import Linearization, TrustRegion
-from slopewise.engine.solvers.newton import SHARPEST
+from slopewise.engine.solvers.newton import SHARPEST, Solution
 
 MOST_TRIALS = 1000
 #: A run ends when the next step would lower the loss by less than the first share of it, and would
@@ -29,18 +29,15 @@ class LevenbergMarquardt(Solver):
     name = "levenberg_marquardt"
 
 
-@dataclass(frozen=True, eq=False)
-class Solution:
-    """The points visited, the start first, and whether no step from the last leads down."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LinearizedSolution(Solution):
+    """It has `converged` if no step from the last point leads down."""
 
-    path: Array
-    losses: Array
-    converged: bool
     last: Linearization
 
 
 @np.errstate(all="ignore")
-def levenberg_marquardt(objective: FormulaObjective, start: Array) -> Solution:
+def levenberg_marquardt(objective: FormulaObjective, start: Array) -> LinearizedSolution:
     """Go downhill from `start`. A corner in the loss is smoothed, ever more narrowly."""
     with progress.task("search") as advance:
         if not objective.loss.quadratic:
@@ -48,8 +45,8 @@ def levenberg_marquardt(objective: FormulaObjective, start: Array) -> Solution:
         if near := _from_sample(objective, start, advance):
             rest, first = _minimize(objective, near, advance), objective.value(start)
             if rest.losses[0] < first:
-                path, losses = np.vstack([start, rest.path]), np.append(first, rest.losses)
-                return replace(rest, path=path, losses=losses)
+                path, losses = np.vstack([start, rest.points]), np.append(first, rest.losses)
+                return replace(rest, points=path, losses=losses)
         return _minimize(objective, Linearization(objective, start), advance)
 
 
@@ -64,7 +61,9 @@ def _from_sample(
     return near if found.converged and np.allclose(near.norms, found.last.norms, 0.2, 0) else None
 
 
-def _in_stages(objective: FormulaObjective, start: Array, advance: progress.Advance) -> Solution:
+def _in_stages(
+    objective: FormulaObjective, start: Array, advance: progress.Advance
+) -> LinearizedSolution:
     path, resolution = [start], 1e-12 * float(np.abs(objective.y).mean()) + 1e-100
 
     def typical_residual() -> float:
@@ -76,20 +75,20 @@ def _in_stages(objective: FormulaObjective, start: Array, advance: progress.Adva
         loss = objective.loss.smoothed(width)[0]
         stage = objective.with_loss(loss)
         solution = _minimize(stage, Linearization(stage, path[-1], 1.0), advance)
-        path.extend(solution.path[1:])
+        path.extend(solution.points[1:])
         width = min(width, typical_residual()) / 10
         is_sharp = not width > max(SHARPEST * typical_residual(), resolution)
         if loss is objective.loss or is_sharp or len(path) > MOST_TRIALS:
             converged = solution.converged and (loss is objective.loss or is_sharp)
             points = np.array(path)
             return replace(
-                solution, path=points, losses=objective.values(points), converged=converged
+                solution, points=points, losses=objective.values(points), converged=converged
             )
 
 
 def _minimize(
     objective: FormulaObjective, here: Linearization, advance: progress.Advance
-) -> Solution:
+) -> LinearizedSolution:
     caution, is_quadratic, visited = 1.0, objective.loss.quadratic, [here]
     if (here := _projected(objective, here, caution, abs(here.value) / 2)) is not visited[0]:
         visited.append(here)
@@ -133,7 +132,7 @@ def _minimize(
             caution = max(caution / 10, 1e-12) if gain > 0.75 else caution * 10
             here, region = Linearization(objective, here.params, caution), None
     path, losses = zip(*((each.params, each.value) for each in visited), strict=True)
-    return Solution(np.array(path), np.array(losses), converged, here)
+    return LinearizedSolution(np.array(path), np.array(losses), converged, last=here)
 
 
 def _projected(

@@ -12,8 +12,8 @@ import numpy as np
 
 from slopewise.engine import progress
 from slopewise.engine.arrays import Array, Indices
-from slopewise.engine.nonlinear import FormulaObjective
-from slopewise.engine.solvers.levenberg_marquardt import Solution, levenberg_marquardt
+from slopewise.engine.nonlinear.levenberg_marquardt import LinearizedSolution, levenberg_marquardt
+from slopewise.engine.nonlinear.objective import FormulaObjective
 
 SAMPLE_ROWS = 256
 DRAWS, GUESSES_A_DRAW = 8, 400
@@ -25,7 +25,7 @@ RIDGE = 0.1
 @np.errstate(all="ignore")
 def search(
     objective: FormulaObjective, given: Mapping[str, float], seed: int, like: Array | None = None
-) -> Solution | None:
+) -> LinearizedSolution | None:
     """The best run from many starts that share the `given` values. None if no start is finite.
 
     Where terms of the formula could be swapped, they keep the order that they have in `like`.
@@ -42,9 +42,8 @@ def search(
     # which a penalty on their heights removes.
     if free and len(finalists) and sample.cancels(finalists[0]):
         sample.ridge = RIDGE
-        finalists = np.vstack(
-            [finalists, *_explore(sample, guesses, free, GUESSES * effort, random)]
-        )
+        others = _explore(sample, guesses, free, GUESSES * effort, random)
+        finalists = np.vstack([finalists, *others])
         sample.ridge = 0.0
     if len(objective.blocks) > 1 and len(finalists):  # Polishing is costly: skip the hopeless.
         values = np.nan_to_num([objective.value(each) for each in finalists], nan=np.inf)
@@ -53,13 +52,12 @@ def search(
     if not (runs := [run for run in runs if run.last.is_finite]):
         return None
     lowest = min(run.losses[-1] + run.last.noise for run in runs)
-    run = max(runs, key=lambda run: (run.losses[-1] <= lowest + 1e-9 * abs(lowest), run.converged))
+    tied = lowest + 1e-9 * abs(lowest)
+    run = max(runs, key=lambda run: (run.losses[-1] <= tied, run.converged))
     if (plain := sample.plainest(run.last.params, like)) is run.last.params:
         return run
     again = levenberg_marquardt(objective, plain)
-    return (
-        again if again.losses[-1] <= run.losses[-1] + 1e-9 * abs(lowest) + run.last.noise else run
-    )
+    return again if again.losses[-1] <= tied + run.last.noise else run
 
 
 def _explore(
@@ -133,9 +131,7 @@ class _Sample:
         self.guesser = objective.curve.guesser(given)
         loss = loss.smoothed(float(np.abs(y - np.median(y)).mean() or 1) / 10)[0]
         objective = objective.with_loss(loss)
-        if (
-            len(y) > SAMPLE_ROWS
-        ):  # Rows that stand out, as a narrow peak's do, are drawn more often.
+        if len(y) > SAMPLE_ROWS:  # Rows that stand out, as in a narrow peak, are drawn more often.
             weights = objective.weighted(np.ones(len(y)))
             unusual = weights * np.abs(y - np.median(y))
             chance = weights / weights.sum() + unusual / (unusual.sum() or 1)

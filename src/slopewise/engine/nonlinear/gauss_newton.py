@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from slopewise.engine.arrays import EPS, Array
-from slopewise.engine.nonlinear import FormulaObjective
+from slopewise.engine.nonlinear.objective import FormulaObjective
 
 
 class Linearization:
@@ -18,6 +18,8 @@ class Linearization:
     def __init__(self, objective: FormulaObjective, params: Array, caution: float = 0.0) -> None:
         total, factor = _factorize(objective, params, caution)
         factor /= math.sqrt(objective.mass)
+        if objective.held is not None:  # No step changes a parameter that seems to have no effect.
+            factor[:, objective.held] = 0
         self.params, self.value = params, total / objective.mass
         self.R, self.z = factor[: len(params), :-1], factor[: len(params), -1]
         norms = np.hypot.reduce(factor, axis=0)

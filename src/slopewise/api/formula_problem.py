@@ -13,10 +13,10 @@ from slopewise.engine.arrays import Array, real_array
 from slopewise.engine.chunked_data import MOST_GATHERED
 from slopewise.engine.data import SMALLEST, as_columns, default_names
 from slopewise.engine.descent import Scale, Trace, descend
-from slopewise.engine.diagnosis.formula import BestFit, best_fit
 from slopewise.engine.losses import Loss, logistic, mse
-from slopewise.engine.models.softmax import Softmax
-from slopewise.engine.nonlinear import FormulaObjective
+from slopewise.engine.models.cross_entropy import Softmax
+from slopewise.engine.nonlinear.best_fit import BestFit, best_fit
+from slopewise.engine.nonlinear.objective import FormulaObjective
 from slopewise.engine.optimizers import Solver
 from slopewise.errors import InputError
 from slopewise.formula import Equation, Expression, parse_equation
@@ -68,7 +68,7 @@ class FormulaProblem:
             raise InputError("curves.error.needs_rate")
         fit = self.best_fit(method.seed)
         trace = fit.trace(method.epochs if method.steps is None else method.steps)
-        return trace, fit if len(trace.path) == len(fit.solution.path) else None
+        return trace, fit if len(trace.path) == len(fit.solution.points) else None
 
     def _check_start(self) -> None:
         if not np.isfinite(self.objective.value(self.start)):

@@ -45,8 +45,10 @@ class Curve(Protocol):
 
 
 class FormulaObjective(Objective):
-    def __init__(self, curve: Curve, y: Array, weights: Array | None, loss: Loss) -> None:
-        self.curve, self.y, self.weights, self.loss = curve, y, weights, loss
+    def __init__(
+        self, curve: Curve, y: Array, weights: Array | None, loss: Loss, held: int | None = None
+    ) -> None:
+        self.curve, self.y, self.weights, self.loss, self.held = curve, y, weights, loss, held
         self.names, self.rows, self.precision = curve.names, len(y), loss.precision
         self.mass = len(y) if weights is None else float(weights.sum())
         #: The derivative in each parameter, and then the predictions.
@@ -68,10 +70,14 @@ class FormulaObjective(Objective):
 
     def on(self, rows: slice | Indices) -> "FormulaObjective":
         weights = None if self.weights is None else self.weights[rows]
-        return FormulaObjective(self.curve.on(rows), self.y[rows], weights, self.loss)
+        return FormulaObjective(self.curve.on(rows), self.y[rows], weights, self.loss, self.held)
 
     def with_loss(self, loss: Loss) -> "FormulaObjective":
-        return FormulaObjective(self.curve, self.y, self.weights, loss)
+        return FormulaObjective(self.curve, self.y, self.weights, loss, self.held)
+
+    def holding(self, index: int) -> "FormulaObjective":
+        """With one parameter that the solver will not move."""
+        return FormulaObjective(self.curve, self.y, self.weights, self.loss, index)
 
     @np.errstate(all="ignore")
     def value(self, point: Array) -> float:
