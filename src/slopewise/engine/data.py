@@ -17,7 +17,7 @@ COPIED = 250_000  # Up to this many numbers, a copy of the caller's features cos
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """Features in the caller's own dtype and layout, float64 targets, and weights of mean 1."""
+    """Features in the caller's own dtype and any layout, float64 targets, and weights of mean 1."""
 
     X: Array
     y: Array
@@ -50,7 +50,7 @@ class Data:
         if not len(y):
             raise InputError("engine.no_rows")
         labels = default_names(X.shape[1]) if names is None else tuple(names)
-        X, y = X.copy("K") if X.size <= COPIED else X, np.array(y, np.float64)
+        X, y = X.copy("F") if X.size <= COPIED else X, np.array(y, np.float64)
         if weights is None:
             return cls(X, y, None, labels)
         w, total = checked_weights(weights, y.shape)

@@ -13,9 +13,9 @@ from slopewise.engine.fast.threads import map_blocks
 
 RUN = 256  # So few elements that their sum stays accurate in float32.
 CONVERTED = 1 << 16  # Other types and strides are converted in blocks that stay in the cache.
-HEAD_START = 3 << 17  # The elements that the caller gets through while another thread wakes.
+HEAD_START = 1 << 18  # The elements that the caller gets through while another thread wakes.
 LARGEST = 1 << 21
-SHARED = 2_500_000  # On fewer, a thread saves little, and costs much if it loses its core.
+SHARED = 600_000  # On fewer, a thread saves less than waking it costs.
 
 
 def totals(

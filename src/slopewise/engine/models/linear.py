@@ -66,15 +66,15 @@ class LinearProblem:
         start = scaling.point(self.start)
         # The summary makes a step of squared error cheap, which a few steps on few rows are anyway.
         is_brief = self.is_small and plan.steps < powers.FEWEST_STEPS and plan.scale is Scale.NONE
-        objective = (self.risk if is_brief else self.objective)(
-            plan.scale, plan.steps // plan.every
-        )
-        path = None
+        summarised = self.objective(plan.scale) if self.loss.quadratic and not is_brief else None
+        path, passes = None, plan.steps // plan.every
         if plan.batch_size:
-            risk = objective if isinstance(objective, EmpiricalRisk) else self.risk(plan.scale, 1)
-            path = risk.descend_in_batches(start, plan)
-        elif isinstance(objective, QuadraticObjective) and powers.applies(plan, len(start)):
-            path = powers.path(objective.affine_gradient(), start, plan)
+            risk = self.risk(plan.scale, passes, by_rows=True)
+            objective, path = summarised or risk, risk.descend_in_batches(start, plan)
+        else:
+            objective = summarised or self.risk(plan.scale, passes)
+            if isinstance(objective, QuadraticObjective) and powers.applies(plan, len(start)):
+                path = powers.path(objective.affine_gradient(), start, plan)
         if path is not None:
             return Trace.of(plan, scaling.params(path), objective.values(path))
         trace = descend(objective, start, plan)
@@ -96,9 +96,9 @@ class LinearProblem:
             return QuadraticObjective.of(self.geometry, scale, self.curvature, self.l2)
         return self.risk(scale, passes)
 
-    def risk(self, scale: Scale, passes: int) -> EmpiricalRisk:
+    def risk(self, scale: Scale, passes: int, by_rows: bool = False) -> EmpiricalRisk:
         data, loss, scaling = self.data, self.loss, self.scaling(scale)
-        chunks = data.chunks.map(partial(DesignMatrix.of, scaling)).persist()
+        chunks = data.chunks.map(partial(DesignMatrix.of, scaling, by_rows)).persist()
         # Fetching a chunk of a file takes longer than its sums, so there Numba would never pay.
         passes *= isinstance(data, Data)
         ridge = scaling.ridge(self.l2)

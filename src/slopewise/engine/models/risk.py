@@ -20,12 +20,13 @@ from slopewise.engine.solvers.newton import ConvexObjective
 
 FEW = 1 << 14  # So few numbers that they are best taken at once, by NumPy.
 BLOCK = 1 << 16  # So few numbers that they are still in the cache when their slopes are known.
+SHORT = 16  # The columns of a short row.
 SAVING = 5e-10  # The seconds that a compiled loop saves on each number,
 STEP_SAVING = 1e-5  # and on each mini-batch.
 
 
 class DesignMatrix(NamedTuple):
-    """A chunk of the scaled features, as contiguous float64 rows, and what goes with them."""
+    """A chunk of the scaled features, contiguous and in float64, and what goes with them."""
 
     X: Array
     y: Array
@@ -33,10 +34,12 @@ class DesignMatrix(NamedTuple):
     start: int
 
     @classmethod
-    def of(cls, scaling: Scaling, data: Data) -> "DesignMatrix":
-        X = data.X
-        if not (scaling.is_identity and X.dtype == np.float64 and X.flags.c_contiguous):
-            X = np.empty((data.rows, scaling.forward.shape[-1]))
+    def of(cls, scaling: Scaling, by_rows: bool, data: Data) -> "DesignMatrix":
+        """Mini-batches need it stored `by_rows`. For whole passes, short rows are the slower."""
+        X, columns = data.X, scaling.forward.shape[-1]
+        is_laid_out = X.flags.c_contiguous or (X.flags.f_contiguous and not by_rows)
+        if not (scaling.is_identity and X.dtype == np.float64 and is_laid_out):
+            X = np.empty((data.rows, columns), order="C" if by_rows or columns > SHORT else "F")
 
             def fill(rows: slice) -> None:
                 X[rows] = scaling.transform(data.X[rows] - scaling.centre)

@@ -54,8 +54,8 @@ class SoftmaxProblem(LinearProblem):
     def scaling(self, scale: Scale) -> Scaling:
         return _EachClass(**_fields(super().scaling(scale)), classes=len(self.classes))
 
-    def risk(self, scale: Scale, passes: int) -> CrossEntropy:
-        return CrossEntropy(**_fields(super().risk(scale, passes)))
+    def risk(self, scale: Scale, passes: int, by_rows: bool = False) -> CrossEntropy:
+        return CrossEntropy(**_fields(super().risk(scale, passes, by_rows)))
 
     def parts(self, params: Array) -> tuple[Array, Any]:
         rows = params.reshape(len(self.classes), -1)
