@@ -110,7 +110,8 @@ def run_on(
     test: Source | None = None,
 ) -> LinearRun:
     """`fit`, once its arguments have been read. It leaves any warning to its caller."""
-    if method.plan(source.data.rows).batch_size:  # Each batch is drawn from all the rows.
+    # Each batch is drawn from all the rows.
+    if method.batch_size and method.batch_size < source.data.rows:
         source = replace(source, data=source.data.in_memory)
     with limit_blas(source.data.size):
         problem = _problem(source, loss, intercept, penalty, start, method.seed)

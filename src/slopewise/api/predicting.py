@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 
 from slopewise.api.inputs import Reading, is_dask, is_table, listed
-from slopewise.engine.arrays import Array, real_array
+from slopewise.engine.arrays import Array, Indices, real_array
 from slopewise.engine.chunks import Chunks, InMemory
+from slopewise.engine.fast.threads import limit_blas, map_blocks
 from slopewise.errors import InputError
 
 if TYPE_CHECKING:
     from slopewise.tables import Encoding, Ledger, Table
+
+BLOCK = 1 << 19  # So few numbers that they stay in the cache while their range is checked.
 
 
 class Predictor(Protocol):
@@ -91,8 +94,8 @@ def _of_array(model: Predictor, interval: float | None, X: Any) -> Predictions:
         rows = rows.reshape(-1, size)
     if rows.ndim != 2 or rows.shape[1] != size:
         raise InputError("api.predict_shape", size=size, shape=rows.shape)
-    values = _evaluated(model, interval, rows)
-    if not (far := model.far_outside(rows)):
+    values, far = _evaluated(model, interval, rows)
+    if not far:
         return Predictions(values)
     return Predictions(values, Remarks(_far({n: np.flatnonzero(m) for n, m in far.items()})))
 
@@ -103,11 +106,9 @@ def _of_table(
     from slopewise.tables import Ledger
 
     rows, gaps, fault = encoding.apply(table)
-    values = _evaluated(model, interval, rows)
+    values, is_far = _evaluated(model, interval, rows)
     first = values if values.ndim == 1 else values[:, 0]
-    far = _far(
-        {name: table.lines_of(mask) for name, mask in model.far_outside(rows).items()}, table.unit
-    )
+    far = _far({name: table.lines_of(mask) for name, mask in is_far.items()}, table.unit)
     ledger = Ledger(table.ledger.notes, int(np.count_nonzero(~np.isnan(first)))) + gaps + far
     if not with_input:
         return Predictions(values, Remarks(ledger, fault))
@@ -118,10 +119,24 @@ def _of_table(
     return Predictions(values, Remarks(ledger, fault), table, residuals)
 
 
-@np.errstate(all="ignore")
-def _evaluated(model: Predictor, interval: float | None, rows: Array) -> Array:
-    values = model.evaluate(rows)
-    return values if interval is None else np.column_stack([values, *model.bounds(rows, interval)])
+def _evaluated(
+    model: Predictor, interval: float | None, rows: Array
+) -> tuple[Array, dict[str, Indices]]:
+    """The values, and for each input that has any, the rows far outside its fitted range."""
+    far: dict[str, Indices] = {}
+
+    def block(part: slice) -> Array:
+        values = model.evaluate(rows[part])
+        for name, is_far in model.far_outside(rows[part]).items():
+            far.setdefault(name, np.zeros(len(rows), bool))[part] = is_far
+        if interval is None:
+            return values
+        return np.column_stack([values, *model.bounds(rows[part], interval)])
+
+    with limit_blas(rows.size):
+        size = 64 * (1 + BLOCK // 64 // (1 + rows.shape[1]))
+        values = np.concatenate(map_blocks(block, max(len(rows), 1), size, fewest=4))
+    return values, {name: far[name] for name in model.inputs if name in far}
 
 
 def _far(lines: dict[str, Any], unit: str = "row") -> "Ledger":

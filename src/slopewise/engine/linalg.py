@@ -60,7 +60,7 @@ def column_ranges(X: Array) -> Array:
 
 def reciprocal(values: Array) -> Array:
     """One over each value, but zero for zero, which freezes a constant column at zero."""
-    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)
+    return np.divide(1, values, out=np.zeros(values.shape), where=values > 0)
 
 
 def triangle(matrix: Array) -> Array:
@@ -89,7 +89,9 @@ def spectral_norm(matrix: Array) -> float:
 
 def product(left: Array, right: Array) -> Array:
     """`left @ right`, shared between our threads."""
-    result = np.empty((len(left), columns := right.shape[1]))
+    if left.size * (columns := right.shape[1]) < LONG:
+        return left @ right
+    result = np.empty((len(left), columns))
     size = max(-(-columns // 2), LONG // max(left.size, 1), 1)
     map_blocks(lambda part: np.matmul(left, right[:, part], out=result[:, part]), columns, size, 2)
     return result

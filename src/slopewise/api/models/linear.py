@@ -9,8 +9,8 @@ import numpy as np
 
 from slopewise.api.model import Model
 from slopewise.api.model_file import ModelFile, are_names, is_number
+from slopewise.caching import cached
 from slopewise.engine.arrays import Array, Indices
-from slopewise.engine.fast.threads import limit_blas, map_blocks
 from slopewise.engine.inference.reasons import Reason
 from slopewise.engine.inference.uncertainty import LEVELS, Uncertainty
 from slopewise.engine.linalg import column_ranges
@@ -71,15 +71,12 @@ class LinearModel(Model):
         has_all = len(self.coef) == len(self.inputs)
         return rows if has_all else rows[:, [name in self.coef for name in self.inputs]]
 
+    @cached
+    def _coef(self) -> Array:
+        return np.array([self.coef[name] for name in self._names])
+
     def _sums(self, used: Array) -> Array:
-        coef, sums = np.array([self.coef[name] for name in self._names]), np.empty(len(used))
-
-        def fill(rows: slice) -> None:
-            sums[rows] = used[rows] @ coef + self.intercept
-
-        with limit_blas(used.size):
-            map_blocks(fill, len(used), 1 + (1 << 19) // (1 + len(coef)), fewest=4)
-        return sums
+        return used @ self._coef + self.intercept
 
     def _on_scale(self, sums: Array) -> Array:
         return sums if self.classes is None else probability(sums)

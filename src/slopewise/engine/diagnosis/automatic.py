@@ -124,21 +124,31 @@ def _propose(
     problem: LinearProblem, scale: Scale, optimizer: Optimizer | None, goal: float | None
 ) -> Plan:
     rates = RateAnalysis(problem, scale, optimizer or GradientDescent())
-    if not (rates.best and rates.limit):
+    if not (rates.best and (limit := rates.limit)):
         way = problem.scaling(scale).point(problem.optimum.params - problem.start)
         distance = float(np.abs(way).max()) or problem.typical.residual
         return decaying_plan(scale, rates.optimizer, distance, rates.lambda_max)
     # At the limit the steepest direction bounces for ever, so stay a little inside it.
-    lr = tidy(min(rates.best, 0.98 * rates.limit))
+    lr = tidy(min(rates.best, 0.98 * limit))
     condition = rates.lambda_max / rates.local.lambda_min
     if optimizer is None and condition > PLAIN_CONDITION:
         decay = 1 - tidy(max(2 / (math.sqrt(condition) + 1), 1e-9))
         rates = RateAnalysis(problem, scale, Nesterov(round(decay, 12)))
         lr = tidy(1 / rates.lambda_max, down=True)
-    steps = rates.steps_needed(lr, goal) or 0
+    steps = _enough_steps(rates, lr, goal)
     if rates.certainty is Certainty.BOUND:
         steps = 1.5 * steps + 10  # Far from the optimum the loss is not quadratic.
     return Plan(scale, rates.optimizer, lr, int(min(steps, 1e18)))
+
+
+def _enough_steps(rates: RateAnalysis, lr: float, goal: float | None) -> float:
+    """A remedy names the exact number. For a `goal`, plain descent has a quick upper bound."""
+    if goal and rates.certainty is Certainty.EXACT and not rates.linear.momentum:
+        spectrum = rates.local
+        factor = max(abs(1 - lr * spectrum.lambda_min), abs(1 - lr * spectrum.lambda_max))
+        if 0 < factor < 1 and (excess := float(spectrum.excess.sum())) > goal:
+            return math.ceil((math.log(goal) - math.log(excess)) / (2 * math.log(factor)))
+    return rates.steps_needed(lr, goal) or 0
 
 
 def _newton(problem: LinearProblem, most: int | None) -> Trace:

@@ -12,7 +12,7 @@ from slopewise.engine.arrays import Array
 from slopewise.engine.descent import Plan, update
 from slopewise.engine.optimizers import LinearOptimizer
 
-FEWEST_STEPS = 32
+FEWEST_STEPS = 8
 MOST_PARAMETERS = 100
 
 
@@ -37,7 +37,7 @@ def path(affine_gradient: Array, start: Array, plan: Plan) -> Array | None:
     matrix[:, size:-1] = state["velocity"]
 
     rows = np.concatenate([start, np.zeros(size), [1.0]])[None]
-    while len(rows) < max(FEWEST_STEPS, math.isqrt(4 * plan.steps)):
+    while len(rows) < math.isqrt(4 * plan.steps):
         rows, matrix = np.concatenate([rows, rows @ matrix]), matrix @ matrix
     points = np.empty((-(-(plan.steps + 1) // len(rows)), len(rows), size))
     for block in points:

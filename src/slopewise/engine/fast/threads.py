@@ -3,9 +3,9 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -28,29 +28,39 @@ def thread_count() -> int:
 
 def map_blocks(work: Callable[[slice], T], rows: int, size: int, fewest: int = 16) -> list[T]:
     """Apply `work` to each block of `size` rows: on threads, if there are at least `fewest`."""
-    blocks = [slice(first, min(first + size, rows)) for first in range(0, rows, size)]
-    work = np.errstate(all="ignore")(work)  # Callers look for what is not finite themselves.
-    if len(blocks) < max(fewest, 2) or (threads := thread_count()) < 2:
-        return [work(block) for block in blocks]
-    # The pool works from the last block and the caller from the first. The caller takes back any
-    # block that has not been begun, so it finishes alone if the other cores are busy.
-    futures: list[Future[T] | None] = [None] * len(blocks)
+    jobs = [partial(work, slice(first, min(first + size, rows))) for first in range(0, rows, size)]
+    return run_all(jobs, fewest)
+
+
+@np.errstate(all="ignore")  # Callers look for what is not finite themselves.
+def run_all(jobs: Sequence[Callable[[], T]], fewest: int = 2) -> list[T]:
+    """What each job returns.
+
+    The pool works from the last job and the caller from the first. The caller takes back any job
+    that has not been begun, so it finishes alone if the other cores are busy.
+    """
+    if len(jobs) < max(fewest, 2) or (threads := thread_count()) < 2:
+        return [job() for job in jobs]
+    shared: dict[int, Future[T]] = {}
     try:
         with suppress(RuntimeError):  # The pool takes no work once the main thread has ended.
-            for index in range(len(blocks) - 1, 0, -1):
-                futures[index] = _pool(threads - 1).submit(work, blocks[index])
-        pairs = zip(blocks, futures, strict=True)
-        return [work(block) if not job or job.cancel() else job.result() for block, job in pairs]
-    finally:
-        for job in filter(None, futures):
-            job.cancel()
+            for index in range(len(jobs) - 1, 0, -1):
+                shared[index] = _pool(threads - 1).submit(jobs[index])
+        return [
+            job() if not (future := shared.get(index)) or future.cancel() else future.result()
+            for index, job in enumerate(jobs)
+        ]
+    except BaseException:
+        for future in shared.values():
+            future.cancel()
+        raise
 
 
 @cache
 def _pool(workers: int) -> "Executor":
     from concurrent.futures import ThreadPoolExecutor  # Small jobs need not load it.
 
-    return ThreadPoolExecutor(workers, "slopewise")
+    return ThreadPoolExecutor(workers, "slopewise", partial(np.seterr, all="ignore"))
 
 
 @contextmanager

@@ -52,8 +52,8 @@ class Geometry:
     @cached
     def axes(self) -> tuple[Array, Array]:
         """The singular values of the standardised features, and their principal axes as rows."""
-        values, axes = principal_axes(self.root * reciprocal(self.spread))
-        errors = np.abs(axes) @ (self._noise * reciprocal(self.spread))
+        values, axes = principal_axes(self.root * (inverse := reciprocal(self.spread)))
+        errors = np.abs(axes) @ (self._noise * inverse)
         keep = values > errors + RESOLUTION * values.max(initial=0)
         return values[keep], axes[keep]
 
@@ -110,7 +110,7 @@ class Geometry:
 
     @cached
     def _unscaled(self) -> Scaling:
-        return self._diagonal(np.zeros_like(self.centre), np.ones_like(self.spread))
+        return self._diagonal(np.zeros(len(self.centre)), np.ones(len(self.centre)))
 
     @cached
     def _standardising(self) -> Scaling:

@@ -57,6 +57,8 @@ class Scaling:
 
     def ridge(self, l2: float) -> Array:
         """The weights that make `ridge @ point²` equal to the penalty."""
+        if not l2:
+            return np.zeros(self.forward.shape[-1] + 1)
         rows = np.atleast_2d(self.forward)
         return np.append(l2 * np.einsum("ij,ij->j", rows, rows), 0.0)
 

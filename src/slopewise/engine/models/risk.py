@@ -188,7 +188,7 @@ def _curvature(
         second = second if chunk.weights is None else second * chunk.weights[rows]
         if np.count_nonzero(second) < len(y) / 3:
             X, second = X[second != 0], second[second != 0]
-        weighted = np.empty((len(X), len(point)))
+        weighted = np.empty_like(X, shape=(len(X), len(point)))
         weighted[:, -1] = roots = np.sqrt(second)
         np.multiply(X, roots[:, None], out=weighted[:, :-1])
         return gram_of(weighted.T)

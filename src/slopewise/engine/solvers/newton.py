@@ -125,7 +125,7 @@ class _Iteration:
             # for as long. At the end it shows that a slow run has arrived, and adds digits.
             is_due = step - last_measured >= len(point) // PASS
             is_slow = is_due and decrement > before / 100
-            has_moved = np.linalg.norm(point - measured_at) > width / 100
+            has_moved = _length(point - measured_at) > width / 100
             is_stale = has_moved and (self.measured is not None or len(point) < 4 * PASS)
             if is_slow or (decrement <= tolerance and is_stale):
                 # After many steps, a sample of the rows may be what is slowing them.
@@ -133,18 +133,18 @@ class _Iteration:
                 measured_at, last_measured = point, step
                 direction, decrement = self._direction(gradient)
             # The predictions are rounded, which blurs both where the point is and its loss.
-            rounding = 8 * EPS * float(np.linalg.norm(point))
+            rounding = 8 * EPS * _length(point)
             noise = rounding * self.typical.loss / self.typical.residual
             earlier = gradient
             moved, value, gradient = line_search(
                 stage, point, direction, value, gradient, noise, FLATTER
             )
-            self._update(moved - point, gradient - earlier)
-            stalls = stalls + 1 if np.linalg.norm(moved - point) <= rounding else 0
+            self._update(move := moved - point, gradient - earlier)
+            stalls = stalls + 1 if (distance := _length(move)) <= rounding else 0
             if stalls > 3 or (moved is point and (stalls > 1 or decrement <= tolerance)):
                 return decrement <= max(1e4 * tolerance, 100 * noise)
             if stage.is_smoothed:
-                self.longest_step = max(100 * float(np.linalg.norm(moved - point)), width)
+                self.longest_step = max(100 * distance, width)
             point = moved
             self._record(stage, point, value, gradient)
             advance()
@@ -179,10 +179,14 @@ class _Iteration:
 
     def _direction(self, gradient: Array) -> tuple[Array, float]:
         """Newton's step, damped to stay finite where the loss is straight, and its decrement."""
-        damping = np.linalg.norm(gradient) / self.longest_step
+        damping = _length(gradient) / self.longest_step
         damping += EPS * self.hessian.trace() + 1e-300
         direction = -np.linalg.solve(self.hessian + damping * np.eye(len(gradient)), gradient)
         return direction, -float(gradient @ direction)
+
+
+def _length(vector: Array) -> float:
+    return math.sqrt(vector @ vector)
 
 
 def separating_direction(objective: Objective, found: Solution) -> Array | None:
@@ -192,7 +196,7 @@ def separating_direction(objective: Objective, found: Solution) -> Array | None:
     curvatures, axes = np.linalg.eigh(found.hessian)
     flat = axes[:, curvatures < 1e-9]
     direction = flat @ (found.points[-1] @ flat)
-    if (length := float(np.linalg.norm(direction))) < 1e-6:
+    if (length := _length(direction)) < 1e-6:
         return None
     far = 1e15  # Far enough that any row on the wrong side dominates the loss.
     rise = objective.value_and_grad(far / length * direction)[0] / far
