@@ -1,6 +1,7 @@
 """`minimize` and `check_gradient`."""
 
 import math
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -182,7 +183,29 @@ def test_a_right_gradient_costs_two_calls_a_component():
     assert len(calls) == 1 + 2 * 40
 
 
-def test_a_slope_that_one_fine_nudge_cannot_see_is_not_confirmed_as_zero():
+def test_a_component_close_to_zero_costs_two_more():
+    f = Mock(wraps=lambda x: 100 + np.sin(x).sum())
+    assert sw.check_gradient(f, np.cos, [1.0, 1e-5, 2.0]).ok
+    assert f.call_count <= 1 + 2 * 3 + 2
+
+
+@pytest.mark.parametrize(
+    ("steps", "outcome", "most"), [(20, "unfinished", 15), (200, "converged", 300)]
+)
+def test_the_calls_that_the_outcome_takes(steps, outcome, most):
+    function = Mock(wraps=bowl)
+    assert sw.minimize(function, np.zeros(100), 0.1, steps).outcome == outcome
+    assert function.call_count - steps <= most
+
+
+def test_lower_ground_beyond_a_hill_does_not_undo_a_minimum():
+    def two_basins(x):
+        return min((x**2, 2 * x), ((x + 4) ** 2 - 9, 2 * (x + 4)))
+
+    assert sw.minimize(two_basins, 4.0, lr=0.5, steps=1).outcome == "converged"
+
+
+def test_a_slope_that_one_fine_step_cannot_see_is_not_confirmed_as_zero():
     check = sw.check_gradient(lambda x: 1e13 + x[0] + x[1], lambda x: [1.0, 0.0], [1.0, 1.0])
     assert check.components == (1,)
 

@@ -46,8 +46,7 @@ class UserFunction(Objective):
 
     def value_and_grad(self, point: Array) -> tuple[float, Array]:
         try:
-            with np.errstate(all="ignore"):
-                answer = self.function(self.layout.restore(point.astype(np.float64, copy=False)))
+            answer = self.function(self.layout.restore(point.astype(np.float64, copy=False)))
         except (ArithmeticError, ValueError):  # Python's `math` raises where NumPy gives NaN.
             return np.nan, np.full(len(point), np.nan)
         value, leaves = self._checked(answer)
@@ -91,6 +90,7 @@ class Descent(Result):
         return [self._call.amending(finding)] if finding else []
 
     @cached
+    @np.errstate(all="ignore")
     def _has_changed(self) -> bool:
         """Whether the function, which may read any variable, is no longer the one that was run."""
         function, point = self.evidence.objective, self.trace.path[-1]
@@ -104,6 +104,7 @@ class Descent(Result):
         lang = plots.drawable(known_language(lang))
         return save_figure(run_plots.of_function(self.evidence, self.outcome, lang), path)
 
+    @np.errstate(all="ignore")
     def _explanation(self, lang: str) -> Explanation:
         if self._has_changed:
             return Explanation(

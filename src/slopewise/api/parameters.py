@@ -58,17 +58,12 @@ class Layout:
             array = numbers(values, name)
             return [array] if array.shape == self.shape or array.size == self.size == 1 else None
         if isinstance(values, tuple | list):
-            values = (
-                dict(zip(self.parts, values, strict=True)) if len(values) == len(self.parts) else {}
-            )
+            is_alike = len(values) == len(self.parts)
+            values = dict(zip(self.parts, values, strict=True)) if is_alike else {}
         if not (isinstance(values, Mapping) and values.keys() == self.parts.keys()):
             return None
         found = [part.leaves(values[key], name) for key, part in self.parts.items()]
-        return (
-            None
-            if any(each is None for each in found)
-            else [a for each in found for a in each or []]
-        )
+        return [leaf for each in found for leaf in each or []] if all(found) else None
 
     def restore(self, flat: Array) -> Any:
         """New parameters from a flat array; with a leading axis, one for each of its rows."""
@@ -98,6 +93,8 @@ def flatten(params: Any, name: str) -> tuple[Layout, Array]:
 
 
 def joined(leaves: list[Array]) -> Array:
+    if len(leaves) == 1:
+        return leaves[0].astype(np.float64).ravel()
     return np.concatenate([leaf.ravel() for leaf in leaves], dtype=np.float64)
 
 

@@ -1,6 +1,7 @@
 """The curvature of any objective at one point, measured by differences of its gradient."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -49,7 +50,7 @@ def measure(objective: Objective, point: Array, sizes: Array) -> Curvature | Non
         if (hessian := objective.hessian(point)) is None and len(point) > DENSE:
             return _probe(objective, point, sizes)
         if hessian is None:
-            hessian = np.array([_row(objective, point, i, size) for i, size in enumerate(sizes)])
+            hessian = _hessian(objective, point, sizes)
         if not np.isfinite(hessian).all():
             return None
         scale = _scale(hessian.diagonal(), sizes)
@@ -70,15 +71,31 @@ def _scale(diagonal: Array, sizes: Array) -> Array:
     return np.where(scale > 0, scale, (np.max(scale * sizes) or 1.0) / sizes)
 
 
+def _hessian(objective: Objective, point: Array, sizes: Array) -> Array:
+    """One difference gives each row. Only those that fail a common check are studied closely."""
+    steps = objective.precision ** (1 / 3) * sizes
+    hessian = np.array([_difference(objective, point, i, h) for i, h in enumerate(steps)])
+    # The check is a shorter step along all the parameters at once.
+    move = np.random.default_rng(0).choice([-0.1, 0.1], len(point)) * steps
+    ahead, behind = point + move, point - move
+    change = objective.value_and_grad(ahead)[1] - objective.value_and_grad(behind)[1]
+    misfit, own_share = change - (ahead - behind) @ hessian, (ahead - behind) * hessian.diagonal()
+    for index in np.flatnonzero(~(np.abs(misfit) < 1e-6 * np.abs(own_share))):
+        hessian[index] = _row(objective, point, int(index), sizes[index])
+    return hessian
+
+
+def _difference(objective: Objective, point: Array, index: int, h: float) -> Array:
+    ahead, behind = point.copy(), point.copy()
+    ahead[index] += h
+    behind[index] -= h
+    first, second = objective.value_and_grad(ahead)[1], objective.value_and_grad(behind)[1]
+    return (first - second) / float(ahead[index] - behind[index])
+
+
 def _row(objective: Objective, point: Array, index: int, size: float) -> Array:
     """One row of the Hessian, with the step at which two step sizes agree best."""
-
-    def difference(h: float) -> Array:
-        ahead, behind = point.copy(), point.copy()
-        ahead[index] += h
-        behind[index] -= h
-        first, second = objective.value_and_grad(ahead)[1], objective.value_and_grad(behind)[1]
-        return (first - second) / float(ahead[index] - behind[index])
+    difference = partial(_difference, objective, point, index)
 
     def best_below(h: float) -> tuple[Array, float]:
         best, least = (coarse := difference(h)), np.inf

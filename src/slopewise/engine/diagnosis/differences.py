@@ -75,14 +75,15 @@ def _compare(f: Function, at: Array, claimed: Array, precision: float) -> Compar
     """One difference confirms most right components, since a wrong one does not match it to six
     digits by chance. Only the rest are studied closely, unless one of them proves wrong.
     """
-    steps = precision ** (1 / 3) * np.abs(np.where(at == 0, 1.0, at), dtype=float)
-    ahead, behind, widths = np.array(
-        [_around(f, at, *each) for each in enumerate(steps.tolist())]
-    ).T
-    values = (ahead - behind) / widths
-    errors = AGREEMENT * np.abs(values)
-    if not len(doubtful := np.flatnonzero(~(np.abs(claimed - values) < errors))):
+    values, sizes = np.full(at.size, np.nan), np.abs(np.where(at == 0, 1.0, at), dtype=float)
+    # A component that is merely close to zero needs the step that suits the others.
+    for steps in precision ** (1 / 3) * np.array([sizes, np.maximum(sizes, sizes.mean())]):
+        for index in _doubtful(claimed, values).tolist():
+            ahead, behind, width = _around(f, at, index, steps[index])
+            values[index] = np.divide(ahead - behind, width)
+    if not len(doubtful := _doubtful(claimed, values)):
         return Comparison(None, claimed, values)
+    errors = AGREEMENT * np.abs(values)
     if is_random(f, at, precision):
         return Comparison(Mistake.INCONCLUSIVE, claimed, values, reason="random")
     slopes = _study(f, at, doubtful, precision)
@@ -92,7 +93,7 @@ def _compare(f: Function, at: Array, claimed: Array, precision: float) -> Compar
     values[~np.isfinite(errors)] = np.nan
     slopes = _Slopes(values, errors, slopes.quantum)
     # If rounding hides every slope, any gradient would pass. If it hides every change, none would.
-    is_hidden = slopes.quantum > 1e3 * precision * abs(f(at.copy())) or not values.any()
+    is_hidden = slopes.quantum > 1e3 * precision * abs(f(at)) or not values.any()
     is_refuted = values.any() and slopes.disagree(claimed).any()
     is_shown = is_refuted or (errors < np.abs(values) / 4).any()
     if is_hidden and claimed.any() and not is_shown:
@@ -102,15 +103,19 @@ def _compare(f: Function, at: Array, claimed: Array, precision: float) -> Compar
     return Comparison(mistake, claimed, values, factor, wrong)
 
 
+def _doubtful(claimed: Array, measured: Array) -> Indices:
+    return np.flatnonzero(~(np.abs(claimed - measured) < AGREEMENT * np.abs(measured)))
+
+
 def is_random(f: Function, at: Array, precision: float) -> bool:
     """Whether its values at one point differ by more than adding in another order explains."""
-    values = [f(at.copy()) for _ in range(REPEATS)]
+    values = [f(at) for _ in range(REPEATS)]
     return bool(np.ptp(values) > 100 * precision * np.abs(values).max())
 
 
 def _study(f: Function, at: Array, indices: Indices, precision: float) -> _Slopes:
     """These slopes and their errors, from steps of every size."""
-    centre = f(at.copy())
+    centre = f(at)
     probes = [_probe(f, at, index) for index in indices]
     values = np.concatenate([probe[:2].ravel() for probe in probes])
     values = np.unique(values[np.isfinite(values) & (values != 0) & (values != centre)])
@@ -127,7 +132,7 @@ def _study(f: Function, at: Array, indices: Indices, precision: float) -> _Slope
 
 def _probe(f: Function, at: Array, index: int) -> Array:
     """Rows of values ahead, values behind and widths, from the finest step to the coarsest."""
-    size = abs(float(at.flat[index]))
+    size = abs(float(at[index]))
     h = max(4.1 * float(np.finfo(at.dtype).eps), 1e-13) * (max(size, 1e-20) if size else 1e-3)
     columns = []
     while h < max(size, 1.0):
@@ -139,9 +144,9 @@ def _probe(f: Function, at: Array, index: int) -> Array:
 def _around(f: Function, at: Array, index: int, h: float) -> tuple[float, float, float]:
     """The values ahead and behind, and how far apart the two points are once rounded."""
     ahead, behind = at.copy(), at.copy()
-    ahead.flat[index] += h
-    behind.flat[index] -= h
-    width = float(ahead.flat[index]) - float(behind.flat[index])
+    ahead[index] += h
+    behind[index] -= h
+    width = float(ahead[index]) - float(behind[index])
     return f(ahead), f(behind), width
 
 
@@ -167,7 +172,7 @@ def _quantum(f: Function, at: Array, index: int, probe: Array, centre: float) ->
     inner, outer, jump = probe[2, first - 1] / 2, probe[2, first] / 2, probe[side, first] - centre
     for _ in range(20):
         middle, moved = (inner + outer) / 2, at.copy()
-        moved.flat[index] += -middle if side else middle
+        moved[index] += -middle if side else middle
         if (value := f(moved)) == centre:
             inner = middle
         else:

@@ -73,7 +73,7 @@ class LocalEvidence(Evidence):
 
     @property
     def is_at_minimum(self) -> bool:
-        return self.last.doubt is None
+        return not (self.last.is_falling or self.last.doubt)
 
     @property
     def rounding(self) -> float:

@@ -79,13 +79,27 @@ class LastPoint:
 
     @cached
     @np.errstate(all="ignore")
+    def is_falling(self) -> bool:
+        """Whether going on as the run went gains more than a negligible share of its whole fall.
+
+        That rules out a minimum in a few calls, where the curvature takes some for each parameter.
+        """
+        path, losses = self.trace.path, self.trace.losses
+        least = NEGLIGIBLE * abs(losses[0] - losses[-1]) + 100 * self.rounding[0]
+        moves = (self.point - path[-1 - back] for back in (100, 10, 1) if back < len(path))
+        # The slope must promise the gain, or the lower value may be that of another basin.
+        promising = (move for move in moves if -self.gradient @ move > least)
+        return any(self._value(self.point + move) < losses[-1] - least for move in promising)
+
+    @cached
+    @np.errstate(all="ignore")
     def doubt(self) -> Doubt | None:
         if self.is_random:
             return Doubt.RANDOM
         measured = self.curvature
         if not measured or not np.isfinite(self.gradient).all():
             return Doubt.CORNER
-        if self.shortfall > 1 or self.gradient[measured.diagonal == 0].any():
+        if self.is_falling or self.shortfall > 1 or self.gradient[measured.diagonal == 0].any():
             return Doubt.FAR
         is_downward = measured.eigenvalues[0] < -max(10 * measured.error, 1e-3)
         if is_downward and self._doubt_along(0) is Doubt.FAR:

@@ -28,18 +28,14 @@ def minimize(
     """
     value, gradient = objective.value_and_grad(start)
     points, values, stalls = [start], [value], 0
-    moves = changes = np.empty((0, len(start)))
+    memory = _InverseHessian(diagonal)
     while len(points) <= most and stalls < patience:
-        direction = -_times_inverse_hessian(gradient, moves, changes, diagonal)
+        direction = -memory.times(gradient)
         if not (found := _weak_wolfe(objective, points[-1], direction, value, gradient)):
             break
         point, value, reached, calls = found
-        move, change, gradient = point - points[-1], reached - gradient, reached
-        if 0 < (curvature := float(move @ change)) < math.inf:
-            move, change = move / math.sqrt(curvature), change / math.sqrt(curvature)
-            moves = np.concatenate([moves[1 - MEMORY :], move[None]])
-            changes = np.concatenate([changes[1 - MEMORY :], change[None]])
-            diagonal = _updated(diagonal, move, change)
+        memory.learn(point - points[-1], reached - gradient)
+        gradient = reached
         # A minimum of zero leaves no rounding to stop at, so the whole gain counts too.
         rounding = objective.precision * (abs(value) + objective.precision * (values[0] - value))
         stalls = stalls + calls if values[-1] - value <= rounding else 0
@@ -48,19 +44,35 @@ def minimize(
     return points, values
 
 
-def _times_inverse_hessian(gradient: Array, moves: Array, changes: Array, diagonal: Array) -> Array:
-    """The two-loop recursion as matrix products. Each move times its change in gradient is 1."""
-    inverse = np.linalg.inv(np.triu(moves @ changes.T, 1) + np.eye(len(moves)))
-    weights = inverse @ (moves @ gradient)
-    vector = (gradient - weights @ changes) / diagonal
-    return np.asarray(vector + (weights - changes @ vector) @ inverse @ moves)
+class _InverseHessian:
+    """The last moves and their changes in gradient, scaled so that each pair's product is 1."""
 
+    def __init__(self, diagonal: Array) -> None:
+        self.diagonal = diagonal
+        self.moves = self.changes = np.empty((0, len(diagonal)))
+        #: The inverse of the upper triangle of `moves @ changes.T`.
+        self.inverse = np.empty((0, 0))
 
-def _updated(diagonal: Array, move: Array, change: Array) -> Array:
-    """The diagonal of a BFGS update, by which it learns each parameter's units."""
-    diagonal = diagonal * (change @ (change / diagonal))
-    shares = diagonal * move**2
-    return np.asarray(diagonal * np.maximum(1 - shares / shares.sum(), 1e-8) + change**2)
+    def times(self, gradient: Array) -> Array:
+        """The two-loop recursion, as matrix products."""
+        weights = self.inverse @ (self.moves @ gradient)
+        vector = (gradient - weights @ self.changes) / self.diagonal
+        return np.asarray(vector + (weights - self.changes @ vector) @ self.inverse @ self.moves)
+
+    def learn(self, move: Array, change: Array) -> None:
+        if not 0 < (curvature := float(move @ change)) < math.inf:
+            return
+        move, change = move / math.sqrt(curvature), change / math.sqrt(curvature)
+        kept = slice(1 - MEMORY, None)
+        moves, earlier = self.moves[kept], self.inverse[kept, kept]
+        self.inverse = np.eye(len(moves) + 1)
+        self.inverse[:-1, :-1], self.inverse[:-1, -1] = earlier, -earlier @ (moves @ change)
+        self.moves = np.concatenate([moves, move[None]])
+        self.changes = np.concatenate([self.changes[kept], change[None]])
+        # The diagonal of a BFGS update, by which it learns each parameter's units.
+        diagonal = self.diagonal * (change @ (change / self.diagonal))
+        shares = diagonal * move**2
+        self.diagonal = diagonal * np.maximum(1 - shares / shares.sum(), 1e-8) + change**2
 
 
 def _weak_wolfe(
