@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.engine.arrays import Array
 from slopewise.engine.diagnosis import lanczos
 from slopewise.errors import InputError, needs_extra
 
@@ -62,18 +61,16 @@ class Hessian:
         self.gradient = self._gradient_of(loss, create_graph=True)
         _refuse_wrong_derivatives(self.gradient)
 
-    def times(self, direction: Array) -> Array:
+    def times(self, direction: Tensor) -> Tensor:
+        """The product has the direction's precision and device."""
         if not self.gradient.requires_grad:  # It is a constant, so the loss is a plane.
-            return np.zeros_like(direction)
-        slope = self.gradient @ torch.from_numpy(direction).to(self.gradient)
-        return as_array(self._gradient_of(slope, create_graph=False))
+            return torch.zeros_like(direction)
+        slope = self.gradient @ direction.to(self.gradient)
+        return self._gradient_of(slope, create_graph=False).to(direction)
 
-    def lambda_max(
-        self, start: Array | None = None, most_products: int = 100, tolerance: float = 1e-5
-    ) -> float:
-        if start is None:
-            start = np.random.default_rng(0).standard_normal(len(self.gradient))
-        return float(lanczos.curvatures(self.times, start, most_products, tolerance)[0][-1])
+    def lambda_max(self) -> float:
+        start = torch.from_numpy(np.random.default_rng(0).standard_normal(len(self.gradient)))
+        return float(lanczos.curvatures(self.times, start, 100, tolerance=1e-5)[0][-1])
 
     def _gradient_of(self, value: Tensor, create_graph: bool) -> Tensor:
         try:
@@ -90,13 +87,9 @@ class Hessian:
                 for p, part in zip(self.parameters, parts, strict=True)
             ]
         )
-        if not flat.isfinite().all():
+        if not flat.detach().abs().max().isfinite():
             raise InputError("torch.derivative_not_finite")
         return flat
-
-
-def as_array(tensor: Tensor) -> Array:
-    return tensor.detach().cpu().double().numpy()
 
 
 def graph_of(tensor: Tensor) -> list[Node]:
@@ -136,10 +129,11 @@ def _steeper_when_fitted(loss_fn: Callable[..., Tensor], predictions: Any, targe
         return False
     if predictions.shape != targets.shape or not targets.is_floating_point():
         return False
-    point, ones = predictions.detach().requires_grad_(), np.ones(predictions.numel())
+    point = predictions.detach().requires_grad_()
+    ones = torch.ones(point.numel(), dtype=torch.float64, device="cpu")
     try:
         now, fitted = (Hessian(loss_fn(point, each), [point]) for each in (targets, point.detach()))
-        is_minimum = np.abs(as_array(fitted.gradient)).max() < 1e-6
+        is_minimum = fitted.gradient.abs().max() < 1e-6
         return bool(is_minimum and fitted.times(ones).sum() > 1.01 * abs(now.times(ones).sum()))
     except (ValueError, RuntimeError):  # Not every loss takes its predictions as targets.
         return False

@@ -194,3 +194,36 @@ def test_each_of_several_trainings_is_judged_alone_and_a_repeated_mistake_is_tol
     watch = watched(lambda: [train(task("regression"), "sgd", each) for each in mistakes])
     assert watch.codes == ["stale_gradients", "no_update"]
     assert len(watch.losses) == 4 * 42
+
+
+def test_models_that_share_a_line_keep_their_own_losses_and_a_late_nan_is_traced(watched):
+    X, models = torch.randn(32, 4), [nn.Linear(4, 1) for _ in range(3)]
+    recorded = [[], [], []]
+
+    def train_in_turns():
+        optimizers = [torch.optim.SGD(each.parameters(), 0.01) for each in models]
+        for step, index in enumerate([0, 1] * 150 + [2] * 150):
+            optimizers[index].zero_grad()
+            loss = F.mse_loss(models[index](X * torch.nan if step == 449 else X), X[:, :1])
+            loss.backward()
+            optimizers[index].step()
+            recorded[index].append(loss.item() if loss.isfinite() else None)
+
+    watch = watched(train_in_turns)
+    assert [loop["losses"] for loop in watch.to_dict()["loops"]] == recorded
+    assert [(each.code, each.cause, each.step) for each in watch.findings] == [
+        ("not_finite", "inputs", 150)
+    ]
+
+
+def test_the_limit_is_right_where_its_square_would_overflow_single_precision(watched):
+    X = 1e12 * torch.rand(32, 1)
+
+    def train_on_timestamps():
+        model = nn.Linear(1, 1, bias=False)
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        F.mse_loss(model(X), X / 1e12).backward()
+        optimizer.step()
+
+    (loop,) = watched(train_on_timestamps).to_dict()["loops"]
+    assert loop["limit"]["values"] == pytest.approx([1 / X.square().mean().item()], 1e-3, 0)

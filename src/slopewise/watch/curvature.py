@@ -4,15 +4,15 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, optim
 
+from slopewise.engine.diagnosis import lanczos
 from slopewise.errors import InputError
-from slopewise.torch import Hessian, as_array
+from slopewise.torch import Hessian
 from slopewise.watch.graph import Graph
 
-#: Lanczos's method keeps a few copies of the weights in double precision.
+#: Lanczos's method keeps a few copies of the weights.
 MOST_WEIGHTS = 5_000_000
 MOST_PRODUCTS, TOLERANCE = 6, 0.2
 #: Their first steps move every weight by about the rate, whatever the size of its gradient.
@@ -42,18 +42,27 @@ def measure(graph: Graph, weights: Sequence[Tensor], scale: float) -> Curvature 
         return "hooks"
     try:
         with torch.enable_grad():
-            hessian = Hessian(graph.loss, weights)
-            gradient = as_array(hessian.gradient)
-            if not gradient.any():
-                return Curvature(0, math.inf)
-            # The gradient leans towards the steepest directions, so a few products are enough.
-            lambda_max = hessian.lambda_max(gradient, MOST_PRODUCTS, TOLERANCE)
-            signs = np.sign(gradient)
-            along_signs = abs(float(signs @ hessian.times(signs)))
+            return _curvature(Hessian(graph.loss, weights), scale)
     except (InputError, RuntimeError):
         return "derivative"
-    slope = float(signs @ gradient)
-    return Curvature(lambda_max / scale, 2 * slope / along_signs if along_signs else math.inf)
+
+
+def _curvature(hessian: Hessian, scale: float) -> Curvature:
+    gradient = hessian.gradient.detach().float()
+    if not (unit := float(gradient.abs().max())):
+        return Curvature(0, math.inf)
+
+    def times(direction: Tensor) -> Tensor:
+        """In units of the gradient, so that its square stays within single precision."""
+        return hessian.times(direction) / unit
+
+    # The gradient leans towards the steepest directions, so a few products are enough.
+    gradient = gradient / unit
+    lambda_max = float(lanczos.curvatures(times, gradient, MOST_PRODUCTS, TOLERANCE)[0][-1])
+    signs = gradient.sign()
+    slope, along_signs = float(signs @ gradient), abs(float(signs @ times(signs)))
+    sign_limit = 2 * slope / along_signs if along_signs else math.inf
+    return Curvature(lambda_max * unit / scale, sign_limit)
 
 
 def _has_hooks(leaf: Tensor) -> bool:

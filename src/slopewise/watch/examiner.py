@@ -25,6 +25,8 @@ class Examiner:
         #: The loop's latest backward pass, counted among those of all loops.
         self.last_pass = 0
         self.next_sample = 1.0
+        #: Up to this step, a loss below the alarming one has only to be recorded.
+        self.routine_until = 0
         self.alarming_loss = math.inf
         self.was_inspected = self.was_concluded = False
         #: Why the curvature cannot be measured, if it cannot.
@@ -39,6 +41,11 @@ class Examiner:
         if step == 1 or has_jumped:
             self.alarming_loss = 10 * value if value > 0 and self._jumps < MOST_JUMPS else math.inf
         self._wants_curvature |= (has_jumped and self._jumps == 1) or step + 1 in CURVATURE_STEPS
+
+    def plan_routine(self) -> None:
+        """It ends at the next step that takes a sample or plans a look."""
+        planning = 2 ** (self.loop.step + 1).bit_length() - 1
+        self.routine_until = min(planning, math.ceil(self.next_sample)) - 1
 
     def follow(self) -> None:
         self.loop.follow()

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.autograd.graph import Node
 
+from slopewise.engine.arrays import Array
 from slopewise.torch import graph_of
 from slopewise.watch.finding import Place
 
@@ -64,6 +65,10 @@ class Origin:
         node.metadata["slopewise"] = self  # type: ignore[index]
 
 
+def as_array(tensor: Tensor) -> Array:
+    return tensor.detach().cpu().double().numpy()
+
+
 def kind(node: Node) -> str:
     """`Softmax` for `SoftmaxBackward0`."""
     return re.sub(r"Backward\d*$", "", node.name())
@@ -93,10 +98,8 @@ def leaf_of(node: Node | None) -> Tensor | None:
 def first_leaf(loss: Tensor) -> Tensor | None:
     """Some weight of a graph, found without walking all of it."""
     node = loss.grad_fn
-    while node is not None and (sources := node.next_functions):
-        for node, _ in sources:
-            if node is not None:
-                break
+    while node and (sources := node.next_functions):
+        node = sources[0][0] or next(filter(None, (each for each, _ in sources)), None)
     return leaf_of(node)
 
 

@@ -102,6 +102,9 @@ class Hooks:
                 return backward(*args, **kwargs)
             self.in_backward = True
             try:
+                is_idle = args and not (self.module_hooks or self.step_hooks or monitor.looks_left)
+                if is_idle and monitor.record_if_routine(args[0], sys._getframe(1)):
+                    return backward(*args, **kwargs)
                 if self.module_hooks:
                     self._look(False)
                 loss = args[0] if args else kwargs.get("tensors")

@@ -31,6 +31,7 @@ class Loop:
         self.weights: list[Weight] = []
         self.models: WeakSet[torch.nn.Module] = WeakSet()
         self.losses = array("d")
+        self._curve = LossCurve(np.empty(0))
         self.samples: list[Sample] = []
         #: The sum of the first gradient's absolute values.
         self._first_gradient_sum = 0.0
@@ -137,7 +138,9 @@ class Loop:
         return {w: r for w, r in rates.items() if any(abs(r / each - 1) < 0.05 for each in sure)}
 
     def curve(self) -> LossCurve:
-        return LossCurve(np.array(self.losses))
+        if len(self._curve.losses) != self.step:
+            self._curve = LossCurve(np.array(self.losses))
+        return self._curve
 
     def remaining(self) -> float:
         """The last loss as a share of an untrained model's, or 0 where a share means nothing."""

@@ -61,6 +61,7 @@ class Monitor:
         self.wants_more = True
         self._roster, self._inventory = Roster(), Inventory()
         self._forward = ForwardPass(self._roster)
+        #: The loops that each call of `backward` has served, the latest first.
         self._by_line: dict[tuple[str, int, int], list[Examiner]] = {}
         #: The weights whose gradients have been seen after every pass since they were compared.
         self._followed: set[Weight] = set()
@@ -78,6 +79,20 @@ class Monitor:
     @harmless
     def on_call(self, func: Any, args: Any, kwargs: dict[str, Any], result: Any) -> None:
         self._forward.see(func, args, kwargs, result)
+
+    def record_if_routine(self, loss: Any, caller: FrameType) -> bool:
+        """Take the loss of a backward pass that needs nothing more, as nearly all do."""
+        try:
+            examiner = self._known_examiner(loss, caller)
+            if examiner is None or len(losses := examiner.loop.losses) >= examiner.routine_until:
+                return False
+            if not -math.inf < (value := loss.item()) < examiner.alarming_loss:
+                return False
+        except Exception:  # `before_backward` deals with whatever is unusual.
+            return False
+        losses.append(value)
+        examiner.last_pass = self._passes = self._passes + 1
+        return True
 
     @harmless
     def before_backward(self, loss: Any, inputs: Any, caller: FrameType) -> None:
@@ -103,6 +118,8 @@ class Monitor:
             turns = self._passes - examiner.last_pass if step > 1 else 1
             self.looks_left = max(self.looks_left, min(turns, MOST_TURNS))
         examiner.last_pass = self._passes
+        if is_finite and not (self._is_followed or loop.is_scaled):
+            examiner.plan_routine()
         is_sampled = step >= examiner.next_sample
         self.wants_more = self._is_followed or self._awaits_gradients or is_sampled
 
@@ -163,22 +180,26 @@ class Monitor:
         for examiner in self.examiners:
             examiner.close()
 
-    def _examiner_of(self, loss: Tensor, inputs: Any, caller: FrameType) -> Examiner:
+    def _known_examiner(self, loss: Tensor, caller: FrameType) -> Examiner | None:
         """One line of code may train several models, so a loop is also known by its weights."""
-        code = caller.f_code  # Hashing it, or finding the line, takes longer the longer it is.
-        line = code.co_filename, code.co_firstlineno, caller.f_lasti
-        known = self._by_line.setdefault(line, [])
-        if known and (leaf := first_leaf(loss)) is not None:
-            for examiner in reversed(known):
-                for weight in examiner.loop.weights:
-                    if weight.tensor() is leaf:
-                        return examiner
+        if (leaf := first_leaf(loss)) is None:
+            return None
+        for examiner in self._by_line.get(_call_site(caller), ()):
+            for weight in examiner.loop.weights:
+                if weight.tensor() is leaf:
+                    return examiner
+        return None
+
+    def _examiner_of(self, loss: Tensor, inputs: Any, caller: FrameType) -> Examiner:
+        if examiner := self._known_examiner(loss, caller):
+            return examiner
+        known = self._by_line.setdefault(_call_site(caller), [])
         weights = set(self._inventory.weights_of(Graph(loss, inputs).leaves))
-        for examiner in reversed(known):
+        for examiner in known:
             if examiner.loop.is_continued_by(weights):
                 return examiner
-        known.append(self._new_examiner(user_place()))
-        return known[-1]
+        known.insert(0, self._new_examiner(user_place()))
+        return known[0]
 
     def _new_examiner(self, place: Place) -> Examiner:
         loop = Loop(place, self._inventory.optimizers)
@@ -209,3 +230,8 @@ class Monitor:
         """A backward pass that is not followed may change any gradient."""
         while self._followed:
             self._followed.pop().forget_gradient()
+
+
+def _call_site(caller: FrameType) -> tuple[str, int, int]:
+    code = caller.f_code  # Hashing it, or finding the line, takes longer the longer it is.
+    return code.co_filename, code.co_firstlineno, caller.f_lasti

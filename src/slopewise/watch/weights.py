@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 from slopewise.engine.arrays import Array
-from slopewise.torch import as_array
 from slopewise.watch.finding import Place
+from slopewise.watch.graph import as_array
 
 SAMPLE_SIZE = 256
 INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}

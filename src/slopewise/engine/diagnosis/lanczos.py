@@ -1,21 +1,26 @@
 """The eigenvalues of a Hessian that can only be probed by Hessian-vector products."""
 
+import math
 from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from slopewise.engine.arrays import Array
 
+#: A NumPy array or a PyTorch tensor.
+Vector = TypeVar("Vector", bound=Any)
+
 
 def curvatures(
-    times_hessian: Callable[[Array], Array], start: Array, most: int, tolerance: float = 0.0
-) -> tuple[Array, Array, list[Array]]:
+    times_hessian: Callable[[Vector], Vector], start: Vector, most: int, tolerance: float = 0.0
+) -> tuple[Array, Array, list[Vector]]:
     """Return Ritz values in rising order, and their vectors as combinations (rows) of a basis.
 
     This is Lanczos's method, which finds the extreme eigenvalues first. It stops after `most`
     products, or once the largest is known to within `tolerance`, relatively.
     """
-    basis = [start / np.linalg.norm(start)]
+    basis = [start / math.sqrt(start @ start)]
     diagonal: list[float] = []
     subdiagonal: list[float] = []
     while True:
@@ -23,7 +28,7 @@ def curvatures(
         diagonal.append(float(image @ basis[-1]))
         for vector in basis * 2:  # Once is not enough to keep the basis orthogonal.
             image = image - (image @ vector) * vector
-        length = float(np.linalg.norm(image))
+        length = math.sqrt(image @ image)
         values, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(subdiagonal, -1))
         size = np.abs(values).max()
         is_known = length * abs(vectors[-1, -1]) <= tolerance * abs(values[-1])

@@ -6,10 +6,9 @@ import numpy as np
 from torch.autograd.graph import Node
 
 from slopewise.engine.arrays import Array
-from slopewise.torch import as_array
 from slopewise.watch.checks import Check
 from slopewise.watch.finding import LoopFinding, Place
-from slopewise.watch.graph import CONVOLUTIONS, PRODUCTS, Call, Graph, leaf_of, source
+from slopewise.watch.graph import CONVOLUTIONS, PRODUCTS, Call, Graph, as_array, leaf_of, source
 from slopewise.watch.loop import Loop
 from slopewise.words import number
 
