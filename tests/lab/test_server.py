@@ -255,8 +255,8 @@ def test_a_class_of_slow_calls_leaves_room_for_more(client, monkeypatch):
 def test_a_request_that_does_not_arrive_in_time_is_dropped_but_a_slow_answer_is_not():
     program = """
 import time
-from slopewise.lab import scenes, server
-server.PATIENCE, scenes.call = 0.5, lambda *_: time.sleep(1) or "late"
+from slopewise.lab import deadline, scenes, server
+deadline.PATIENCE, scenes.call = 0.5, lambda *_: time.sleep(1) or "late"
 print((listener := server.listen(0)).getsockname()[1], flush=True)
 server.serve(listener)
 """
@@ -277,10 +277,9 @@ server.serve(listener)
         assert post(patient, "mse", {}) == "late"
         assert [client.recv(1) for client in stalled] == [b""] * 3
 
-        dripping = connect(b"")
         with pytest.raises(ConnectionError):  # noqa: PT012
-            for byte in head:
-                dripping.sendall(bytes([byte]))
+            for byte in head:  # Each request on a connection has its own deadline.
+                patient.sock.sendall(bytes([byte]))
                 time.sleep(0.1)
 
 

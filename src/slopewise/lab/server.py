@@ -4,11 +4,12 @@ import asyncio
 import json
 import mimetypes
 import os
+import signal
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 
-import h11
 import uvicorn
 from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
@@ -25,10 +26,9 @@ from starlette.responses import (
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from slopewise.errors import InputError
-from slopewise.lab import pages, scenes
+from slopewise.lab import deadline, pages, scenes
 from slopewise.lab.scenes import LARGEST_REQUEST
 from slopewise.words import languages, say
 
@@ -37,7 +37,6 @@ DEFAULT_PORT = 8642
 CALLS_AT_ONCE = 128  # So that a whole class can wait for long runs, and hold up nobody else.
 UPLOADS_AT_ONCE = 2  # Large requests take turns, which bounds the memory that they need.
 HEAD_START = 0.05  # Seconds for which a call runs alone.
-PATIENCE = 30  # Seconds for a whole request to arrive in.
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -84,46 +83,19 @@ def listen(port: int | None = None) -> socket.socket:
 
 def serve(listener: socket.socket) -> None:
     """Answer requests until Ctrl-C, which ends the process."""
-    config = uvicorn.Config(create_app(), log_level="warning", http=_Connection, ws="none")
-    _Server(config).run([listener])
+    app = deadline.lifted_while_answering(create_app())
+    config = uvicorn.Config(app, log_level="warning", http="h11", ws="none", proxy_headers=False)
 
+    def run() -> None:
+        with asyncio.Runner(loop_factory=deadline.Loop) as runner:
+            runner.run(uvicorn.Server(config).serve([listener]))
 
-class _Connection(H11Protocol):
-    """Closes if a request is too long in coming. Uvicorn alone would wait for ever."""
-
-    _deadline: asyncio.TimerHandle | None = None
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self._keep_time()
-
-    def data_received(self, data: bytes) -> None:
-        super().data_received(data)
-        self._keep_time()
-
-    def on_response_complete(self) -> None:
-        super().on_response_complete()
-        self._keep_time()
-
-    def _keep_time(self) -> None:
-        if self.conn.their_state in (h11.IDLE, h11.SEND_BODY):
-            self._deadline = self._deadline or self.loop.call_later(PATIENCE, self._give_up)
-        elif self._deadline:
-            self._deadline.cancel()
-            self._deadline = None
-
-    def _give_up(self) -> None:
-        self._deadline = None
-        if self.transport.is_reading():
-            self.transport.abort()
-        elif not self.transport.is_closing():  # An upload's wait for its turn is not its fault.
-            self._keep_time()
-
-
-class _Server(uvicorn.Server):
-    def handle_exit(self, sig: int, frame: object) -> None:
-        """Nothing needs saving, and an orderly exit would wait for each running fit to end."""
-        os._exit(0)
+    # Nothing needs saving, and an orderly exit would wait for each running fit to end. In the
+    # main thread, Uvicorn would take the signal for itself.
+    signal.signal(signal.SIGINT, lambda *_: os._exit(0))
+    (thread := threading.Thread(target=run)).start()
+    while thread.is_alive():
+        thread.join(0.2)  # On Windows, a signal does not end a wait.
 
 
 def _guarded(app: ASGIApp) -> ASGIApp:
