@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import slopewise as sw
-from slopewise.engine.inference.validation import PENALTIES
+from slopewise.engine.inference.cross_validation import PENALTIES
 
 
 def table(rows, columns):

@@ -39,6 +39,23 @@ def test_a_drawing_holds_the_rows_neither_exactly_nor_in_order():
     assert dots.tolist() == [[1000, 0], [700, 13], [0, 333], [123, 1000]]
 
 
+def test_two_classes_are_named_on_their_axis():
+    table = {"x": [1, 2, 3, 4, 5], "y": ["no", "yes", "no", "yes", "yes"]}
+    for run in (sw.fit(table), sw.fit(table, formula="y = a*x + b")):
+        labels = run.plot().axes[0].get_yticklabels()
+        assert [each.get_text() for each in labels] == ["no", "0.5", "yes"]
+        assert "always guessing “yes”" in run.explain()
+
+
+def test_the_loss_curve_does_not_level_off_at_rounding():
+    [axes] = [
+        each
+        for each in sw.fit([0, 1], [1, 3], lr=0.1).plot().axes
+        if each.get_title("left") == "The loss"
+    ]
+    assert (np.diff(axes.lines[0].get_ydata()) < 0).all()
+
+
 def test_a_dark_theme_does_not_put_dark_text_on_black():
     with matplotlib.style.context("dark_background"):
         figure = sw.fit([0, 1], [1, 3]).plot()

@@ -11,8 +11,7 @@ import numpy as np
 from slopewise.api.parameters import Layout, flatten, joined, precision_of, scalar
 from slopewise.api.result import Result
 from slopewise.engine.arrays import Array
-from slopewise.engine.diagnosis import differences
-from slopewise.engine.diagnosis.differences import Mistake
+from slopewise.engine.diagnosis.gradient_check import Mistake, compare
 from slopewise.errors import InputError
 from slopewise.explain import functions
 from slopewise.explain.explanation import Explanation
@@ -70,7 +69,7 @@ def check_gradient(f: Callable[[Any], Any], grad: Callable[[Any], Any], at: Any)
 
     leaves = layout.leaves(answer, "grad")
     precision = precision_of([point, value, *(leaves or [])])
-    found = differences.compare(value_at, gradient_at, point, precision)
+    found = compare(value_at, gradient_at, point, precision)
     measured = layout.restore(found.measured)
     if not leaves:
         shapes = Layout.of(answer, "grad").shapes(), layout.shapes()

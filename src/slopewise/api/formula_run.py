@@ -115,6 +115,7 @@ class FormulaRun(Run):
             self._uncertainty,
             self._held_out,
             self._test.to_dict()["rows_dropped"] if self._test else None,
+            self.source.classes,
         )
         at_one = [name for name in self.names if name not in self.problem.given]
         run = self.evidence, self.outcome, self.findings

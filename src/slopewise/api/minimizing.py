@@ -19,7 +19,7 @@ from slopewise.engine.descent import descend
 from slopewise.engine.diagnosis import local
 from slopewise.engine.diagnosis.convergence import diagnose
 from slopewise.engine.diagnosis.finding import Finding
-from slopewise.engine.diagnosis.minimum import LastPoint
+from slopewise.engine.diagnosis.last_point import LastPoint
 from slopewise.engine.diagnosis.verdict import Outcome, judge
 from slopewise.engine.objective import Objective
 from slopewise.engine.optimizers import Optimizer
@@ -28,7 +28,7 @@ from slopewise.engine.solvers.lbfgs import LBFGS
 from slopewise.errors import InputError
 from slopewise.explain import functions
 from slopewise.explain.explanation import Explanation
-from slopewise.explain.methods import headline
+from slopewise.explain.runs import headline
 from slopewise.words import say
 
 if TYPE_CHECKING:

@@ -1,5 +1,6 @@
 """A loss written as a t27 spec."""
 
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -53,7 +54,7 @@ class SpecLoss(Loss):
 
     def formula(self, prediction: Array, target: Array) -> tuple[Array, Array]:
         p, t = (np.ravel(values).tolist() for values in np.broadcast_arrays(prediction, target))
-        costs = np.array([self.spec.call("forward", [a], [b]) for a, b in zip(p, t, strict=True)])
+        costs = np.array([self._forward([a], [b]) for a, b in zip(p, t, strict=True)])
         slopes = self._backward(p, t) * (len(p) if self._is_mean else 1)
         kind, shape = np.result_type(prediction), np.shape(prediction)
         return costs.astype(kind).reshape(shape), slopes.astype(kind).reshape(shape)
@@ -80,6 +81,9 @@ class SpecLoss(Loss):
             traits["classifies"] = bool(far[0] < 0 < far[1] and far[2] <= 0 <= far[3])
         return traits
 
+    def _forward(self, predictions: Any, targets: Any) -> Any:
+        return self.spec.call("forward", predictions, targets)
+
     def _backward(self, predictions: Any, targets: Any) -> Array:
         gradient = [0.0] * len(predictions)
         self.spec.call("backward", predictions, targets, gradient)
@@ -88,7 +92,7 @@ class SpecLoss(Loss):
     def _answers(self, predictions: list[float], targets: list[float]) -> Array | None:
         """The gradient, or None where the spec is not defined."""
         try:
-            value = self.spec.call("forward", predictions, targets)
+            value = self._forward(predictions, targets)
             return self._backward(predictions, targets) if np.isfinite(value) else None
         except InputError:
             return None
@@ -99,9 +103,9 @@ class SpecLoss(Loss):
         return self._total(*TRIALS[0]) == "mean"
 
     def _total(self, predictions: list[float], targets: list[float]) -> str:
-        whole = self.spec.call("forward", predictions, targets)
+        whole = self._forward(predictions, targets)
         pairs = zip(predictions, targets, strict=True)
-        costs = [self.spec.call("forward", [p], [t]) for p, t in pairs]
+        costs = [self._forward([p], [t]) for p, t in pairs]
         for kind, total in (("mean", np.mean(costs)), ("sum", np.sum(costs))):
             if abs(whole - total) <= 1e-5 * np.abs(costs).sum():
                 return kind
@@ -110,15 +114,13 @@ class SpecLoss(Loss):
 
     def _verify(self, path: str) -> None:
         # The first trial must run, so that a spec that always fails shows its own error.
-        for p, t in [
-            TRIALS[0],
-            *(trial for trial in TRIALS[1:] if self._answers(*trial) is not None),
-        ]:
-            check = check_gradient(
-                lambda at, t=t: self.spec.call("forward", at, t),  # type: ignore[misc]
-                lambda at, t=t: self._backward(at, t),  # type: ignore[misc]
-                np.array(p, self._dtype),
+        defined = [trial for trial in TRIALS[1:] if self._answers(*trial) is not None]
+        for p, t in [TRIALS[0], *defined]:
+            forward, backward = (
+                partial(self._forward, targets=t),
+                partial(self._backward, targets=t),
             )
+            check = check_gradient(forward, backward, np.array(p, self._dtype))
             if not check.ok:
                 error = GradientError(
                     "api.spec_gradient", path=path, predictions=str(p), targets=str(t)

@@ -17,7 +17,7 @@ from slopewise.explain.estimates import coefficient_table, figure, rounding, sco
 from slopewise.explain.explanation import Explanation, Row
 from slopewise.explain.findings import advise
 from slopewise.explain.functions import local_story
-from slopewise.explain.methods import headline, rate_table, setting
+from slopewise.explain.runs import headline, rate_table, setting
 from slopewise.words import say
 
 
@@ -87,8 +87,11 @@ def _tables(
     held_out = None if isinstance(figures.held_out, Reason) else figures.held_out.scores
     title = say("explanation.fit", lang, rows=objective.rows)
     dust = rounding(params, *_sizes(objective, params)) * (outcome is Outcome.CONVERGED)
-    parameters = _parameters(objective, params, formula, uncertainty, lang)
-    return [parameters, score_table(title, objective.loss.name, scores, held_out, lang, dust)]
+    table = score_table(title, objective.loss.name, scores, held_out, lang, dust)
+    if figures.classes and "accuracy" in scores:
+        share = np.average(objective.y, weights=objective.weights)
+        table += model.commonest_class(figures, np.array([1 - share, share]), lang)
+    return [_parameters(objective, params, formula, uncertainty, lang), table]
 
 
 def _parameters(

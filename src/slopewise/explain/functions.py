@@ -3,15 +3,15 @@
 import math
 from collections.abc import Sequence
 
-from slopewise.engine.diagnosis.differences import Comparison, Mistake
 from slopewise.engine.diagnosis.finding import Finding
+from slopewise.engine.diagnosis.gradient_check import Comparison, Mistake
+from slopewise.engine.diagnosis.last_point import Doubt
 from slopewise.engine.diagnosis.local import LocalEvidence
-from slopewise.engine.diagnosis.minimum import Doubt
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.explain.estimates import listing
 from slopewise.explain.explanation import Explanation, Row
 from slopewise.explain.findings import advise, apart, rough, usual_slip
-from slopewise.explain.methods import headline, setting
+from slopewise.explain.runs import headline, setting
 from slopewise.words import number, say
 
 

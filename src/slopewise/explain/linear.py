@@ -13,7 +13,7 @@ from slopewise.explain import model, model_findings
 from slopewise.explain.estimates import figure
 from slopewise.explain.explanation import Explanation, Row
 from slopewise.explain.findings import advise, apart, rough
-from slopewise.explain.methods import fewest_steps, headline, rate_table, setting
+from slopewise.explain.runs import fewest_steps, headline, rate_table, setting
 from slopewise.words import say
 
 

@@ -28,13 +28,13 @@ class Figures:
     uncertainty: Uncertainty | Reason
     held_out: HeldOut | Reason
     test_rows_dropped: int | None  # None if there is no test table.
+    classes: tuple[Any, ...] | None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ModelFacts(Figures):
     problem: LinearProblem
     params: Array
-    classes: tuple[Any, ...] | None
     checks: Checks
     places: list[str]  # Where the influential rows are.
     penalty_was_chosen: bool
@@ -89,7 +89,17 @@ def scores(model: ModelFacts, minimum: float | None, lang: str) -> list[Row]:
     title = say("explanation.fit", lang, rows=problem.data.rows)
     dust = rounding(model.params.reshape(-1, len(problem.data.names) + 1), *_sizes(problem))
     table = score_table(title, problem.loss.name, training, held_out, lang, dust)
-    return table + _commonest_class(model, lang) if model.classes else table
+    return table + commonest_class(model, problem.shares, lang) if model.classes else table
+
+
+def commonest_class(model: Figures, shares: Array, lang: str) -> list[Row]:
+    """The accuracy of always guessing it. `shares` are those of the classes."""
+    assert model.classes
+    accuracies = [float(shares.max())]
+    if isinstance(held_out := model.held_out, HeldOut):
+        accuracies.append(1 - held_out.constant.error / held_out.constant.mass)
+    name = say("trust.score.baseline", lang, name=model.classes[shares.argmax()])
+    return [(name, *(figure(each, lang) for each in accuracies))]
 
 
 def closing(model: ModelFacts, lang: str) -> list[str]:
@@ -137,16 +147,6 @@ def _tests_own_rows(model: ModelFacts) -> bool:
     if model.test_rows_dropped is None or isinstance(test, Reason) or not loss:
         return False
     return test.rows == model.problem.data.rows and math.isclose(test.model.mean_loss, loss)
-
-
-def _commonest_class(model: ModelFacts, lang: str) -> list[Row]:
-    assert model.classes
-    shares = model.problem.shares
-    accuracies = [float(shares.max())]
-    if isinstance(held_out := model.held_out, HeldOut):
-        accuracies.append(1 - held_out.constant.error / held_out.constant.mass)
-    name = say("trust.score.baseline", lang, name=model.classes[shares.argmax()])
-    return [(name, *(figure(each, lang) for each in accuracies))]
 
 
 def _sizes(problem: LinearProblem) -> tuple[Array, float]:

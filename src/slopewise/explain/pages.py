@@ -1,4 +1,4 @@
-"""An account as HTML: a card in a notebook, or a whole report."""
+"""An explanation as HTML: a card in a notebook, or a whole report."""
 
 import base64
 import re
@@ -24,13 +24,13 @@ UNBREAKABLE = re.compile(r"(-?[\d.]+e-\d+|(?<!\S)-\d[\d.]*|(?<!\S)--[a-z][\w-]*)
 WHOLE = Markup('<span style="white-space: nowrap">{}</span>')
 
 
-def card(account: Explanation) -> str:
-    remedies = [advice.arguments() for advice in account.advice]
-    return render("card.html", account=account, remedies=remedies)
+def card(explanation: Explanation) -> str:
+    remedies = [advice.arguments() for advice in explanation.advice]
+    return render("card.html", explanation=explanation, remedies=remedies)
 
 
 def report(
-    account: Explanation,
+    explanation: Explanation,
     figure: "Picture",
     target: str,
     file: str | None,
@@ -48,10 +48,10 @@ def report(
     charts = map(plots.as_svg, figure.panels)
     return render(
         "report.html",
-        account=account,
+        explanation=explanation,
         remedies=[
             advice.arguments() if spelling() is keyword else repeat.remedy(advice.changes, lang)
-            for advice in account.advice
+            for advice in explanation.advice
         ],
         lang=lang,
         words=words,

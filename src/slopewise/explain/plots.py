@@ -70,7 +70,7 @@ def as_svg(draw: Panel) -> tuple[str, bytes]:
         # A tight box grows to hold a title that is wider than its chart.
         anonymous = {"Date": None, "Creator": None}
         figure.savefig(svg, format="svg", metadata=anonymous, bbox_inches="tight")
-    return axes.get_title("left"), svg.getvalue()
+    return axes.get_title("left").replace("\n", " "), svg.getvalue()
 
 
 def scatter(axes: Axes, x: Array, y: Array) -> None:
@@ -107,9 +107,11 @@ def clipped(name: str) -> str:
     return name if len(name) <= LONGEST_NAME else f"{name[:8]}…{name[9 - LONGEST_NAME :]}"
 
 
-def loss_curve(trace: Trace, values: Array, label: str, lang: str, axes: Axes) -> None:
+def loss_curve(
+    trace: Trace, values: Array, label: str, lang: str, axes: Axes, may_be_log: bool = True
+) -> None:
     entries = np.unique(np.linspace(0, len(values) - 1, MOST_POINTS).astype(int))
-    series(axes, entries * trace.plan.every, values[entries], lang)
+    series(axes, entries * trace.plan.every, values[entries], lang, may_be_log)
     axes.set(title=say("plots.curve", lang), xlabel=say("plots.step", lang), ylabel=label)
 
 
@@ -163,6 +165,7 @@ def _styled() -> Iterator[None]:
         "svg.fonttype": "path",  # The reader may lack the font.
         "svg.hashsalt": "slopewise",  # The same run gives the same file.
         "axes.formatter.use_mathtext": False,
+        "axes.formatter.useoffset": False,  # Few readers can decode 1e-5+9e2.
         "axes.titlelocation": "left",
         "axes.spines.top": False,
         "axes.spines.right": False,

@@ -19,8 +19,8 @@ from slopewise.engine.models.linear import LinearProblem
 from slopewise.engine.models.softmax import SoftmaxProblem
 from slopewise.explain import plane, plots
 from slopewise.explain.explanation import printable
-from slopewise.explain.methods import headline
 from slopewise.explain.plots import ACCENT, HUGE, INK, MOST_POINTS, MUTED, Panel, Picture, clipped
+from slopewise.explain.runs import headline
 from slopewise.words import number, say
 
 if TYPE_CHECKING:
@@ -140,7 +140,9 @@ def of_function(run: LocalEvidence, outcome: Outcome, lang: str) -> Picture:
 def _descent_panels(
     run: LocalEvidence, outcome: Outcome, lang: str, with_path: bool = True
 ) -> list[Panel]:
-    curve = partial(plots.loss_curve, run.trace, run.trace.losses, say("plots.loss", lang), lang)
+    losses, label = run.trace.losses, say("plots.loss", lang)
+    is_wide = losses.max() / 100 > losses.min()  # A short log axis has no round ticks.
+    curve = partial(plots.loss_curve, run.trace, losses, label, lang, may_be_log=is_wide)
     view = plane.of_objective(run, lang) if with_path else None
     return [curve, plots.path_panel(view, outcome, 41, lang)] if view else [curve]
 

@@ -35,7 +35,7 @@ def report(explanation: Explanation, loops: list["Loop"], lang: str) -> str:
     charts = map(plots.as_svg, _panels(loops, plots.drawable(lang)))
     return pages.render(
         "watch.html",
-        account=explanation,
+        explanation=explanation,
         remedies=[""] * len(explanation.advice),
         lang=lang,
         words=words,

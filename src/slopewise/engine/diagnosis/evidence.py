@@ -19,7 +19,7 @@ class Remedy(NamedTuple):
 
 
 class Cause(NamedTuple):
-    """Why a run is slow: a key of `words`, the names at fault, and the sentence's numbers."""
+    """Why a run went wrong: a key of `words`, the names at fault, and the sentence's numbers."""
 
     key: str
     names: list[str]

@@ -14,7 +14,7 @@ from slopewise.engine.diagnosis.automatic import decaying_plan, tidy
 from slopewise.engine.diagnosis.curvature import Curvature
 from slopewise.engine.diagnosis.evidence import Cause, Evidence, Remedy, changes, leave_to_us
 from slopewise.engine.diagnosis.finding import Code, Finding
-from slopewise.engine.diagnosis.minimum import NEGLIGIBLE, Doubt, LastPoint, sizes_at
+from slopewise.engine.diagnosis.last_point import NEGLIGIBLE, Doubt, LastPoint, sizes_at
 from slopewise.engine.objective import Objective
 from slopewise.engine.optimizers import LinearOptimizer, Optimizer
 from slopewise.engine.schedules import Cosine

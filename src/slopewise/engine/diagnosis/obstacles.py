@@ -7,9 +7,9 @@ import numpy as np
 from slopewise.engine.arrays import Array
 from slopewise.engine.descent import Trace, descend
 from slopewise.engine.diagnosis.curvature import DENSE
-from slopewise.engine.diagnosis.differences import Mistake, compare
 from slopewise.engine.diagnosis.finding import Code, Finding
-from slopewise.engine.diagnosis.minimum import LastPoint
+from slopewise.engine.diagnosis.gradient_check import Mistake, compare
+from slopewise.engine.diagnosis.last_point import LastPoint
 from slopewise.engine.objective import Objective
 
 DIRECTIONS = 8  # With many parameters, the gradient is checked along this many random directions.

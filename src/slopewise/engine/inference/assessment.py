@@ -9,12 +9,12 @@ from slopewise.caching import cached
 from slopewise.engine.arrays import EPS, Array
 from slopewise.engine.chunked_data import ChunkedData
 from slopewise.engine.data import Data
+from slopewise.engine.inference.cross_validation import CrossValidation
 from slopewise.engine.inference.reasons import Reason
 from slopewise.engine.inference.sample import Sample
 from slopewise.engine.inference.scoring import HeldOut, Scores, Tally
 from slopewise.engine.inference.sketch import Sketch, fold_summaries, ranges_of
 from slopewise.engine.inference.uncertainty import Uncertainty, uncertainty_of
-from slopewise.engine.inference.validation import CrossValidation
 from slopewise.engine.losses import mse
 from slopewise.engine.models.linear import LinearProblem
 from slopewise.engine.models.softmax import SoftmaxProblem

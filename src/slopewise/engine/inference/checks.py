@@ -9,7 +9,7 @@ import numpy as np
 from slopewise.engine.data import Data
 from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.inference.assessment import Assessment
-from slopewise.engine.inference.curved_residuals import Curve, find_curve
+from slopewise.engine.inference.curved_residuals import Term, find_term
 from slopewise.engine.inference.folds import FEWEST_ROWS, subset
 from slopewise.engine.inference.influence import find_influence
 from slopewise.engine.inference.outliers import find_outliers, without_remote_rows
@@ -77,25 +77,25 @@ def _check_residuals(assessment: Assessment, checks: Checks) -> None:
     bulk = subset(sample, ~found.mask) if found else sample
     if loss.classifies:
         bulk = without_remote_rows(sample, intercept)
-    curve = find_curve(assessment.problem.on(bulk), assessment.ranges[0] > 0)
-    curved = _curved(assessment, bulk, curve) if curve else None
-    if found and curve and curved and found.mask.any():
-        beyond = find_outliers(curve.added_to(sample), intercept)
+    term = find_term(assessment.problem.on(bulk), assessment.ranges[0] > 0)
+    curved = _curved(assessment, bulk, term) if term else None
+    if found and term and curved and found.mask.any():
+        beyond = find_outliers(term.added_to(sample), intercept)
         found = found if beyond and beyond.mask.any() else None
     if found and loss.quadratic:
         checks.record(Code.INFLUENTIAL_ROWS, find_influence(assessment, summarize(bulk), found.fit))
-    if curve and curved and bulk.rows < sample.rows:
+    if term and curved and bulk.rows < sample.rows:
         # Unless the outliers are reported, the figures should be those that the remedy will give.
-        on_all = not checks.found(Code.INFLUENTIAL_ROWS) and _curved(assessment, sample, curve)
+        on_all = not checks.found(Code.INFLUENTIAL_ROWS) and _curved(assessment, sample, term)
         left_out = {"rows_tried": sample.rows, "rows_left_out": sample.rows - bulk.rows}
         curved = on_all or replace(curved, numbers=curved.numbers | left_out)
-    if curved or not curve:
+    if curved or not term:
         checks.record(Code.CURVED_RESIDUALS, curved)
 
 
-def _curved(assessment: Assessment, bulk: Data, curve: Curve) -> Finding | None:
+def _curved(assessment: Assessment, bulk: Data, term: Term) -> Finding | None:
     """The caller, who knows where the columns came from, turns `cause` into a remedy."""
-    extended, tallies = curve.added_to(bulk), []
+    extended, tallies = term.added_to(bulk), []
     if assessment.problem.loss.classifies and not assessment.problem.on(extended).optimum.exists:
         return None  # The new column would separate the classes, and leave no model at all.
     for data in (bulk, extended):
@@ -106,7 +106,7 @@ def _curved(assessment: Assessment, bulk: Data, curve: Curve) -> Finding | None:
     if not tallies[1].loss < tallies[0].loss:
         return None
     numbers = {**_errors(assessment, before=tallies[0], after=tallies[1]), "rows_tried": bulk.rows}
-    return Finding(Code.CURVED_RESIDUALS, curve.transform, [bulk.names[curve.column]], numbers, {})
+    return Finding(Code.CURVED_RESIDUALS, term.transform, [bulk.names[term.column]], numbers, {})
 
 
 def _check_overfit(assessment: Assessment, validated: HeldOut, checks: Checks) -> None:

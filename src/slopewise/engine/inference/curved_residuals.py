@@ -23,7 +23,9 @@ TRANSFORMS: dict[str, Callable[[Array], Array]] = {"square": np.square, "log": n
 
 
 @dataclass(frozen=True)
-class Curve:
+class Term:
+    """A column's square or logarithm."""
+
     column: int
     transform: str
 
@@ -33,11 +35,11 @@ class Curve:
 
 
 @np.errstate(all="ignore")
-def find_curve(problem: LinearProblem, is_positive: Indices) -> Curve | None:
+def find_term(problem: LinearProblem, is_positive: Indices) -> Term | None:
     """A score test of each candidate. Only a column that `is_positive` has a logarithm."""
     data, intercept = problem.data.in_memory, problem.fit_intercept
-    curves = [Curve(column, "square") for column in range(len(data.names))]
-    curves += [Curve(int(column), "log") for column in np.flatnonzero(is_positive)]
+    terms = [Term(column, "square") for column in range(len(data.names))]
+    terms += [Term(int(column), "log") for column in np.flatnonzero(is_positive)]
     X, classifies = data.X.astype(np.float64), problem.loss.classifies
     # Beside an intercept a centred square does the same work, and keeps a year's digits.
     squares = (X - X.mean(axis=0) * intercept) ** 2
@@ -65,7 +67,7 @@ def find_curve(problem: LinearProblem, is_positive: Indices) -> Curve | None:
 
     explained = np.where(is_new, columns[:, -1] @ columns / after, 0.0)[:-1] ** 2
     best, total = int(explained.argmax()), after[-1] ** 2
-    if explained[best] < LOG_MARGIN * explained[square := curves[best].column]:
+    if explained[best] < LOG_MARGIN * explained[square := terms[best].column]:
         best = square
     if classifies:
         chance_of_it = t_tail(math.sqrt(explained[best]), math.inf)
@@ -75,4 +77,4 @@ def find_curve(problem: LinearProblem, is_positive: Indices) -> Curve | None:
         chance_of_it = t_tail(math.sqrt(explained[best] / rest * dof), dof)
         is_worthwhile = explained[best] > WORTHWHILE * total
     is_significant = chance_of_it * np.count_nonzero(is_new[:-1]) < FALSE_ALARMS
-    return curves[best] if is_significant and is_worthwhile else None
+    return terms[best] if is_significant and is_worthwhile else None

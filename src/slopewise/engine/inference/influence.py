@@ -10,10 +10,10 @@ from slopewise.engine.chunks import merged
 from slopewise.engine.data import Data
 from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.inference.assessment import Assessment
+from slopewise.engine.inference.cross_validation import least_squares
 from slopewise.engine.inference.folds import subset
 from slopewise.engine.inference.outliers import LeastSquares
 from slopewise.engine.inference.sample import Sample
-from slopewise.engine.inference.validation import least_squares
 from slopewise.engine.least_squares.summary import Summary, summarize
 from slopewise.engine.losses import Huber
 from slopewise.engine.models.linear import LinearProblem

@@ -75,9 +75,9 @@ class CrossEntropy(EmpiricalRisk, LargeObjective):
         total = self.chunks.reduce(partial(_own_blocks, self._stored(self.matrix(point))), add)
         return np.asarray(self.basis.T @ total @ self.basis / self.rows)
 
-    def curvature(self, point: Array, *, may_sample: bool) -> "_Curvature":
+    def curvature(self, point: Array, *, may_sample: bool) -> "_HessianOperator":
         risk = self.sample(SAMPLE * len(point)) if may_sample else self
-        return _Curvature(risk, point)
+        return _HessianOperator(risk, point)
 
     def matrix(self, point: Array) -> Array:
         return point.reshape(-1, len(self.ridge))
@@ -111,7 +111,7 @@ class CrossEntropy(EmpiricalRisk, LargeObjective):
         return float(means[0] + np.vdot(shrinkage, W)), (gradient + 2 * shrinkage).ravel()
 
 
-class _Curvature:
+class _HessianOperator:
     def __init__(self, risk: CrossEntropy, point: Array) -> None:
         stored = risk._stored(risk.matrix(point))
         self.risk, self.chunks = risk, risk.chunks.map(partial(_with_probabilities, stored))

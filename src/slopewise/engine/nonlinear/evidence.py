@@ -6,8 +6,8 @@ from slopewise.engine.arrays import Array
 from slopewise.engine.descent import Scale, Trace
 from slopewise.engine.diagnosis import curvature
 from slopewise.engine.diagnosis.finding import Finding
+from slopewise.engine.diagnosis.last_point import NEGLIGIBLE, LastPoint, sizes_at
 from slopewise.engine.diagnosis.local import LocalEvidence
-from slopewise.engine.diagnosis.minimum import NEGLIGIBLE, LastPoint, sizes_at
 from slopewise.engine.nonlinear.best_fit import BestFit, best_fit
 from slopewise.engine.nonlinear.objective import FormulaObjective
 from slopewise.engine.optimizers import LinearOptimizer, Optimizer, Solver

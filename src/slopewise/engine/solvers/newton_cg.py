@@ -14,7 +14,7 @@ from slopewise.engine.solvers.newton import Solution
 MOST_STEPS, MOST_PRODUCTS = 200, 250
 
 
-class Curvature(Protocol):
+class HessianOperator(Protocol):
     """The Hessian at one point, as what it does to a vector."""
 
     def times(self, vector: Array) -> Array: ...
@@ -26,7 +26,7 @@ class Curvature(Protocol):
 class LargeObjective(Objective):
     """A convex objective, in coordinates where its curvature is at most about 1."""
 
-    def curvature(self, point: Array, *, may_sample: bool) -> Curvature:
+    def curvature(self, point: Array, *, may_sample: bool) -> HessianOperator:
         raise NotImplementedError
 
 
@@ -53,7 +53,7 @@ def minimize(objective: LargeObjective, start: Array, tolerance: float, floor: f
 
 
 def _conjugate_gradients(
-    curvature: Curvature, wanted: Array, value: float, tolerance: float
+    curvature: HessianOperator, wanted: Array, value: float, tolerance: float
 ) -> Array:
     """Solve `H step = wanted`: roughly far from the minimum, and ever more closely near it."""
     step, residual = np.zeros_like(wanted), wanted

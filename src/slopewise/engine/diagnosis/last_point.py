@@ -15,7 +15,7 @@ from slopewise.engine.arrays import Array
 from slopewise.engine.descent import Plan, Scale, Trace
 from slopewise.engine.diagnosis import curvature
 from slopewise.engine.diagnosis.curvature import Curvature
-from slopewise.engine.diagnosis.differences import is_random
+from slopewise.engine.diagnosis.gradient_check import is_random
 from slopewise.engine.objective import Objective
 from slopewise.engine.solvers.lbfgs import LBFGS
 
