@@ -13,7 +13,7 @@ def analyze(
     drop: o.Columns = None,
     weights: o.Column = None,
     formula: o.Formula = None,
-    loss: o.LossIfGiven = None,
+    loss: o.Loss = None,
     delta: o.Delta = None,
     l2: o.L2 = 0.0,
     penalty: o.Penalty = None,

@@ -13,11 +13,9 @@ NOT_FOR_THE_LIBRARY = {"file", "momentum", "save", "plot", "report", "lang", "as
 
 def arguments(given: dict[str, Any]) -> dict[str, Any]:
     """Most options are the library's own, under the same name."""
-    return {name: value for name, value in given.items() if name not in NOT_FOR_THE_LIBRARY} | {
-        "features": names(given["features"]),
-        "drop": names(given["drop"]),
-        "missing": names(given["missing"]),
-        "categories": names(given["categories"]),
+    return {
+        **{name: value for name, value in given.items() if name not in NOT_FOR_THE_LIBRARY},
+        **{name: names(given[name]) for name in ("features", "drop", "missing", "categories")},
         "start": None if given["start"] is None else start(given["start"]),
         "optimizer": tuned_optimizer(given["optimizer"], given["momentum"]),
     }

@@ -26,7 +26,7 @@ def fit(
     weights: o.Column = None,
     test: Annotated[str | None, o.option("data", "FILE")] = None,
     formula: o.Formula = None,
-    loss: o.LossIfGiven = None,
+    loss: o.Loss = None,
     delta: o.Delta = None,
     l2: o.L2 = 0.0,
     penalty: o.Penalty = None,
@@ -54,7 +54,7 @@ def fit(
     lang: o.Lang = "en",
     as_json: o.Json = False,
 ) -> None:
-    check_outputs(file, save, plot, report, test)
+    check_outputs([file, test], save, plot, report)
     with warnings.catch_warnings(action="ignore", category=api.ConvergenceWarning):
         run = api.fit(file, **arguments(locals()))
     diverged = run.outcome is Outcome.DIVERGED

@@ -19,7 +19,7 @@ def loss(
     targets: Annotated[str, Option(metavar="1,2,3")],
     weights: Annotated[str | None, Option(metavar="1,1,2")] = None,
     reduction: Annotated[str, Option(metavar="R", show_default=False)] = "mean",
-    loss: o.LossName = "mse",
+    loss: Annotated[str, o.option("model", "L")] = "mse",
     delta: o.Delta = None,
     lang: o.Lang = "en",
     as_json: o.Json = False,

@@ -10,9 +10,9 @@ from slopewise import api
 from slopewise.api.export import csv_heading, csv_lines
 from slopewise.api.predicting import Remarks, predictions
 from slopewise.cli import options as o
+from slopewise.cli.outputs import check_outputs
 from slopewise.cli.parsing import names
 from slopewise.cli.terminal import printable_lines, printing
-from slopewise.errors import InputError
 
 
 def predict(
@@ -34,7 +34,7 @@ def predict(
     if out:
         from slopewise.api.scored_table import write_scored
 
-        _check_output(out, Path(file), Path(model))
+        check_outputs([file, model], out)
         remarks = write_scored(loaded, file, out, interval, **reading)
     else:
         # Nothing is printed until every row is known to have no fault.
@@ -45,10 +45,3 @@ def predict(
             chunks.reduce(lambda c: sys.stdout.writelines(csv_lines(c.values)), lambda *_: None)
     for sentence in remarks.ledger.describe(lang) if remarks.ledger else ():
         print(printable_lines(sentence), file=sys.stderr)
-
-
-def _check_output(out: Path, *inputs: Path) -> None:
-    if out.exists() and any(each.exists() and out.samefile(each) for each in inputs):
-        raise InputError("cli.same_file", path=str(out))
-    if out.is_dir() or not out.parent.is_dir():
-        raise InputError("cli.no_place", path=str(out))

@@ -64,7 +64,10 @@ def show_json(value: Any) -> None:
 
 @printing()
 def show(
-    account: Explanation, lang: str, outcome: Outcome | None = None, curve: list[str] | None = None
+    explanation: Explanation,
+    lang: str,
+    outcome: Outcome | None = None,
+    curve: list[str] | None = None,
 ) -> None:
     out = console()
 
@@ -73,26 +76,26 @@ def show(
         is_soft = not (wrap and out.is_terminal)
         out.print(printable(text), style=style, width=min(out.width, WIDEST), soft_wrap=is_soft)
 
-    for note in account.notes:
+    for note in explanation.notes:
         write(note, "dim")
-    if account.notes:
+    if explanation.notes:
         out.line()
-    write(account.headline, f"bold {COLOURS[outcome] if outcome else ''}")
-    for sentence in account.story:
+    write(explanation.headline, f"bold {COLOURS[outcome] if outcome else ''}")
+    for sentence in explanation.story:
         write(sentence)
-    for heading, *rows in [*account.lines(), *filter(None, [curve])]:
+    for heading, *rows in [*explanation.lines(), *filter(None, [curve])]:
         out.line()
         write(heading, "bold", wrap=False)
         for row in rows:
             write(row, wrap=False)
-    if account.closing:
+    if explanation.closing:
         out.line()
-    for sentence in account.closing:
+    for sentence in explanation.closing:
         write(sentence, "dim")
-    for advice in account.advice:
+    for advice in explanation.advice:
         out.line()
         write(advice.title, "bold yellow")
-        write(advice.cause + account.space + advice.remedy)
+        write(advice.cause + explanation.space + advice.remedy)
         if advice.changes:
             write(f"  {remedy(advice.changes, lang)}", "cyan", wrap=False)
 

@@ -21,7 +21,7 @@ def watch(
 ) -> None:
     from slopewise.watch.script import run
 
-    check_outputs(script, json_file, None, report)
+    check_outputs([script], json_file, report=report)
     # The script may change the working directory.
     json_file, report = (path and path.absolute() for path in (json_file, report))
     status = run(script, arguments or [], watched := Watch(lang))
