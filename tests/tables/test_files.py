@@ -167,6 +167,15 @@ def test_short_tables_in_windows_encodings(encoding, header):
     assert read(f"{header}\r\n1;2\r\n3;4\r\n".encode(encoding)).names == header.split(";")
 
 
+@pytest.mark.parametrize(
+    ("encoding", "cell"),
+    [("cp1252", "£{}"), ("cp1252", "{} €"), ("gb18030", "¥{}")],
+)
+def test_a_sign_of_money_may_be_all_that_tells_the_encoding(encoding, cell):
+    rows = "".join(f"{n},{cell.format(7 * n)}\r\n" for n in range(40))
+    assert read(f"area,price\r\n{rows}".encode(encoding)).matrix[-1].tolist() == [39, 273]
+
+
 def test_the_only_sign_of_an_encoding_may_come_late():
     table = read(("x;y\n" + "1,5;2\n" * 200_000 + "3;4 руб.\n").encode("cp1251"))
     assert table.matrix[-1].tolist() == [3, 4]

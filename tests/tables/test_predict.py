@@ -205,6 +205,20 @@ def test_typed_input_keeps_its_types(kind, out, run_cli, model, tmp_path):
     )
 
 
+def test_cells_that_csv_has_no_type_for_are_written_as_text(run_cli, model, tmp_path):
+    frame = FRAME.assign(wait=pd.Timedelta(hours=3), tags=[[1, 2]] * 10)
+    frame.to_parquet(tmp_path / "in.parquet")
+    run_cli("predict", model, tmp_path / "in.parquet", "--out", tmp_path / "s.csv")
+    assert pd.read_csv(tmp_path / "s.csv").loc[0, "wait":"tags"].tolist() == ["3:00:00", "[1, 2]"]
+
+
+@pytest.mark.parametrize(("out", "ms"), [("s.csv", 2**62), ("s.xlsx", 2**62), ("s.xlsx", 2**49)])
+def test_a_date_that_cannot_be_written_is_named(out, ms, run_cli, model, tmp_path):
+    FRAME.assign(day=np.full(10, ms, "M8[ms]")).to_parquet(tmp_path / "in.parquet")
+    status, _, err = run_cli("predict", model, tmp_path / "in.parquet", "--out", tmp_path / out)
+    assert (status, "has a date too far" in err, (tmp_path / out).exists()) == (2, True, False)
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [

@@ -71,7 +71,7 @@ def files(draw):
 
 
 def outcome(content, **sizes):
-    with patch.multiple(delimited, HEAD=1, **sizes):
+    with patch.multiple(delimited, HEAD=1, **sizes), patch.object(polars_text, "MANY", 1):
         try:
             table = read_table(content)
         except InputError as error:
@@ -100,14 +100,14 @@ def test_polars_and_the_csv_module_read_the_same_table(content, piece):
 @settings(max_examples=200)
 @given(st.lists(cell, min_size=1), st.sampled_from(".,"))
 def test_both_readers_follow_the_same_cell_rules(column, decimal):
-    with patch.multiple(polars_text, REPEATS_FROM=0, _repeats=lambda text: False):
+    with patch.object(polars_text, "MANY", 1):
         fast = polars_text.parse_series(pl.Series(column), parser(decimal))
     np.testing.assert_equal(cells_of(fast), cells_of(parser(decimal).parse(column)))
 
 
 @given(st.lists(cell | st.none(), min_size=1, max_size=5), st.sampled_from(".,"))
 def test_repeated_cells_are_read_as_single_ones(column, decimal):
-    column = column * polars_text.REPEATS_FROM
+    column = column * polars_text.MANY
     np.testing.assert_equal(
         cells_of(polars_text.parse_series(pl.Series(column, dtype=pl.String), parser(decimal))),
         cells_of(parser(decimal).parse([each or "" for each in column])),
@@ -119,11 +119,11 @@ def test_polars_takes_every_chunk_of_a_regular_file():
     frame = pl.DataFrame({"name": [f"n, {i}" for i in range(len(values))], "x": values})
     content = frame.with_columns(y=pl.when(pl.col("x") < 1).then("x")).write_csv() + "\n\n"
     with (
-        patch.multiple(delimited, HEAD=1, POLARS_FROM=0, CHUNK=100_000),
-        patch.object(delimited, "of_matrix", wraps=delimited.of_matrix) as slow,
+        patch.multiple(delimited, HEAD=1, POLARS_FROM=0, CHUNK=20_000),
+        patch.object(csv, "reader", wraps=csv.reader) as slow,
     ):
         data = prepare(read_table(content.encode()))
-    assert slow.call_count == 1  # the head alone
+    assert slow.call_count < 10  # for the head and its separator, but for none of 30 chunks
     assert data.dataset.ledger.left_out == {"name": "names"}
     np.testing.assert_array_equal(data.data.y, values[values < 1])
 
@@ -132,7 +132,7 @@ def test_polars_takes_every_chunk_of_a_regular_file():
 @given(st.lists(st.text(st.characters(categories=["L", "S"], min_codepoint=160), min_size=1)))
 def test_valid_utf8_is_never_taken_for_another_encoding(words):
     content = ",".join(["x", *words]).encode() + b"\n"
-    assert lines.Lines(io.BytesIO(content), None).take(0) == content
+    assert lines.LineReader(io.BytesIO(content), None).take(0) == content
 
 
 scraps = st.lists(cell | st.sampled_from([*",;\t\n\n\r ", "x,y\n"])).map("".join)

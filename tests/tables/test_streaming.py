@@ -197,6 +197,14 @@ def test_a_late_category_gets_a_feature_and_a_late_stray_is_named(path):
 
 
 @pytest.mark.parametrize("fit", [sw.fit, streamed])
+@pytest.mark.parametrize("weights", [None, "x"])
+def test_a_number_too_large_to_square_is_named(fit, weights, path):
+    path.write_text(path.read_text() + "1e308,1.7e9,Omsk,1,True,2\n")
+    with pytest.raises(InputError, match=f"Line {ROWS + 2}, column “x”: .*too large"):
+        fit(path, weights=weights)
+
+
+@pytest.mark.parametrize("fit", [sw.fit, streamed])
 def test_totals_are_known_under_thousands_of_names(fit, path):
     path.write_text(
         "id,x,y\n" + "".join(f"n{n},{n},{n + 1}\n" for n in range(6000)) + "Total,17997000,18003000"

@@ -4,7 +4,10 @@ import io
 import zipfile
 
 import openpyxl
+import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pytest import approx
 
 import slopewise as sw
@@ -84,3 +87,23 @@ def test_an_error_that_the_library_does_not_know_is_a_gap(sheet):
             copy.writestr(name, source.read(name).replace(b"#REF!", b"#SPILL!"))
     run = sw.fit(file.getvalue())
     assert (run.source.data.rows, run.coef) == (8 if sheet == "Sheet" else 9, approx([3, 2]))
+
+
+WORKBOOK, PARQUET = saved([HEADER, *ROWS]), pd.DataFrame(ROWS, columns=HEADER).to_parquet()
+
+
+@given(st.integers(0, 5000), st.integers(0, 255), st.booleans())
+def test_a_damaged_workbook_or_parquet_file_gives_a_fit_or_our_own_error(place, byte, is_parquet):
+    def damaged(content):
+        return content[: (at := place % len(content))] + bytes([byte]) + content[at + 1 :]
+
+    source = zipfile.ZipFile(io.BytesIO(WORKBOOK))
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
+        for name in source.namelist():
+            copy.writestr(name, (damaged if "sheet1" in name else bytes)(source.read(name)))
+    try:
+        data = sw.analyze(damaged(PARQUET) if is_parquet else file.getvalue()).source.data
+    except InputError as error:
+        assert error.explain("ru") != error.explain("en")  # noqa: PT017
+    else:
+        assert 0 < data.rows <= len(ROWS) + 1

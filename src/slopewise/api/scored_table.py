@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from operator import add
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -34,15 +34,19 @@ def write_scored(
     chunks = made.map(partial(_scored, headings(model, interval is not None))).persist()
     remarks = chunks.reduce(lambda chunk: chunk.remarks, Remarks.merged).checked()
     with replacing(path) as file:
-        WRITERS[suffix](chunks, file)
+        try:
+            WRITERS[suffix](chunks, file)
+        except InputError:
+            raise
+        except (pl.exceptions.PanicException, OverflowError, ValueError):  # Years end at 9999.
+            raise InputError("predict.far_date") from None
     return remarks
 
 
-class _Scored:
-    def __init__(self, cells: pl.DataFrame, numbers: pl.DataFrame, remarks: Remarks) -> None:
-        self.cells, self.remarks = cells, remarks
-        #: For each column of text that holds only numbers, their values.
-        self.numbers = numbers
+class _Scored(NamedTuple):
+    cells: pl.DataFrame
+    numbers: pl.DataFrame  # the values of each column of text that holds only numbers
+    remarks: Remarks
 
 
 def _scored(added: list[str], chunk: Predictions) -> _Scored:
@@ -51,7 +55,8 @@ def _scored(added: list[str], chunk: Predictions) -> _Scored:
     if chunk.residuals is not None:
         added, values = [*added, "residual"], [*values, chunk.residuals]
     names = distinct([*table.names, *added])
-    columns = [*table.original, *(pl.Series(each, nan_to_null=True) for each in values)]
+    columns = [pl.concat(map(_as_series, each.original)) for each in table.columns]
+    columns += [pl.Series(each, nan_to_null=True) for each in values]
     cells = pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
     numbers = []
     for text, column in zip(cells, table.columns, strict=False):
@@ -63,6 +68,10 @@ def _scored(added: list[str], chunk: Predictions) -> _Scored:
                 found = pl.Series(text.name, column.numbers, nan_to_null=True)
                 numbers.append(found.cast(pl.Int64) if is_whole else found)
     return _Scored(cells, pl.DataFrame(numbers), chunk.remarks)
+
+
+def _as_series(cells: pl.Series | tuple[str, ...]) -> pl.Series:
+    return pl.Series(cells, dtype=pl.String) if isinstance(cells, tuple) else cells
 
 
 def _each_typed(chunks: Chunks[_Scored], write: Callable[[pl.DataFrame], object]) -> None:
@@ -77,12 +86,19 @@ def _write_csv(chunks: Chunks[_Scored], file: IO[bytes]) -> None:
     first = [True]
 
     def write(chunk: _Scored) -> None:
-        cells = chunk.cells.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
+        cells = pl.DataFrame([_for_csv(column) for column in chunk.cells])
         cells = cells.with_columns(pl.col(pl.String).replace("", None).str.replace(FORMULA, "'$0"))
         cells.columns = pl.Series(cells.columns).str.replace(FORMULA, "'$0").to_list()
         cells.write_csv(file, include_header=bool(first and first.pop()))
 
     chunks.reduce(write, lambda *_: None)
+
+
+def _for_csv(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary):
+        cells = [None if cell is None else str(cell) for cell in column.to_list()]
+        return pl.Series(column.name, cells, pl.String)
+    return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
 
 
 def _write_parquet(chunks: Chunks[_Scored], file: IO[bytes]) -> None:

@@ -124,7 +124,7 @@ def _alike(
     has_weights = weights is not None and table.header.find(weights) is not None
     w = encoding.numbers(table, weights).checked() if weights and has_weights else None
     kept = ~np.isnan(X.sum(axis=1) + y) & (True if w is None else w > 0)
-    dropped = table.lines_of(~kept if table.blank is None else ~kept & ~table.blank)
+    dropped = table.lines_of(~kept & table.is_filled)
     ledger = Ledger((*table.ledger.notes, *Note.about("unusable", dropped)), int(kept.sum()))
     data = Data.chunk(X[kept], y[kept], None if w is None else w[kept], encoding.names)
     return data, ledger, Places(table.lines_of(kept), table.unit, table.part)

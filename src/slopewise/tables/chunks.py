@@ -6,8 +6,7 @@ import threading
 import weakref
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import islice
 from typing import IO, Any, ClassVar, TypeVar
 
@@ -15,46 +14,45 @@ from slopewise.engine.chunks import unless_none
 from slopewise.errors import InputError
 
 T = TypeVar("T")
-Step = tuple[Callable[..., Any], tuple[Sequence[Any], ...]]
+Source = Callable[[], Generator[Any, None, None]]
 
 IN_MEMORY = 8_000_000  # bytes of a temporary file that need not reach the disk
+AHEAD = 2  # chunks, so that neither thread waits whenever the other is a little late
 
 
-@dataclass(frozen=True, eq=False)
 class Stream:
-    """The `Chunks` that a generator yields, each then taken through some steps."""
+    """The `Chunks` that a generator yields."""
 
-    source: Callable[[], Generator[Any, None, None]]
-    steps: tuple[Step, ...] = ()
     local: ClassVar[bool] = True
 
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
     def map(self, work: Callable[..., Any], *others: Sequence[Any]) -> "Stream":
-        return replace(self, steps=(*self.steps, (work, others)))
+        return Stream(partial(_mapped, self.source, work, *others))
 
     def persist(self) -> "Stream":
-        return Stream(_Store(self))
+        return Stream(_Store(self.source))
 
     def reduce(self, work: Callable[[Any], T], merge: Callable[[T, T], T]) -> T:
-        with closing(self.each()) as chunks:
+        with closing(self.source()) as chunks:
             return reduce(merge, (work(chunk) for chunk in chunks if chunk is not None))
 
-    def each(self) -> Generator[Any, None, None]:
-        with closing(self.source()) as chunks:
-            for index, chunk in enumerate(chunks):
-                for work, others in self.steps:
-                    chunk = unless_none(work, chunk, *(other[index] for other in others))
-                yield chunk
+
+def _mapped(source: Source, work: Callable[..., T], *others: Any) -> Generator[Any, None, None]:
+    with closing(source()) as chunks:
+        yield from map(partial(unless_none, work), chunks, *others)
 
 
 class _Store:
     """Yields a stream's chunks: the first time from the stream, and then from a temporary file."""
 
-    def __init__(self, stream: Stream) -> None:
-        self.stream, self.lock = stream, threading.Lock()
+    def __init__(self, source: Source) -> None:
+        self.source, self.lock = source, threading.Lock()
         self.stored: tuple[Scratch, list[int], int] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Store, (self.stream,)
+        return _Store, (self.source,)
 
     def __call__(self) -> Generator[Any, None, None]:
         # A forked child would share the file's position with its parent, so it makes its own.
@@ -67,7 +65,7 @@ class _Store:
                 yield chunk
             return
         scratch, places = Scratch(), []
-        with closing(self.stream.each()) as chunks:
+        with closing(self.source()) as chunks:
             for chunk in chunks:
                 with scratch.writing() as file:
                     places.append(file.tell())
@@ -76,15 +74,15 @@ class _Store:
         self.stored = scratch, places, os.getpid()
 
 
-def read_ahead(chunks: Iterator[T]) -> Generator[T, None, None]:
-    """Make each chunk on another thread while the caller works on the one before."""
+def read_ahead(chunks: Iterator[T], after: int) -> Generator[T, None, None]:
+    """After the first few, make the chunks on a thread while the caller works on earlier ones."""
     from concurrent.futures import ThreadPoolExecutor
 
-    yield from islice(chunks, 1)  # which is all that some callers want
+    yield from islice(chunks, after)
     with ThreadPoolExecutor(1, "slopewise-read") as thread:
-        coming = thread.submit(next, chunks, None)
-        while (chunk := coming.result()) is not None:
-            coming = thread.submit(next, chunks, None)
+        coming = [thread.submit(next, chunks, None) for _ in range(AHEAD)]
+        while (chunk := coming.pop(0).result()) is not None:
+            coming.append(thread.submit(next, chunks, None))
             yield chunk
 
 

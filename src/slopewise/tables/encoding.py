@@ -121,8 +121,8 @@ class Encoding:
                 notes += Note.about(code, table.lines_of(wrong), name, unit=table.unit, **told)
                 is_gap &= ~wrong
             if is_gap.any():
-                is_gap &= True if table.blank is None else ~table.blank
-                notes += Note.about("empty.missing", table.lines_of(is_gap), name, unit=table.unit)
+                lines = table.lines_of(is_gap & table.is_filled)
+                notes += Note.about("empty.missing", lines, name, unit=table.unit)
         X = design_matrix(columns, [feature.categories for feature in self.features])
         ledger = Ledger(tuple(replace(note, part=table.part) for note in notes))
         return Encoded(X, ledger, next(iter(faults), None))
@@ -165,7 +165,7 @@ def _known(
     is_gap = (codes == NO_WORD) | (unknown & labels.where(lambda w: fold(w) in table.missing))
     codes[unknown], unknown = NO_WORD, unknown & ~is_gap
     if gap is not None:
-        codes[is_gap if table.blank is None else is_gap & ~table.blank] = categories.index(gap)
+        codes[is_gap & table.is_filled] = categories.index(gap)
     if not unknown.any():
         return Categorical(codes, categories), None, None
     row = int(unknown.argmax())

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+from slopewise.caching import cached
 from slopewise.errors import InputError
 from slopewise.tables.infer.cells import fold, tidy
 
@@ -14,7 +15,6 @@ class Header:
         self.cells, self.is_absent = [*cells], is_absent
         self.names = distinct([tidy(cell) or f"column{n}" for n, cell in enumerate(cells, 1)])
         self._exact = {name: column for column, name in enumerate(self.names)}
-        self._loose: dict[str, int] | None = None
 
     def is_unnamed(self, column: int) -> bool:
         return not tidy(self.cells[column])
@@ -24,10 +24,12 @@ class Header:
         for text in (str(name), f"column{name}")[: 1 + self.is_absent]:
             if text in self._exact:
                 return self._exact[text]
-        if self._loose is None:
-            counts = Counter(keys := [*map(_loosely, self.names)])
-            self._loose = {key: column for column, key in enumerate(keys) if counts[key] == 1}
         return self._loose.get(_loosely(str(name)))
+
+    @cached
+    def _loose(self) -> dict[str, int]:
+        counts = Counter(keys := [*map(_loosely, self.names)])
+        return {key: column for column, key in enumerate(keys) if counts[key] == 1}
 
     def require(self, name: object) -> int:
         if (column := self.find(name)) is not None:

@@ -67,7 +67,7 @@ def sift(table: Table, plan: Plan, profile: TableProfile, number: int = 0) -> tu
     """`profile` is of this chunk or of the whole table. It shows which columns have no gaps."""
     roles, order = plan.roles, plan.features
     cells, gaps = _cells(table, roles, profile)
-    filled = np.ones(table.rows, bool) if table.blank is None else ~table.blank
+    filled = table.is_filled
     has_target = filled & ~gaps.pop(roles.target, np.False_)
     kept = has_target & ~np.any([gap for i, gap in gaps.items() if i not in plan.gappy], axis=0)
     notes = Note.about("dropped", table.lines_of(filled & ~kept))
@@ -118,7 +118,7 @@ def _cells(
 
 
 def _view(table: Table, columns: list[int]) -> Floats | None:
-    if table.matrix is None or not columns or any(table.columns[i].words for i in columns):
+    if not columns or any(table.columns[i].words for i in columns):
         return None
     span = slice(columns[0], columns[-1] + 1)
     return table.matrix[:, span] if columns == [*range(table.matrix.shape[1])[span]] else None

@@ -1,30 +1,23 @@
 """A table's cells, read but not yet judged. A large table comes as many of these, its chunks."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from slopewise.errors import InputError
-from slopewise.tables.infer.cells import (
-    MISSING,
-    NO_WORD,
-    Codes,
-    Floats,
-    Lines,
-    Mask,
-    any_number,
-    fold,
-)
+from slopewise.tables.infer import cells
+from slopewise.tables.infer.cells import MISSING, NO_WORD, Codes, Floats, Lines, Mask, fold
 from slopewise.tables.infer.notation import Notation
 from slopewise.tables.ledger import Ledger, Note, Part, TableError
 from slopewise.tables.names import Header
 from slopewise.tables.options import Hints
+
+NO_MATRIX = np.empty((1, 0))
 
 
 class Kind(StrEnum):
@@ -73,6 +66,7 @@ class Column(NamedTuple):
     excluded: Kind | None = None  # why it is used only if it is named
     fault: InputError | None = None
     inputs: tuple[int, ...] = ()  # the columns that it is derived from
+    original: tuple[Any, ...] = ()  # its cells as they were, block by block, if that was asked for
 
     def without(self, codes: Sequence[str], values: list[float]) -> "Column":
         """The same column, with words in place of the numbers that stand for a gap."""
@@ -89,13 +83,12 @@ class Table:
     header: Header
     columns: list[Column]
     #: The numbers of the first columns as one array, so that features can be a view of it.
-    matrix: Floats | None = None
+    matrix: Floats = field(default_factory=lambda: NO_MATRIX)
     lines: Lines | None = None  # where each row is in its file
     unit: str = "row"  # or "line"
     blank: Mask | None = None  # rows that are empty, or are not data
     ledger: Ledger = Ledger()  # noqa: RUF009
     missing: frozenset[str] = MISSING  # the words that mean a gap even among text, folded
-    original: Any = None  # the cells as they were, as a Polars frame, if that was asked for
     reread: "Callable[[Hints], Table] | None" = None
     # If this is a chunk of a larger table:
     is_whole: bool = True
@@ -114,14 +107,8 @@ class Table:
         return len(self.columns[0].numbers)
 
     @property
-    def grid(self) -> Floats:
-        """The matrix of a table that was read from text or a sheet, which always has one."""
-        assert self.matrix is not None
-        return self.matrix
-
-    @property
-    def filled(self) -> int:
-        return self.rows - (0 if self.blank is None else int(np.count_nonzero(self.blank)))
+    def is_filled(self) -> Mask:
+        return np.ones(self.rows, bool) if self.blank is None else ~self.blank
 
     def with_blanks(self) -> "Table":
         blank = np.isnan(self.columns[0].numbers)
@@ -132,11 +119,16 @@ class Table:
             blank &= np.isnan(column.numbers)
         return replace(self, blank=blank)
 
+    def with_originals(self, originals: Iterable[Any]) -> "Table":
+        for i, each in enumerate(originals):
+            self.columns[i] = self.columns[i]._replace(original=(each,))
+        return self
+
     def lines_of(self, rows: Mask | list[int]) -> Lines:
         return (np.arange(self.rows) + self.before + 1 if self.lines is None else self.lines)[rows]
 
     def fault(self, key: str, row: int, column: int, **values: object) -> TableError:
-        line = int(self.before + row + 1 if self.lines is None else self.lines[row])
+        line = int(self.lines_of([row])[0])
         place = {"part": self.part, "unit": self.unit, "line": line, "column": self.names[column]}
         return TableError(key, **place, **values)
 
@@ -155,11 +147,11 @@ class Table:
         if words is None:
             return self
         table = replace(self, missing=frozenset(map(fold, words)))
-        codes = {word: value for word in words if (value := any_number(word)) is not None}
+        codes = {word: value for word in words if (value := cells.any_number(word)) is not None}
         if not codes:
             return table
         columns = [column.without([*codes], [*codes.values()]) for column in self.columns]
-        return replace(table, columns=columns, matrix=None)
+        return replace(table, columns=columns, matrix=NO_MATRIX)
 
 
 def of_matrix(header: Header, columns: Sequence[Column], **fields: Any) -> Table:
@@ -175,8 +167,8 @@ def stacked(tables: Sequence[Table]) -> Table:
         return tables[0]
     last, rows = tables[-1], sum(table.rows for table in tables)
 
-    def joined(field: str, out: Floats | None = None) -> Any:
-        return np.concatenate([getattr(table, field) for table in tables], out=out)
+    def joined(name: str, out: Floats | None = None) -> Any:
+        return np.concatenate([getattr(table, name) for table in tables], out=out)
 
     def labelled(parts: list[Categorical | None]) -> Categorical | None:
         pairs = zip(parts, tables, strict=True)
@@ -187,11 +179,12 @@ def stacked(tables: Sequence[Table]) -> Table:
     matrix, columns = joined("matrix", np.empty((rows, len(last.columns)), order="F")), []
     for i, parts in enumerate(zip(*(table.columns for table in tables), strict=True)):
         words, text = labelled([p.words for p in parts]), labelled([p.text for p in parts])
-        columns.append(parts[-1]._replace(numbers=matrix[:, i], words=words, text=text))
-    originals = [table.original for table in tables]
-    original = None if last.original is None else reduce(lambda a, b: a.vstack(b), originals)
-    placed = {"lines": joined("lines"), "blank": joined("blank"), "original": original}
-    return replace(last, columns=columns, matrix=matrix, **placed)
+        original = tuple(block for p in parts for block in p.original)
+        whole = parts[-1]._replace(numbers=matrix[:, i], words=words, text=text, original=original)
+        columns.append(whole)
+    return replace(
+        last, columns=columns, matrix=matrix, lines=joined("lines"), blank=joined("blank")
+    )
 
 
 @contextmanager

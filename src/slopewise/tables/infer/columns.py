@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from math import isfinite
 from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
 from slopewise.caching import cached
+from slopewise.engine.data import SMALLEST
 from slopewise.errors import InputError
 from slopewise.tables.infer import cells
 from slopewise.tables.infer.cells import MISSING_NUMBER, NO_WORD, TRUTH, Floats, Mask, fold, spell
@@ -22,6 +22,7 @@ from slopewise.tables.table import Categorical, Kind, Table
 
 FEW_CATEGORIES = 100  # a column with more is encoded only on request
 FEW_GRADES = 12
+LARGEST = 1 / SMALLEST  # A fit has to square its numbers.
 MANY_VALUES = 1001  # no judgement depends on how many more different numbers there are
 _MONTH = (
     r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sept?|oct"
@@ -59,11 +60,12 @@ class ColumnProfile:
     def of(
         cls, table: Table, i: int, rows: int, ends: tuple[float, float], with_values: bool
     ) -> "ColumnProfile":
-        numbers, words, _, notation, declared, excluded, fault, inputs = table.columns[i]
-        is_finite, counts = all(map(isfinite, ends)), words.counts() if words else Counter[str]()
-        if not fault and (counts or declared or not is_finite):
-            fault = as_numbers(table, i).fault
-        if not is_finite:
+        numbers, words, _, notation, declared, excluded, fault, inputs, _ = table.columns[i]
+        counts = words.counts() if words else Counter[str]()
+        is_plain = -LARGEST < ends[0] <= ends[1] < LARGEST  # and so has no gap either
+        if not fault and (counts or declared or not is_plain):
+            fault = as_numbers(table, i, LARGEST).fault
+        if not is_plain:
             numbers = numbers[~np.isnan(numbers)]
             ends = numbers.min(initial=np.inf), numbers.max(initial=-np.inf)
         values = np.empty(0)
@@ -158,10 +160,9 @@ class TableProfile:
     @classmethod
     def of(cls, table: Table, with_values: bool = True) -> "TableProfile":
         """The different numbers matter only in classes, in keys and beside words."""
-        matrix = np.empty((table.rows, 0)) if table.matrix is None else table.matrix
-        ends = [*zip(matrix.min(axis=0).tolist(), matrix.max(axis=0).tolist(), strict=True)]
+        ends = np.c_[table.matrix.min(axis=0), table.matrix.max(axis=0)].tolist()
         ends += [(each.numbers.min(), each.numbers.max()) for each in table.columns[len(ends) :]]
-        rows = table.filled
+        rows = int(np.count_nonzero(table.is_filled))
         columns = [ColumnProfile.of(table, i, rows, e, with_values) for i, e in enumerate(ends)]
         return cls(table.header, columns, table.ledger)
 
@@ -210,20 +211,19 @@ class Numbers(NamedTuple):
         return self.values
 
 
-def as_numbers(table: Table, i: int) -> Numbers:
+def as_numbers(table: Table, i: int, limit: float = np.inf) -> Numbers:
     column = table.columns[i]
-    numbers, wrong = column.numbers, np.isinf(column.numbers)
+    numbers = column.numbers
     if column.fault or column.declared in (Kind.DATE, Kind.OTHER):
         fault = column.fault or table.fault("tables.not_numeric", 0, i)
-        return Numbers(np.full(table.rows, np.nan), ~wrong, fault)
+        return Numbers(np.full(table.rows, np.nan), np.ones(table.rows, bool), fault)
     if words := column.words:
         known = TRUTH | dict.fromkeys(MISSING_NUMBER | table.missing, np.nan)
         if (numbers < 0).any():
             known |= {w: -float(w[0]) for w in words.labels if re.fullmatch(cells.SCHOOL_MARK, w)}
         meanings = np.array([*(known.get(fold(label), np.inf) for label in words.labels), np.nan])
         numbers = np.where(words.codes == NO_WORD, numbers, meanings.take(words.codes))
-        wrong = np.isinf(numbers)
-    if not wrong.any():
+    if not (wrong := abs(numbers) >= limit).any():
         return Numbers(numbers)
     row, key, text = int(wrong.argmax()), "infinite", ""
     if words and words.codes[row] != NO_WORD:

@@ -5,11 +5,11 @@ that the rest still line up with an array of targets or weights.
 """
 
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache, reduce
 from math import comb, log10
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -75,8 +75,9 @@ class Sums(NamedTuple):
         largest = np.maximum(self.largest, other.largest)
         return Sums(self.total + other.total, self.count_ + other.count_, largest)
 
-    def since(self, earlier: "Sums", largest: Floats) -> "Sums":
-        return Sums(self.total - earlier.total, self.count_ - earlier.count_, largest)
+    def at(self, index: Any) -> "Sums":
+        """Some of a stack of sums."""
+        return Sums(self.total[index], self.count_[index], self.largest[index])
 
     def are_in(self, row: Floats, label: float = 0) -> bool:
         """Whether a row holds these sums, given the evidence of its label.
@@ -118,8 +119,8 @@ class NonDataRows:
         self.is_off = bool(hints.needed) or width == 1  # When predicting, any row could be data.
         self.reread = reread
         self.numeric = {*numeric}  # the columns that hold numbers, by the first rows
-        self.none = self.all = self.group = Sums.of(np.empty((0, width)))
-        self.starts = deque[Sums](maxlen=NEARBY)  # `all`, as it was when each earlier group began
+        #: The sums since each recent group began, the latest first. The last are of all the rows.
+        self.spans = Sums(*np.zeros((3, 1, width)))
         self.follows_total = False
         self.record = Counter[str]()  # for each word such as Total: times proven, less times not
         self.seen = Counter[str]()
@@ -145,14 +146,14 @@ class NonDataRows:
 
         A large file has to be read through to tell, so the row must first outweigh the next ones.
         """
-        if not np.isnan(first := table.grid[0]).any():  # A label or a gap must set it apart.
+        if not np.isnan(first := table.matrix[0]).any():  # A label or a gap must set it apart.
             return False
         sizes = abs(_below(table, 0, following))
         outweighs = abs(first) > 0.999 * np.nansum(sizes, axis=0)
         outweighs &= (sizes > 0).sum(axis=0) >= NEARBY / 5  # Any value outweighs zeros.
         if len(sizes) == NEARBY and not outweighs.any():
             return False
-        chunks = iter(self.reread() if following else [table.grid])
+        chunks = iter(self.reread() if following else [table.matrix])
         sums = Sums.of(next(chunks)[1:])
         return reduce(Sums.plus, map(Sums.of, chunks), sums).are_in(first)
 
@@ -166,7 +167,7 @@ class NonDataRows:
         is_footnote = words.where(_is_footnote)
         # Among words, anything but a named footnote may be a category.
         rows = np.flatnonzero(words.where(lambda w: is_remark([w])) if is_numeric else is_footnote)
-        is_bare = np.isnan(table.grid[rows]).all(axis=1)
+        is_bare = np.isnan(table.matrix[rows]).all(axis=1)
         # The year in `Source: Agency, 2024` may have landed in the second column.
         return [*rows[is_bare | (is_footnote[rows] & (is_numeric and first == 0))]]
 
@@ -176,12 +177,12 @@ class NonDataRows:
         for row in range(table.rows)[: -NEARBY - 1 : -1]:
             if row in labels and self.seen[labels[row]] == 1:
                 closing.append(row)
-            elif not np.isnan(table.grid[row]).all():
+            elif not np.isnan(table.matrix[row]).all():
                 break
         rows = [row for row in closing if re.search(STATISTIC, labels[row])]
         if len(closing) == len(rows) == 1 and not self._is_misplaced(table, rows[0]):
-            total, count, _ = self.all.plus(Sums.of(table.grid[: rows[0]]))
-            differs = abs(table.grid[rows[0]] - total / count) > 0.01 * abs(total / count)
+            total, count, _ = self.spans.at(-1).plus(Sums.of(table.matrix[: rows[0]]))
+            differs = abs(table.matrix[rows[0]] - total / count) > 0.01 * abs(total / count)
             return [] if differs.any() else rows
         return rows
 
@@ -193,7 +194,7 @@ class NonDataRows:
 
     def _totals(self, table: Table, following: Table | None) -> tuple[list[int], list[int]]:
         """The rows that are totals, and those that are only labelled so."""
-        numbers, labels = table.grid, _labels(table, _is_total)
+        numbers, labels = table.matrix, _labels(table, _is_total)
         last = None if following else _last_with_numbers(numbers)
         totals, doubtful, start = list[int](), [], 0
         for row in sorted({*labels, *filter(None, [last])}):
@@ -223,10 +224,10 @@ class NonDataRows:
             sums = Sums.of(window)
             row = 0 if self.follows_total else self._candidate(window, sums)
             if row is None:
-                self._add(sums)
+                self.spans = self.spans.plus(sums)
                 start, size = start + len(window), 4 * size
                 continue
-            self._add(Sums.of(window[:row]))
+            self.spans = self.spans.plus(Sums.of(window[:row]))
             # Inside a table, a total has a label or an empty cell to set it apart.
             is_total = np.isnan(window[row]).any() and self._closes_group(window[row])
             self._pass(window[row], bool(is_total), ends_group=bool(is_total))
@@ -235,35 +236,29 @@ class NonDataRows:
         return totals
 
     def _candidate(self, window: Floats, sums: Sums) -> int | None:
-        columns = sums.largest > 1.05 * self.group.largest  # A total outgrows its terms.
+        group = self.spans.at(0)
+        columns = sums.largest > 1.05 * group.largest  # A total outgrows its terms.
         if not columns.any() or sums.count_.min() == len(window):
             return None
         values = np.nan_to_num(window[:, columns], posinf=0, neginf=0)
-        above = self.group.total[columns] + values.cumsum(axis=0) - values
-        largest = np.maximum.accumulate(np.vstack([self.group.largest[columns], abs(values[:-1])]))
+        above = group.total[columns] + values.cumsum(axis=0) - values
+        largest = np.maximum.accumulate(np.vstack([group.largest[columns], abs(values[:-1])]))
         hits = (abs(values - above) <= 0.001 * abs(values)) & (abs(values) > 1.05 * largest)
         return next(iter(np.flatnonzero(hits.any(axis=1)).tolist()), None)
 
     def _closes_group(self, row: Floats, label: float = 0) -> bool:
         """Whether a row sums its own group, several groups, or all of them."""
-        if self.group.are_in(row, label):
-            return True
-        starts = [*self.starts, self.none] if self.starts else []
-        sums = self.all.total - np.array([start.total for start in starts]).reshape(-1, len(row))
-        near = np.flatnonzero((abs(sums - row) < 0.2 * abs(row)).any(axis=1))
-        spans = (self.all.since(starts[i], self.all.largest) for i in near)
-        return any(span.are_in(row, label) for span in spans)
-
-    def _add(self, sums: Sums) -> None:
-        self.all, self.group = self.all.plus(sums), self.group.plus(sums)
+        near = np.flatnonzero((abs(self.spans.total - row) <= 0.2 * abs(row)).any(axis=1))
+        return any(self.spans.at(i).are_in(row, label) for i in near)
 
     def _pass(self, row: Floats, is_total: bool, ends_group: bool) -> None:
         self.follows_total = is_total or (self.follows_total and bool(np.isnan(row).all()))
         if not is_total:
-            self._add(Sums.of(row[None]))
+            self.spans = self.spans.plus(Sums.of(row[None]))
         if ends_group:
-            self.starts.appendleft(self.all.since(self.group, self.none.largest))
-            self.group = self.none
+            self.spans = self.spans.at([0, *range(len(self.spans.total) - 1)[:NEARBY], -1])
+            for each in self.spans:
+                each[0] = 0
 
 
 def _heads(
@@ -274,15 +269,15 @@ def _heads(
     if following and (rest := table.rows - row - 1) < NEARBY:
         ends += [rest + n for n in _labels(following, _is_total)]
     below = _below(table, row, following)[: min(ends, default=NEARBY)]
-    sums, cells = Sums.of(below), table.grid[row]
+    sums, cells = Sums.of(below), table.matrix[row]
     outweighs = len(below) == NEARBY and ((cells >= sums.total) & (cells >= 5 * sums.largest)).any()
     return bool(outweighs) or sums.are_in(cells, label)
 
 
 def _below(table: Table, row: int, following: Table | None) -> Floats:
     """The numbers of the next rows, wherever the chunks were cut."""
-    later = [following.grid[:NEARBY]] if following else []
-    return np.vstack([table.grid[row + 1 :][:NEARBY], *later])[:NEARBY]
+    later = [following.matrix[:NEARBY]] if following else []
+    return np.vstack([table.matrix[row + 1 :][:NEARBY], *later])[:NEARBY]
 
 
 def _last_with_numbers(numbers: Floats) -> int | None:
@@ -314,7 +309,7 @@ def _blanked(table: Table, code: str, rows: Sequence[int]) -> Table:
     if not rows:
         return table
     assert table.blank is not None
-    table.grid[rows], table.blank[rows] = np.nan, True
+    table.matrix[rows], table.blank[rows] = np.nan, True
     for column in table.columns:
         for words in filter(None, (column.words, column.text)):
             words.codes[rows] = NO_WORD

@@ -17,11 +17,10 @@ from typing import IO, Any
 import numpy as np
 
 from slopewise.engine import progress
-from slopewise.engine.fast.threads import IN_BROWSER
 from slopewise.errors import InputError
 from slopewise.forking import has_polars
 from slopewise.tables.chunks import read_ahead
-from slopewise.tables.infer.cells import Floats, shape
+from slopewise.tables.infer.cells import Floats, Lines, shape
 from slopewise.tables.infer.dialect import find_separator, is_wrapped, spaced, unwrapped
 from slopewise.tables.infer.header import find_layout
 from slopewise.tables.infer.non_data_rows import NEARBY, NonDataRows, is_remark
@@ -29,27 +28,23 @@ from slopewise.tables.infer.parser import parsers_for
 from slopewise.tables.ledger import Note
 from slopewise.tables.limits import LIMITS, enforce
 from slopewise.tables.options import ReadOptions
-from slopewise.tables.read.lines import Lines
+from slopewise.tables.read.lines import LineReader
 from slopewise.tables.table import Table, of_matrix, stacked
 
 POLARS_FROM = 2_500_000  # bytes; below this, importing Polars takes longer than it saves
 HEAD = 64_000  # bytes that the layout is judged by, or else HEAD_LINES lines if those are more
 HEAD_LINES = 6
-CHUNK = 4_000_000  # bytes
+CHUNK = 6_000_000  # bytes
+
+#: Rows that are split but not parsed: their lines, and each column as a tuple or a Polars series.
+Block = tuple[Lines, list[Any]]
 
 
 def read_text(file: IO[bytes], options: ReadOptions, size: int, whole: bool) -> Iterator[Table]:
     try:
-        reader = TextReader(Lines(file, options.encoding), options, size)
-        tables = reader.tables(whole)
-        tables = tables if size < POLARS_FROM or whole or IN_BROWSER else read_ahead(tables)
-        with progress.task("read", size) as advance, closing(tables):
-            done = 0
-            for table in tables:
-                position = reader.source.position
-                advance(position - done)
-                done = position
-                yield table
+        reader = TextReader(file, options, size)
+        with closing(reader.blocks()) as blocks:
+            yield from reader.tables(blocks, whole)
     except UnicodeError:
         if options.encoding:
             raise InputError("tables.wrong_encoding", encoding=options.encoding) from None
@@ -59,33 +54,49 @@ def read_text(file: IO[bytes], options: ReadOptions, size: int, whole: bool) -> 
 
 
 class TextReader:
-    def __init__(self, source: Lines, options: ReadOptions, size: int) -> None:
+    def __init__(self, file: IO[bytes], options: ReadOptions, size: int) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), LIMITS["cell"]))
-        self.source, self.size, self.options = source, size, options
+        self.size, self.options = size, options
+        self.source = source = LineReader(file, options.encoding)
         head = source.take(HEAD)
         while head.count(b"\n") < HEAD_LINES and (more := source.take(0)):
             head += more
         if len(re.findall(rb"[\0-\x08\x0e-\x19]", head[:1000])) > max(len(head[:1000]) / 20, 1):
             raise InputError("tables.binary")
-        lines = _split(head.removeprefix("\ufeff".encode()))
+        lines = _lines(head.removeprefix("\ufeff".encode()))
         self.is_wrapped = is_wrapped(lines)
         lines = [*map(unwrapped, lines)] if self.is_wrapped else lines
         self.sep = find_separator(lines, options.sep)
         self.lines_read, self.remarks = 0, list[int]()
         starts, rows = self._rows(lines)
         self.layout = find_layout(rows, starts, options, self.sep)
-        self._head = starts[self.layout.start :], rows[self.layout.start :]
         self.parsers = parsers_for(self.layout.header, options, self.sep)
-        self.width, self._last_row = len(self.parsers), 0
+        self.width, self._last_row, self.fast = len(self.parsers), 0, None
+        self._head = self._block(starts[self.layout.start :], rows[self.layout.start :])
+        if size >= POLARS_FROM and self.sep.isascii() and self.sep != " " and has_polars():
+            from slopewise.tables.read.polars_text import RegularReader
 
-    def tables(self, whole: bool) -> Generator[Table, None, None]:
+            self.fast = RegularReader(self.sep, self.parsers, options.hints.keep_original)
+
+    def blocks(self) -> Generator[Table, None, None]:
+        """Polars splits without the interpreter's lock, so it can work while we parse and fit."""
+        # The head and the two small blocks after it are all that a first look needs.
+        blocks, done = read_ahead(self._split(), after=3) if self.fast else self._split(), 0
+        with progress.task("read", self.size) as advance, closing(blocks):
+            for lines, cells in blocks:
+                position = self.source.position
+                advance(position - done)
+                done = position
+                yield self._parsed(lines, cells)
+
+    def tables(self, blocks: Iterator[Table], whole: bool) -> Iterator[Table]:
         """The rows as one table, or as several. The file's last rows stay together."""
         others = NonDataRows(self.width, self.layout.numeric, self.options.hints, self._numbers)
         held: list[Table] = []
         before = cells = 0
-        for n, block in enumerate(self._blocks()):
+        for n, block in enumerate(blocks):
             # The head is too short to stand for the file, so it goes with the next block.
-            if not whole and n > 1 and held and block.filled >= NEARBY:
+            if not whole and n > 1 and held and np.count_nonzero(block.is_filled) >= NEARBY:
                 table = replace(stacked(held), is_whole=False, before=before)
                 yield others.cleared(table, following=block)
                 held, before, cells = [], before + table.rows, 0
@@ -101,37 +112,35 @@ class TextReader:
 
     def _numbers(self) -> Iterator[Floats]:
         """The whole file's numbers, read apart from this reading."""
-        file = self.source.file
-        position, _ = file.tell(), file.seek(0)
-        reader = TextReader(Lines(file, self.options.encoding), self.options, self.size)
-        yield from (block.grid for block in reader._blocks() if block.rows)
-        file.seek(position)
+        with self.source.rewound() as file:
+            reader = TextReader(file, self.options, self.size)
+            yield from (block.matrix for block in reader.blocks() if block.rows)
 
-    def _blocks(self) -> Iterator[Table]:
-        yield self._converted(*self._head)
-        fast = None
-        if self.size >= POLARS_FROM and self.sep.isascii() and self.sep != " " and has_polars():
-            from slopewise.tables.read.polars_text import RegularReader
-
-            fast = RegularReader(self.sep, self.parsers, self.options.hints.keep_original)
+    def _split(self) -> Generator[Block, None, None]:
+        yield self._head
         # Each column costs something in each chunk, so wide tables come in larger ones.
         size = CHUNK * (1 + isqrt(self.width) // 8)
         # The first are small, since a stream reads them twice: for a first look, and in its pass.
-        sizes = chain([size // 4] * 2, repeat(size))
+        sizes = chain([size // 8] * 2, repeat(size))
         for chunk in takewhile(bool, map(self.source.take, sizes)):
             if self.is_wrapped:
-                chunk = "".join(map(unwrapped, _split(chunk))).encode()
-            if not (fast and (regular := fast.read(chunk))):
-                yield self._converted(*self._rows(_split(chunk)))
-                continue
-            columns, matrix, cells = regular
-            lines = np.arange(len(matrix), dtype=np.int64) + self.lines_read + 1
-            self._last_row = self.lines_read = int(lines[-1])
-            yield self._placed(Table(self.layout.header, columns, matrix), lines, cells)
+                chunk = "".join(map(unwrapped, _lines(chunk))).encode()
+            if self.fast and (cells := self.fast.split(chunk)):
+                lines = np.arange(len(cells[0]), dtype=np.int64) + self.lines_read + 1
+                self._last_row = self.lines_read = int(lines[-1])
+                yield lines, cells
+            else:
+                yield self._block(*self._rows(_lines(chunk)))
 
-    def _placed(self, table: Table, lines: Any, cells: Any) -> Table:
-        original = cells if self.options.hints.keep_original else None
-        return replace(table, lines=lines, unit="line", original=original).with_blanks()
+    def _parsed(self, lines: Lines, cells: list[Any]) -> Table:
+        if isinstance(cells[0], tuple):
+            columns = [parser.parse(each) for parser, each in zip(self.parsers, cells, strict=True)]
+        else:
+            assert self.fast
+            columns = [*self.fast.parse(cells)]
+        originals = cells if self.options.hints.keep_original else ()
+        table = of_matrix(self.layout.header, columns, lines=lines, unit="line")
+        return table.with_originals(originals).with_blanks()
 
     def _rows(self, lines: list[str]) -> tuple[list[int], list[list[str]]]:
         """Split lines into rows, reading on if the last one ends inside quotation marks."""
@@ -139,7 +148,7 @@ class TextReader:
 
         def feed() -> Iterator[str]:
             yield from lines
-            while more := _split(self.source.take(0)):
+            while more := _lines(self.source.take(0)):
                 lines.extend(more)
                 yield from more
 
@@ -165,20 +174,12 @@ class TextReader:
         self._unended = starts[-1] if starts and not lines[-1].endswith("\n") else None
         return starts, rows
 
-    def _converted(self, starts: list[int], rows: list[list[str]]) -> Table:
+    def _block(self, starts: list[int], rows: list[list[str]]) -> Block:
         kept = {}
         for line, row in zip(starts, rows, strict=True):
             if fitted := row if len(row) == self.width else self._mended(row, line):
                 kept[line], self._last_row = fitted, line
-        cells = [*zip(*kept.values(), strict=True)] or [()] * self.width
-        columns = [parser.parse(each) for parser, each in zip(self.parsers, cells, strict=True)]
-        original = None
-        if self.options.hints.keep_original:
-            import polars as pl
-
-            original = pl.DataFrame([pl.Series(str(i), c, pl.String) for i, c in enumerate(cells)])
-        lines = np.array([*kept], np.int64)
-        return self._placed(of_matrix(self.layout.header, columns), lines, original)
+        return np.array([*kept], np.int64), [*zip(*kept.values(), strict=True)] or [()] * self.width
 
     def _mended(self, row: list[str], line: int) -> list[str] | None:
         """Mend a row whose length is wrong for a harmless reason; None if it is no row at all."""
@@ -203,5 +204,5 @@ class TextReader:
         raise InputError(key, line=str(line), found=len(row), expected=width)
 
 
-def _split(chunk: bytes) -> list[str]:
+def _lines(chunk: bytes) -> list[str]:
     return io.StringIO(chunk.decode()).readlines()

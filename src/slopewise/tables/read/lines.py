@@ -2,6 +2,10 @@
 
 import codecs
 import io
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import IO
 
@@ -13,6 +17,7 @@ SAMPLE_LINES = 50  # that an encoding is judged by
 #: Unicode, and what Excel saves in our users' languages.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"]
 ENCODINGS += ["gb18030", "cp1251", "cp1252", "cp866"]
+WORD = rb"(?:[\x81-\xfe]\d[\x81-\xfe]\d|[@-\xff])+"  # GB18030 has digits inside some characters.
 
 
 def encoding_of(content: bytes) -> str:
@@ -30,7 +35,14 @@ def encoding_of(content: bytes) -> str:
     return found["encoding"]
 
 
-class Lines:
+def _words(block: bytes) -> bytes:
+    """The different words of some lines. The detector knows prose, and numbers mislead it."""
+    lines = (line for n, line in enumerate(block.splitlines()) if not (n and line.isascii()))
+    words = re.findall(WORD, b"\n".join(islice(lines, SAMPLE_LINES)))
+    return b"".join(word + b"\n" for word in dict.fromkeys(words))
+
+
+class LineReader:
     """Hands out whole lines as UTF-8, and UTF-8 files as they are, without decoding them.
 
     All the encodings but the wide ones agree on ASCII, so the choice waits for other bytes.
@@ -39,7 +51,7 @@ class Lines:
     def __init__(self, file: IO[bytes], encoding: str | None) -> None:
         self.file, self.encoding = file, ""
         self.position = 0  # in the file; another thread may ask
-        self._held = b""
+        self._held, self._lock = b"", threading.Lock()
         self._decoder: io.IncrementalNewlineDecoder | None = None
         if encoding:
             self._use(encoding)
@@ -60,11 +72,20 @@ class Lines:
             chunk += more
         return chunk
 
+    @contextmanager
+    def rewound(self) -> Iterator[IO[bytes]]:
+        """Lend the file to another reader."""
+        with self._lock:
+            self.file.seek(0)
+            yield self.file
+            self.file.seek(self.position)
+
     def _take(self, size: int) -> bytes:
         while not (end := self._held.find(b"\n", size) + 1):
-            block = self._read(max(size - len(self._held), 0))
-            self._held += self._recoded(block)
-            self.position = self.file.tell()
+            with self._lock:
+                block = self._read(max(size - len(self._held), 0))
+                self._held += self._recoded(block)
+                self.position = self.file.tell()
             if not block:
                 break
             enforce("line", len(self._held) - self._held.rfind(b"\n") - 1)
@@ -81,9 +102,7 @@ class Lines:
 
     def _recoded(self, block: bytes) -> bytes:
         if not self.encoding and not block.isascii():
-            # Lines of digits alone say nothing, and would drown the few letters that do.
-            lines = (line for line in block.splitlines(keepends=True) if not line.isascii())
-            self._use(encoding_of(b"".join(islice(lines, SAMPLE_LINES))))
+            self._use(encoding_of(_words(block)))
         if self._decoder:
             return self._decoder.decode(block, final=not block).encode()
         if block.endswith(b"\r") and self._peek(1) == b"\n":

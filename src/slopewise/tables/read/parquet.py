@@ -40,5 +40,5 @@ def read_parquet(file: IO[bytes], options: ReadOptions, whole_up_to: int) -> Ite
                 if name in index:
                     table.columns[i] = table.columns[i]._replace(excluded=Kind.INDEX)
             advance(table.rows)
-            original = frame if options.hints.keep_original else None
-            yield replace(table, is_whole=is_whole, before=before, original=original)
+            table = table.with_originals(frame if options.hints.keep_original else ())
+            yield replace(table, is_whole=is_whole, before=before)

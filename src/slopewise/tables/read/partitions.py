@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any, ClassVar, TypeVar
 
 import dask.array as da
@@ -73,10 +73,7 @@ def _task(function: Callable[..., Any]) -> Any:
 
 
 def _joined(merge: Callable[[T, T], T], *results: T | None) -> T | None:
-    total = None
-    for result in results:
-        total = merged(merge, total, result)
-    return total
+    return reduce(partial(merged, merge), results)
 
 
 def _is_frame(collection: Any) -> bool:

@@ -1,36 +1,38 @@
 """The fast path for text: Polars splits regular chunks, and parses columns of many cells."""
 
+from collections.abc import Container, Iterator
 from math import isnan
 
 import numpy as np
 import polars as pl
 
 from slopewise.tables.infer import cells
-from slopewise.tables.infer.cells import NO_WORD, Floats
+from slopewise.tables.infer.cells import NO_WORD
 from slopewise.tables.infer.non_data_rows import SUMMARY
 from slopewise.tables.infer.parser import ColumnParser, Vocabulary, spread
 from slopewise.tables.limits import MOST_LABELS, enforce
 from slopewise.tables.table import Categorical, Column
 
-REPEATS_FROM = 2_000  # cells, from which a column that repeats itself has each text read once
+MANY = 2_000  # cells, from which Polars is quicker than a loop
 
 
 def parse_series(text: pl.Series, parser: ColumnParser) -> Column:
-    """What `parser.parse` gives, with no loop over cells."""
-    return (_parse_distinct if _repeats(text) else _parse_each)(text, parser)
+    """What `parser.parse` gives, with no loop over many cells."""
+    if isinstance(dtype := (text := _compacted(text)).dtype, pl.Enum):
+        at = text.to_physical()
+        at = at.cast(pl.Int32).fill_null(-1) if at.has_nulls() else at
+        return spread(parse_series(dtype.categories, parser), at.to_numpy())
+    if len(text) < MANY:
+        return parser.parse([cell or "" for cell in text.to_list()])
+    return _parse_each(text, parser)
 
 
-def _repeats(text: pl.Series) -> bool:
-    return len(text) >= REPEATS_FROM and 4 * (head := text.head(400)).n_unique() <= len(head)
-
-
-def _parse_distinct(text: pl.Series, parser: ColumnParser) -> Column:
-    different = text.unique(maintain_order=True).drop_nulls()
-    positions = text.cast(pl.Enum(different)).to_physical().cast(pl.Int64)
-    at = (positions.fill_null(-1) if text.has_nulls() else positions).to_numpy()
-    if len(different) < REPEATS_FROM:
-        return spread(parser.parse(different.to_list()), at)
-    return spread(_parse_each(different, parser), at)
+def _compacted(cells: pl.Series) -> pl.Series:
+    """Text that repeats itself as an Enum, so that each different cell is parsed once."""
+    head = cells.head(400)
+    if cells.dtype != pl.String or len(cells) < MANY or 4 * head.n_unique() > len(head):
+        return cells.rechunk()
+    return cells.cast(pl.Enum(cells.unique(maintain_order=True).drop_nulls())).rechunk()
 
 
 def _parse_each(text: pl.Series, parser: ColumnParser) -> Column:
@@ -40,19 +42,16 @@ def _parse_each(text: pl.Series, parser: ColumnParser) -> Column:
     plain = _plain_numbers(text, parser.mark)
     if plain.null_count() == text.null_count():
         return parser.column(plain.to_numpy(), None, labels)
-    # The other cells, which may be only a few gaps, are parsed apart.
     is_other = (plain.is_null() & text.is_not_null()).to_numpy()
-    others = text.filter(is_other)
-    enforce("cell", int(others.str.len_chars().to_numpy().max()))
+    if is_other.all():
+        enforce("cell", int(text.str.len_chars().to_numpy().max()))
+        values = _formatted_numbers(text, parser)
+        words = _coded(text.set(values.is_not_null(), None), parser.words)
+        return parser.column(values.to_numpy(), words, labels)
+    others = parse_series(text.filter(is_other), parser)  # which may be only a few gaps
     numbers, codes = plain.to_numpy(writable=True), np.full(len(text), NO_WORD, np.int32)
-    if len(others) < REPEATS_FROM or _repeats(others):
-        found = _parse_distinct(others, parser)
-        numbers[is_other], words = found.numbers, found.words
-    else:
-        values = _formatted_numbers(others, parser)
-        numbers[is_other] = values.to_numpy()
-        words = _coded(others.set(values.is_not_null(), None), parser.words)
-    codes[is_other] = words.codes if words else NO_WORD
+    numbers[is_other] = others.numbers
+    codes[is_other] = others.words.codes if others.words else NO_WORD
     return parser.column(numbers, parser.words.categorical(codes), labels)
 
 
@@ -93,36 +92,35 @@ class RegularReader:
     """Reads chunks in which every line is one full row."""
 
     def __init__(self, sep: str, parsers: list[ColumnParser], keep_original: bool) -> None:
-        self.sep, self.parsers = sep, parsers
+        self.sep, self.parsers, self.keeps_original = sep, parsers, keep_original
         self.as_text = {i for i, p in enumerate(parsers) if keep_original or p.text or p.has_words}
 
-    def read(self, chunk: bytes) -> tuple[list[Column], Floats, pl.DataFrame] | None:
-        """The columns, their numbers and their cells; None leaves it to the `csv` module."""
+    def split(self, chunk: bytes) -> list[pl.Series] | None:
+        """The cells, as numbers where they are plain. None leaves the chunk to the `csv` module."""
         inside, width = _quoted_separators(chunk, self.sep), len(self.parsers)
         if inside is None or chunk.startswith("\ufeff".encode()):
             return None
-        frame = self._split(chunk, self.as_text)
+        frame = self._read(chunk, self.as_text)
         if frame is None or any(map(_spells_nan, frame)):
-            frame = self._split(chunk, set(range(width)))
+            frame = self._read(chunk, range(width))
         if frame is None or frame.height != _count(chunk, "\n") + (not chunk.endswith(b"\n")):
             return None
         # Polars pads a short row with nulls, and passes over a last separator at the very end.
         padded = frame[:, -1].has_nulls() or chunk.endswith(self.sep.encode())
         if padded and _count(chunk, self.sep) - inside != frame.height * (width - 1):
             return None
-        matrix, columns = np.empty(frame.shape, order="F"), []
-        for i, (series, parser) in enumerate(zip(frame, self.parsers, strict=True)):
-            if series.dtype == pl.String:
-                column = parse_series(series, parser)
-                if i not in self.as_text and _has_text(series, parser):
-                    self.as_text.add(i)
-            else:
-                column = parser.column(series.to_numpy(), None, None)
-            matrix[:, i] = column.numbers
-            columns.append(column._replace(numbers=matrix[:, i]))
-        return columns, matrix, frame
+        return frame.get_columns() if self.keeps_original else [*map(_compacted, frame)]
 
-    def _split(self, chunk: bytes, as_text: set[int]) -> pl.DataFrame | None:
+    def parse(self, frame: list[pl.Series]) -> Iterator[Column]:
+        for i, (series, parser) in enumerate(zip(frame, self.parsers, strict=True)):
+            if series.dtype.is_numeric():
+                yield parser.column(series.to_numpy(), None, None)
+                continue
+            yield parse_series(series, parser)
+            if i not in self.as_text and _has_text(series.cast(pl.String), parser):
+                self.as_text.add(i)
+
+    def _read(self, chunk: bytes, as_text: Container[int]) -> pl.DataFrame | None:
         marks = [parser.notation.mark for parser in self.parsers]
         # With a decimal comma, Polars would still take the point in 1.234 for a decimal mark.
         commas = "," in marks and self.sep != "," and b"." not in chunk

@@ -21,7 +21,7 @@ from slopewise.tables.names import Header
 from slopewise.tables.options import ReadOptions
 from slopewise.tables.read.delimited import read_text
 from slopewise.tables.read.lines import BLOCK
-from slopewise.tables.table import Table, within
+from slopewise.tables.table import NO_MATRIX, Table, within
 
 GZIP, PARQUET = b"\x1f\x8b", rb"PAR1[^\s -~]"  # a column may be named PAR1
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -159,10 +159,8 @@ def _as_part(table: Table, part: str, first_part: str, first: Header) -> Table:
         return table
     if odd := [n for n in first.names + table.names if (n in first.names) != (n in table.names)]:
         raise InputError("large.columns_differ", first=first_part, columns=odd)
-    order = [table.header.require(name) for name in first.names]
-    original = None if table.original is None else table.original[:, order]
-    columns = [table.columns[i] for i in order]
-    return replace(table, header=first, columns=columns, matrix=None, original=original)
+    columns = [table.columns[table.header.require(name)] for name in first.names]
+    return replace(table, header=first, columns=columns, matrix=NO_MATRIX)
 
 
 def _read(file: IO[bytes], options: ReadOptions, whole_up_to: int) -> Tables:

@@ -91,11 +91,10 @@ def _read_sheet(load: Any, facts: Sheet, options: ReadOptions) -> Table:
         excluded = Kind.HIDDEN if is_hidden else None
         columns.append(column._replace(numbers=numbers, text=labels, excluded=excluded))
     lines = np.arange(start + 1, text.height + 1, dtype=np.int64)
-    original = None
+    table = of_matrix(header, columns, lines=lines).with_blanks()
     if options.hints.keep_original:
-        original = load(skip_rows=start, schema_sample_rows=None).to_polars()[text.columns]
-        original = original.with_columns(c.cast(pl.Int64) for c in original if _is_whole(c))
-    table = of_matrix(header, columns, lines=lines, original=original).with_blanks()
+        typed = load(skip_rows=start, schema_sample_rows=None).to_polars()[text.columns]
+        table = table.with_originals(c.cast(pl.Int64) if _is_whole(c) else c for c in typed)
     for row, place in facts.uncomputed:
         if (
             start <= row < text.height
