@@ -68,7 +68,7 @@ class Assessment:
             return Reason.CHANGED
         if obstacle := self.validation.obstacle:
             return obstacle
-        model = self.validation.tally(self.problem.optimum.params)
+        model = self.validation.tally()
         return _held_out(self.problem, model, self.baseline)
 
     def tested(self, params: Array, test: Data | ChunkedData) -> HeldOut:

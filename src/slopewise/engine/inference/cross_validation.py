@@ -45,11 +45,10 @@ class CrossValidation:
                 return Reason.RARE_CLASS
         return None
 
-    def tally(self, start: Array | None = None) -> Tally:
-        """`start` is the model of all the rows, from which each fold's is quickly found."""
+    def tally(self) -> Tally:
         if not self.loss.quadratic:
-            problems = (self.problem.on(self._training(fold), start) for fold in range(FOLDS))
-            return self._score([each.best_params for each in problems])
+            start = self.problem.best_params
+            return self._score([self.problem.refit(self._training(k), start) for k in range(FOLDS)])
         tallies = [
             Tally.of_summary(self.loss, least_squares(self.problem, rest), fold)
             for rest, fold in self._splits

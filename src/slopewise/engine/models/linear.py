@@ -85,6 +85,13 @@ class LinearProblem:
         start = np.zeros(len(data.names) + 1) if start is None else start
         return replace(self, data=data, start=start)
 
+    def refit(self, data: Data | ChunkedData, start: Array) -> Array:
+        """The optimum on similar rows, from a `start` near it, to the digits that a score needs."""
+        problem, typical = self.on(data, start), self.typical
+        whitening, risk = problem.geometry.whitening, problem._whitened_risk(typical)
+        found = newton.minimize(risk, [whitening.point(start)], typical, self.curvature, 1e-11)
+        return whitening.params(found.points[-1])
+
     def scaling(self, scale: Scale) -> Scaling:
         if scale is Scale.NONE and not self.standard_penalty:  # It needs no summary.
             return Scaling.identity(len(self.data.names), self.fit_intercept)
@@ -124,10 +131,8 @@ class LinearProblem:
         forward, backward = self.geometry.to_whitened(scale)
         error, size = self.geometry.whitening.point(self.start - self.optimum.params), len(forward)
         if (hessian := self.solution.hessian) is None:
-            risk = replace(self._whitened_risk(), prediction=self.typical.prediction)
-            hessian = risk.smoothed(self.solution.width).hessian(
-                self.solution.points[-1], may_sample=True
-            )
+            risk = self._whitened_risk(self.typical).smoothed(self.solution.width)
+            hessian = risk.hessian(self.solution.points[-1], may_sample=True)
         return hessian[:size, :size], forward, backward, error[:size]
 
     @property
@@ -235,18 +240,19 @@ class LinearProblem:
 
     @cached
     def _solved(self) -> tuple[newton.Solution, Separation | None]:
-        whitening = self.geometry.whitening
-        risk = replace(self._whitened_risk(), prediction=self.typical.prediction)
+        whitening, risk = self.geometry.whitening, self._whitened_risk(self.typical)
         # The least-squares fit costs no pass, and is a good first step for a loss of residuals.
-        first = whitening.point(self.geometry.least_squares) if self.loss.residual_based else None
-        start = whitening.point(self.start)
-        found = newton.minimize(risk, start, self.typical, self.curvature, first)
+        params = [self.start, *[self.geometry.least_squares] * self.loss.residual_based]
+        starts = list(map(whitening.point, params))
+        found = newton.minimize(risk, starts, self.typical, self.curvature, 1e-14)
+        if (unknown := np.isnan(found.losses)).any():
+            found.losses[unknown] = risk.values(found.points[unknown])
         may_separate = self.loss.classifies and not self.l2
         if not may_separate or (direction := newton.separating_direction(risk, found)) is None:
             return found, None
         return found, Separation.along(whitening.params(direction), self.data, self.geometry.spread)
 
-    def _whitened_risk(self) -> EmpiricalRisk:
+    def _whitened_risk(self, typical: newton.Typical) -> EmpiricalRisk:
         """Large rows stay in a milder scale, which spares a copy or a product, if the change of
         basis from there costs few digits."""
         geometry, passes = self.geometry, 10
@@ -256,8 +262,13 @@ class LinearProblem:
                 squares = np.linalg.eigvalsh(basis.T @ basis)
                 if squares[0] > 1e-4 * squares[-1]:
                     ridge = geometry.whitening.ridge(self.l2)
-                    return replace(self.risk(scale, passes), change_of_basis=basis, ridge=ridge)
-        return self.risk(Scale.WHITEN, passes)
+                    return replace(
+                        self.risk(scale, passes),
+                        change_of_basis=basis,
+                        ridge=ridge,
+                        prediction=typical.prediction,
+                    )
+        return replace(self.risk(Scale.WHITEN, passes), prediction=typical.prediction)
 
     def _cost_of(self, residual: float) -> float:
         return float(self.loss.formula(np.array([residual]), np.zeros(1))[0][0])

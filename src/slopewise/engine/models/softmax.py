@@ -12,6 +12,7 @@ import numpy as np
 
 from slopewise.caching import cached
 from slopewise.engine.arrays import Array
+from slopewise.engine.chunked_data import ChunkedData
 from slopewise.engine.data import Data
 from slopewise.engine.descent import Scale
 from slopewise.engine.least_squares.scaling import Scaling
@@ -56,6 +57,9 @@ class SoftmaxProblem(LinearProblem):
 
     def risk(self, scale: Scale, passes: int, by_rows: bool = False) -> CrossEntropy:
         return CrossEntropy(**_fields(super().risk(scale, passes, by_rows)))
+
+    def refit(self, data: Data | ChunkedData, start: Array) -> Array:
+        return self.on(data, start).best_params
 
     def parts(self, params: Array) -> tuple[Array, Any]:
         rows = params.reshape(len(self.classes), -1)
@@ -160,7 +164,7 @@ class SoftmaxProblem(LinearProblem):
 
     @cached
     def _risk(self) -> CrossEntropy:
-        return cast(CrossEntropy, self._whitened_risk())
+        return cast(CrossEntropy, self._whitened_risk(self.typical))
 
     @cached
     def _hessian(self) -> Array:

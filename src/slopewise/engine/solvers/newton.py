@@ -64,59 +64,55 @@ class Solution:
 @np.errstate(all="ignore")
 def minimize(
     objective: ConvexObjective,
-    start: Array,
+    starts: list[Array],
     typical: Typical,
     curvature: float,
-    first: Array | None,
+    share: float,
 ) -> Solution:
-    """Begin with the Hessian `curvature × I`, and go by way of `first` if that is a step down."""
-    precision = objective.precision
-    tolerance = max(1e-14, (100 * precision) ** 2) * typical.loss
+    """Go by way of each of `starts` that is a step down, until the Newton decrement is this `share`
+    of a typical loss. The first Hessian is `curvature × I`. A smoothed stage's losses are NaN."""
+    precision, width = objective.precision, typical.residual / 4
+    tolerance = max(share, (100 * precision) ** 2) * typical.loss
     # No corner can be sharper than the rounding of the predictions themselves.
     resolution = precision**0.75 * typical.prediction
-    run = _Iteration(objective, start, curvature * np.eye(len(start)), typical)
-    width, minima = typical.residual / 4, list[Array]()
+    run, minima = _Iteration(curvature * np.eye(len(starts[0])), typical), list[Array]()
     with progress.task("search") as advance:
         while True:
-            stage = objective.smoothed(width)
+            run.enter(stage := objective.smoothed(width), starts)
             # A smoothed loss is only a stage on the way, so its minimum need not be exact.
             rough = stage.is_smoothed * 1e-6 * typical.loss * (width / typical.residual) ** 2
-            if not minima and first is not None:
-                run.try_point(objective, first)
-            if len(minima) > 1:  # As the smoothing narrows, the minimum moves along a line.
-                run.try_point(stage, minima[-1] + (minima[-1] - minima[-2]) / 10)
             converged = run.solve(stage, width, max(tolerance, rough), advance)
-            minima.append(run.points[-1])
-            sharpest = SHARPEST * typical.residual * min(run.losses[-1] / typical.loss, 1)
+            minima.append(last := run.points[-1])
+            sharpest = SHARPEST * typical.residual * min(run.value / typical.loss, 1)
             is_last = not stage.is_smoothed or width < max(sharpest, resolution)
             if is_last or len(run.points) > MOST_STEPS:
                 path = np.array(run.points), np.array(run.losses)
                 return Solution(*path, bool(converged and is_last), run.measured, width)
+            # As the smoothing narrows, the minimum moves along a line.
+            starts = [last, last + (last - minima[-2]) / 10] if len(minima) > 1 else [last]
             width /= 10
 
 
 class _Iteration:
     """The points so far, an estimate of the Hessian, and the one that was last measured."""
 
-    def __init__(
-        self, objective: ConvexObjective, start: Array, hessian: Array, typical: Typical
-    ) -> None:
-        self.objective, self.hessian, self.typical = objective, hessian, typical
-        value, self.gradient = objective.value_and_grad(start)
-        self.points, self.losses = [start], [value]
+    def __init__(self, hessian: Array, typical: Typical) -> None:
+        self.hessian, self.typical = hessian, typical
+        self.points, self.losses = list[Array](), list[float]()
         self.measured: Array | None = None
         self.longest_step = 1000 * typical.residual  # It applies where the loss is straight.
 
-    def try_point(self, stage: ConvexObjective, point: Array) -> None:
-        value, gradient = stage.value_and_grad(point)
-        if value < self._evaluate(stage)[0]:
-            self._record(stage, point, value, gradient)
+    def enter(self, stage: ConvexObjective, starts: list[Array]) -> None:
+        for index, point in enumerate(starts):
+            value, gradient = stage.value_and_grad(point)
+            if not index or value < self.value:
+                self._record(stage, point, value, gradient)
 
     def solve(
         self, stage: ConvexObjective, width: float, tolerance: float, advance: progress.Advance
     ) -> bool:
         """Step until the Newton decrement is within `tolerance`; False if it never is."""
-        point, (value, gradient) = self.points[-1], self._evaluate(stage)
+        point, value, gradient = self.points[-1], self.value, self.gradient
         before, measured_at, stalls = math.inf, np.full_like(point, math.inf), 0
         self.measured, last_measured = None, 0
         for step in range(MOST_STEPS + 1 - len(self.points)):
@@ -152,19 +148,12 @@ class _Iteration:
                 return True
         return False
 
-    def _evaluate(self, stage: ConvexObjective) -> tuple[float, Array]:
-        """This stage's value and gradient at the last point."""
-        if stage.is_smoothed:
-            return stage.value_and_grad(self.points[-1])
-        return self.losses[-1], self.gradient
-
     def _record(self, stage: ConvexObjective, point: Array, value: float, gradient: Array) -> None:
-        """Add a point to the path, with the true objective's value and gradient."""
-        if stage.is_smoothed:
-            value, gradient = self.objective.value_and_grad(point)
-        self.points.append(point)
-        self.losses.append(value)
+        self.value: float = value
         self.gradient = gradient
+        if not self.points or point is not self.points[-1]:
+            self.points.append(point)
+            self.losses.append(math.nan if stage.is_smoothed else value)
 
     def _update(self, move: Array, change: Array) -> None:
         """Between measurements, learn from how a move changed the gradient, as BFGS does."""
