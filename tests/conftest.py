@@ -1,14 +1,18 @@
 import math
 import os
+import pkgutil
 import sys
 from collections import namedtuple
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
-from hypothesis.internal.conjecture import providers
 
+import slopewise
 from slopewise import cli
 from slopewise.engine.fast import compiling
 
@@ -16,9 +20,20 @@ Result = namedtuple("Result", "status out err")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
-# Hypothesis also draws the literals of whichever of our modules are imported so far, so its
-# examples would vary with the order of the tests and with every edit. No setting stops that.
-providers._get_local_constants = providers.Constants
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("hypothesis"):
+        import_every_module()
+
+
+@cache
+def import_every_module():
+    """Hypothesis draws the literals of imported modules. They must not vary with test order."""
+    for module in pkgutil.walk_packages(slopewise.__path__, "slopewise."):
+        if not module.name.endswith("__main__"):
+            with suppress(ImportError):  # It needs an extra that is not installed.
+                import_module(module.name)
 
 
 @pytest.fixture(scope="session")
