@@ -73,7 +73,7 @@ def test_answers_agree_with_working_the_question_by_hand(seed):
     assert answer == slope(lambda b: (w * x + b - y) ** 2, b)
     answer, (x, miss, nudge) = posed("chain-rule", "forecast")
     assert answer == nudge * slope(lambda w: (miss + w * x) ** 2, 0)
-    answer, (k, c, w, b) = posed("gradients", "partial")
+    answer, (k, c, w, b, _) = posed("gradients", "partial")
     assert answer == slope(lambda w: k * w**2 + c * w * b + b**2, w)
     answer, (dw, db) = posed("gradients", "steepest")
     assert answer == abs(complex(dw, db))

@@ -53,6 +53,7 @@ def test_code_samples_print_what_they_show(slug, lang):
     test = doctest.DocTestParser().get_doctest(samples, {}, slug, None, 0)
     failed, attempted = doctest.DocTestRunner().run(test)
     assert (failed, bool(attempted)) == (0, bool(samples))
+    assert [line for line in samples.splitlines() if len(line) > 68] == []  # What the box shows.
 
 
 @pytest.mark.parametrize("slug", course("en"))

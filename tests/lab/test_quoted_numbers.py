@@ -90,6 +90,7 @@ def test_the_numbers_of_the_learning_rate_lesson():
         (steep / flat, "11.5"),
     )
     assert round(sw.analyze(100 * METRES, PRICES).condition, -2) == 47_300
+    assert round(2 / crawl["marks"]["limit"], -2) == 28_700
     land = sw.analyze(METRES, PRICES)
     assert land.steps_needed(0.4) < land.steps_needed(land.lr_best)
 

@@ -20,7 +20,7 @@ STEPS = 100
 FIRST_STEPS = 20  # Shown for each direction.
 CLOSE, FAIR = 0.2, 1  # Losses that the tasks ask for.
 #: Runs to diagnose, each as its unit, rate and start: a crawl, too low, too high, and good.
-UNLABELLED = [("cm", 3e-5, (0, 0)), ("m", 0.003, (0, 0)), ("m", 0.475, (8, -4)), ("m", 0.1, (0, 0))]
+UNLABELLED = [("cm", 3e-5, (0, 0)), ("m", 0.003, (0, 0)), ("m", 0.475, (8, -4)), ("m", 0.3, (0, 0))]
 UNLABELLED_STEPS = 40
 
 

@@ -58,7 +58,6 @@ def scene(fields: Fields, lang: str) -> Json:
         "curves": curves,
         "penalties": PENALTIES.tolist(),
         "sweep": sweep,
-        "floor": NOISE**2,
         "outcome": tell.outcome(now.outcome),
         "update": _update(now, rows, l2),
         "coefCaption": tell(f"coef.{'met' if has_converged else 'apart'}", gap=gap),

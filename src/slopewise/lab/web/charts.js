@@ -29,7 +29,7 @@ export function drawContours(pen, { centre, direction, rings, here }) {
 /** The bottom of a bowl. @param {Pen} pen @param {Point} at @param {string} name */
 export function drawOptimum(pen, at, name) {
   pen.dots([at], "optimum", 4.5);
-  pen.labelAlong([at], name, "", "belowRight", [10, 22]);
+  if (name) pen.labelAlong([at], name, "", "belowRight", [10, 22]);
 }
 
 /** A run that is partly played: faint where it has yet to go.

@@ -1,5 +1,5 @@
 /** The views of the stages that lead up to the full figure, by the name of their scene. */
-import { drawContours, drawRun } from "../charts.js";
+import { drawContours, drawOptimum, drawRun } from "../charts.js";
 import {
   box,
   button,
@@ -125,7 +125,10 @@ function fitting(figure) {
       around([...range, ...places.map((at) => at[i])], 0.03),
     );
     return plots.map({ x, y }, (pen) => {
-      if (figure.shows("contours")) drawContours(pen, contours);
+      if (figure.shows("contours")) {
+        drawContours(pen, contours);
+        drawOptimum(pen, contours.centre, words.optimum);
+      }
       pen.dots(places, "miss", 4);
       pen.handle({
         id: "line",
@@ -247,6 +250,7 @@ function byHand(figure) {
           pen.dots([start], "ink");
           pen.label(start, words.start, "", "belowRight");
           pen.arrow(start, line, "push");
+          if (figure.shows("optimum")) drawOptimum(pen, scene.contours.centre, words.optimum);
         }),
       ),
       box("ledger", box("blanks", ...blanks), feedback(scene)),
@@ -271,6 +275,8 @@ function trials(figure) {
         drawContours(pen, scene.contours);
         // Paths tangle on a narrow map, and the curves beside it name the same colours.
         plots.runs(pen, scene, step, (trace) => trace.path, scene.kept.length > 0 && !pen.isNarrow);
+        const name = figure.shows("curve") ? "" : figure.words.optimum;
+        if (figure.shows("optimum")) drawOptimum(pen, scene.contours.centre, name);
       }),
       figure.shows("curve") && plots.curve(scene, step, false),
     ),

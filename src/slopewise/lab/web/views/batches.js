@@ -77,6 +77,21 @@ export default function view(figure) {
     );
   }
 
+  /** `p − y`, with a flat array lying across. @param {Tables} scene @param {State} state */
+  function operands({ predictions, y }, { shape }) {
+    const across = (/** @type {number[]} */ values) =>
+      box("", ...values.map((v) => ["span", {}, v]));
+    const p =
+      shape === "flat"
+        ? array(symbol("p"), "(4,)", [across(predictions)])
+        : array(
+            symbol("p"),
+            "(4, 1)",
+            predictions.map((value) => across([value])),
+          );
+    return box("stand", box("product", p, "−", array(symbol("y"), "(4,)", [across(y)])));
+  }
+
   /** @param {Pen} pen @param {Tables} scene @param {State} state */
   function drawRows(pen, { y, predictions }, { b, row, shape }) {
     pen.band(row - 0.4, row + 0.4, "accent");
@@ -156,6 +171,7 @@ export default function view(figure) {
             ),
             note(scene.rowCaption),
           ),
+        figure.stageShows("operands") && panel(words.operands, operands(scene, state)),
         shows("fit") &&
           panel(
             words.fit,

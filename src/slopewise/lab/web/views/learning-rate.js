@@ -51,7 +51,7 @@ export default function view(figure) {
       if (shows("best")) pen.through(best[0], best[4], "tangent best");
       pen.through(ours[0], ours[4], "accent bold");
       pen.dots(over(y), "", 4);
-      if (figure.stageShows("best")) pen.label(best[0], words.best, "best", "above", 22);
+      if (figure.stageShows("best")) pen.label(best[1], words.best, "best", "above", 12);
     });
     return panel(lineTitle, plot, note(lineCaption));
   }

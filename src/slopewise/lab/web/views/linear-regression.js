@@ -72,7 +72,7 @@ export default function view(figure) {
     return panel(words.coef, plot, note(coefCaption));
   }
 
-  /** The two losses along some axis, and the noise that no model can predict.
+  /** The two losses along some axis.
    * @param {Pen} pen @param {number[]} xs @param {Record<string, number[]>} losses
    * @param {number} at How far along they are drawn in full. */
   function drawLosses(pen, xs, losses, at = xs.length) {
@@ -88,7 +88,6 @@ export default function view(figure) {
         id === "held" ? "above" : "below",
       );
     }
-    if (shows("floor")) pen.level(figure.scene.floor, "guide", words.floor);
   }
 
   /** Steps are counted from 1 along the log axis, so that step 0 has a place. @param {any} scene */
@@ -122,7 +121,7 @@ export default function view(figure) {
       ],
       y: LOSSES,
       xLog: true,
-      xTitle: "l2",
+      xTitle: words.l2,
       yTitle: "MSE",
     };
     const plot = sweepPlot.show(frame, (pen) => {
@@ -175,7 +174,11 @@ export default function view(figure) {
       shows("algorithm") &&
         box(
           "ledger",
-          panel(words.algorithm, calculation("algorithm", words.calculation, scene.update)),
+          panel(
+            words.algorithm,
+            calculation("algorithm", words.calculation, scene.update),
+            caption(words.notation),
+          ),
         ),
       shows("tasks") && box("ledger", tasks(figure)),
     ];

@@ -110,8 +110,8 @@ export default function view(figure) {
     } else pen.dots([at], "accent now", 6);
     if (figure.shows("tangent")) {
       pen.through(tangent[0], tangent[1], "tangent");
-      const side = slope < 0 ? "aboveRight" : "aboveLeft";
-      pen.label(at, `${words.slope} ${format(slope, 3)}`, "accent", side, 20);
+      const side = slope < 0 ? "belowLeft" : "belowRight"; // By the tangent, away from the arrow.
+      pen.label(at, `${words.slope} ${format(slope, 3)}`, "accent", side, 16);
     }
     if (!figure.shows("bottom")) return;
     if (bottom[1] > 1e-6) pen.level(bottom[1], "guide");
