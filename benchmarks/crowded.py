@@ -1,8 +1,8 @@
 """The same calls on a quiet machine and beside a process that keeps a core busy."""
 
-import statistics
 import subprocess
 import sys
+import time
 import timeit
 
 import numpy as np
@@ -23,14 +23,19 @@ def main():
         "automatic logistic fit of it": lambda: sw.fit(X, y > 0, "logistic"),
     }
 
-    def medians():
-        return [statistics.median(timeit.repeat(f, number=1, repeat=9)) for f in calls.values()]
+    def means():
+        # Means, because a stall that hits one call in ten still costs its time.
+        return [
+            seconds / count
+            for count, seconds in (timeit.Timer(f).autorange() for f in calls.values())
+        ]
 
-    for _ in range(15):  # Until the loops are compiled.
-        quiet = medians()
+    for _ in range(6):  # Until the loops are compiled.
+        quiet = means()
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as rival:
         try:
-            crowded = medians()
+            time.sleep(0.5)  # Until it has started, and found its core.
+            crowded = means()
         finally:
             rival.kill()
     print("\n### With one core kept busy\n\n| work | quiet | crowded | growth (goal 3×) |")

@@ -41,7 +41,8 @@ def evaluate(
     divisor, each = mass if reduction == "mean" and mass else 1, reduction == "none"
 
     for dtype in (SINGLE, DOUBLE) if p.dtype == t.dtype == SINGLE else (DOUBLE,):
-        total, costs, slopes = _totals(loss, dtype, p, t, w, 1 / divisor, each, wants_slopes, out)
+        given = loss, dtype, p, t, w, 1 / divisor, each, wants_slopes, out
+        total, costs, slopes = fastest(_compiled, _totals, given, (type(loss),), p.size * SAVING)
         if 1e-25 < total < math.inf:  # Otherwise the squares may have left the range of float32.
             break
     if p.dtype.char in "ef":  # Like PyTorch, we answer float32 with float32 arrays.
@@ -58,6 +59,7 @@ def check_classes(name: str, targets: Array) -> None:
             raise InputError("engine.not_a_class", loss=name, value=float(value))
 
 
+@np.errstate(all="ignore")
 def _totals(
     loss: Any,
     dtype: np.dtype[Any],
@@ -65,35 +67,30 @@ def _totals(
     t: Array,
     w: Array | None,
     scale: float,
-    each: bool,
+    _each: bool,
     wants_slopes: bool,
-    out: Array | None,
+    _out: Array | None,
 ) -> tuple[float, Array, Array]:
     """The total cost, each cost, and the slopes times `scale`, computed in `dtype`."""
+    costs, slopes = loss.formula(np.asarray(p, dtype), np.asarray(t, dtype))
+    if w is not None:  # Without weight, even a NaN must count for nothing.
+        costs, slopes = np.where(w, costs * w, 0), np.where(w, slopes * w, 0)
+    return float(np.add.reduce(costs, None)), costs, slopes * scale if wants_slopes else slopes
 
-    def plain() -> tuple[float, Array, Array]:
-        with np.errstate(all="ignore"):
-            costs, slopes = loss.formula(np.asarray(p, dtype), np.asarray(t, dtype))
-            if w is not None:  # Without weight, even a NaN must count for nothing.
-                costs, slopes = np.where(w, costs * w, 0), np.where(w, slopes * w, 0)
-            total = float(np.add.reduce(costs, None))
-            return total, costs, slopes * scale if wants_slopes else slopes
 
-    def compiled() -> tuple[float, Array, Array]:
-        from slopewise.engine.fast.elementwise import totals
+def _compiled(*given: Any) -> tuple[float, Array, Array]:
+    import slopewise.engine.fast.elementwise as fast
 
-        return totals(loss, dtype, p, t, w, scale, each, wants_slopes, out)
-
-    return fastest(compiled, plain, (loss,), p.size * SAVING)
+    return fast.totals(*given)
 
 
 def _total_within(values: Array, most: float) -> float:
-    def compiled() -> float:
-        from slopewise.engine.fast import elementwise
+    def compiled(*given: Any) -> float:
+        import slopewise.engine.fast.elementwise as fast
 
-        return elementwise.total_within(values, most)
+        return fast.total_within(*given)
 
-    return fastest(compiled, lambda: total_within(values, most), (), values.size * SAVING / 4)
+    return fastest(compiled, total_within, (values, most), (), values.size * SAVING / 4)
 
 
 def _can_hold(out: object, shape: tuple[int, ...]) -> bool:

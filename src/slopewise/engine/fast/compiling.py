@@ -24,29 +24,27 @@ _numba_works: bool | None = None  # None until it has been tried.
 
 
 def fastest(
-    compiled: Callable[[], T],
-    plain: Callable[[], T],
-    formulas: tuple[object, ...],
+    compiled: Callable[..., T],
+    plain: Callable[..., T],
+    arguments: tuple[object, ...],
+    kinds: tuple[type, ...],
     saving: float,
     calls: int = 1,
 ) -> T:
-    """Call one of two equal functions. `compiled` applies these losses and optimisers, and saves
-    `saving` seconds in each of about `calls` calls to come."""
+    """Call one of two equal functions. `compiled` applies losses and optimisers of these `kinds`,
+    and saves `saving` seconds in each of about `calls` calls to come."""
     global _numba_works
     if saving < NEGLIGIBLE or _numba_works is False:
-        return plain()
-    kinds = tuple(map(type, formulas))
-    _at_stake[kinds] += saving
-    repays = _at_stake[kinds] + (calls - 1) * saving > (
-        FURTHER_LOOP if _numba_works else FIRST_LOOP
-    )
-    if repays and _are_ours(kinds):
+        return plain(*arguments)
+    _at_stake[kinds] = at_stake = _at_stake[kinds] + saving
+    wait = FURTHER_LOOP if _numba_works else FIRST_LOOP
+    if at_stake + (calls - 1) * saving > wait and _are_ours(kinds):
         try:
-            result, _numba_works = compiled(), True
+            result, _numba_works = compiled(*arguments), True
             return result
         except (ImportError, OSError, EOFError, UnpicklingError):  # Numba or its cache is unusable.
             _numba_works = False
-    return plain()
+    return plain(*arguments)
 
 
 @cache

@@ -13,9 +13,9 @@ from slopewise.engine.fast.threads import map_blocks
 
 RUN = 256  # So few elements that their sum stays accurate in float32.
 CONVERTED = 1 << 16  # Other types and strides are converted in blocks that stay in the cache.
-HEAD_START = 1 << 18  # The elements that the caller gets through while another thread wakes.
+HEAD_START = 3 << 17  # The elements that the caller gets through while another thread wakes.
 LARGEST = 1 << 21
-SHARED = 600_000  # On fewer, a thread saves less than waking it costs.
+SHARED = 1_200_000  # On fewer, a thread saves less than waking it costs.
 
 
 def totals(
@@ -113,7 +113,8 @@ def _loss_loop(formula: Loop) -> Loop:
 
 @compiled
 def _range_loop(values: Array, most: float) -> float:
-    total = 0.0
+    total, within, limit = 0.0, True, values.dtype.type(most)
     for i in range(len(values)):
-        total += values[i] if (values[i] >= 0) & (values[i] <= most) else math.nan
-    return total
+        total += values[i]
+        within &= (values[i] >= 0) & (values[i] <= limit)
+    return total if within else math.nan

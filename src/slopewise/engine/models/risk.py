@@ -101,7 +101,8 @@ class EmpiricalRisk(ConvexObjective):
             )
 
         plain = partial(descend_in_batches, self, start, plan)
-        return fastest(compiled, plain, (self.loss, plan.optimizer), plan.steps * STEP_SAVING)
+        kinds = type(self.loss), type(plan.optimizer)
+        return fastest(compiled, plain, (), kinds, plan.steps * STEP_SAVING)
 
     def values(self, points: Array) -> Array:
         """The loss at each point, in one pass over the chunks."""
@@ -152,7 +153,7 @@ def _totals(loss: Loss, passes: int, point: Array, chunk: DesignMatrix) -> Array
 
         return totals(loss, chunk.X, chunk.y, chunk.weights, point)
 
-    return fastest(compiled, plain, (loss,), bool(passes) * numbers * SAVING, passes)
+    return fastest(compiled, plain, (), (type(loss),), bool(passes) * numbers * SAVING, passes)
 
 
 def _costs(loss: Loss, passes: int, points: Array, chunk: DesignMatrix) -> Array:
