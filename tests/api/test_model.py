@@ -84,3 +84,12 @@ def test_any_damage_gives_our_own_error_or_a_model_that_works(choices, value, tm
     except sw.InputError as error:
         outcome = str(error)
     assert outcome == 3 or isinstance(outcome, str)
+
+
+def test_a_long_array_is_predicted_whole_and_its_far_rows_are_named(table):
+    run = sw.fit(*table(columns=20))
+    X = np.random.default_rng(0).random((130_001, 20))
+    X[[3, 130_000], 7], X[70_000, 2] = 1e6, -1e6
+    with pytest.warns(UserWarning, match=r"(?s)row 70000, “x2”.*rows 3 and 130000, “x7”"):
+        assert run.predict(X) == pytest.approx(X @ run.coef + run.intercept)
+    assert run.predict(X[:0]).shape == (0,)

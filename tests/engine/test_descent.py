@@ -100,22 +100,28 @@ def test_the_drivers_agree_on_weighted_rows(options, table, on_both_drivers):
     assert fast.losses == approx(slow.losses, rel=1e-12)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (31, 2), (32, 3), (33, 1), (1025, 7), (600, 300)])
-def test_the_drivers_agree_whatever_is_left_of_the_last_tile(shape, table, on_both_drivers):
+@pytest.mark.parametrize(
+    "shape", [(1, 1), (33, 12), (1025, 17), (8193, 2), (603, 303), (70_001, 9)]
+)
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("is_weighted", [True, False])
+def test_the_drivers_agree_on_any_shape(
+    shape, order, is_weighted, table, on_both_drivers, monkeypatch
+):
+    monkeypatch.setattr("slopewise.engine.data.COPIED", 0)  # A copy would be by columns.
     X, y = table(0, *shape)
-    slow, fast = on_both_drivers(lambda: sw.fit(X, y, "huber", lr=0.01, steps=5))
+    options = {"weights": np.abs(y), "intercept": False} if is_weighted else {}
+    slow, fast = on_both_drivers(lambda: sw.fit(X.copy(order), y, "huber", 1e-3, 5, **options))
     np.testing.assert_allclose(fast.path, slow.path, atol=1e-13)
     assert fast.excess == approx(slow.excess, rel=1e-9)
 
 
-@pytest.mark.parametrize("shape", [(33, 12), (95, 16), (1025, 17), (600, 303), (70_001, 9)])
-@pytest.mark.parametrize("intercept", [True, False])
-def test_the_drivers_agree_with_weights(shape, intercept, table, on_both_drivers):
-    X, y = table(0, *shape)
-    options = {"lr": 0.01, "steps": 5, "weights": np.abs(y), "intercept": intercept}
-    slow, fast = on_both_drivers(lambda: sw.fit(X, y, "huber", **options))
-    np.testing.assert_allclose(fast.path, slow.path, atol=1e-13)
-    assert fast.excess == approx(slow.excess, rel=1e-9)
+@pytest.mark.parametrize("size", [7, 100, 2500])
+def test_the_drivers_agree_when_an_epoch_is_gathered_in_parts(size, table, on_both_drivers):
+    X, y = table(0, 5003, 300)
+    options = {"lr": 1e-3, "batch_size": size, "epochs": 2, "weights": np.abs(y)}
+    slow, fast = on_both_drivers(lambda: sw.fit(X, y, optimizer="momentum", **options))
+    np.testing.assert_allclose(fast.path, slow.path, rtol=1e-9, atol=1e-12)
 
 
 def test_a_large_plain_array_is_not_copied(table):
