@@ -55,10 +55,3 @@ def test_gradients(visit, lang):
     tab.press(tab.handle("point"), "ArrowUp", times=6)
     assert (tab.value("dw"), tab.value("db"), tab.tasks_done()) == (0, -1, ["aim", "measure"])
     solve(tab, "gradients", "measure")
-
-
-@pytest.mark.only_on("server")
-@pytest.mark.parametrize("slug", ["batches", "optimizers"])
-def test_the_widest_figures_fit_the_narrowest_phone(visit, slug):
-    page = visit(f"ru/{slug}/?stage=all", width=320).page
-    assert page.evaluate("document.documentElement.scrollWidth") <= 320

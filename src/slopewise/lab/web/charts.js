@@ -48,6 +48,11 @@ export function drawRun(pen, points, kind, radius = 2.5) {
   pen.dots(shown.slice(0, 60), kind, radius);
 }
 
+/** @param {number[]} xs @param {number[]} ys @returns {Point[]} */
+export function paired(xs, ys) {
+  return xs.map((x, i) => [x, ys[i]]);
+}
+
 /** Values against their step. @param {number[]} values @returns {Point[]} */
 export function byStep(values) {
   return values.map((value, step) => [step, value]);

@@ -35,6 +35,12 @@ export function caption(...sentences) {
   return ["p", { class: "caption" }, ...sentences];
 }
 
+/** A caption for the full figure. In a stage, the lesson's text speaks instead.
+ * @param {Figure} figure @param {string} text */
+export function note(figure, text) {
+  return figure.shows("captions") && caption(text);
+}
+
 /** The numbered parts of a calculation, each with its formulas.
  * @param {string} kind @param {Record<string, string>} names @param {Record<string, Node[]>} all */
 export function calculation(kind, names, all) {

@@ -81,10 +81,7 @@ export class Figure {
   }
 
   /** Whether to draw a part. The full figure has them all. @param {string} part */
-  shows(part) {
-    const { stage } = this.#options;
-    return !stage || stage.shows("all") || stage.shows(part);
-  }
+  shows = (part) => !this.#options.stage || this.stageShows("all") || this.stageShows(part);
 
   /** Whether to draw a part that the full figure does not have. @param {string} part */
   stageShows(part) {

@@ -1,5 +1,5 @@
 /** The three plots of the lesson on gradient descent: the line, the map of all lines, and the loss. */
-import { byStep, drawMisses, drawRun } from "../charts.js";
+import { byStep, drawMisses, drawRun, paired } from "../charts.js";
 import { panel } from "../controls.js";
 import { format } from "../dom.js";
 import { Plot } from "../plot.js";
@@ -36,8 +36,7 @@ export class Plots {
     const { words } = this.figure;
     const frame = { name: words.line_plot, ...ranges, xTitle: "x", yTitle: "y" };
     const plot = this.#line.show(frame, (pen) => {
-      /** @type {Point[]} */
-      const guesses = [0, 1].map((i) => [x[i], predictions[i]]);
+      const guesses = paired(x, predictions);
       drawMisses(pen, x, y, predictions);
       pen.through(guesses[0], guesses[1], "accent bold");
       pen.dots(guesses, "accent", 3.5);

@@ -1,5 +1,5 @@
 /** The views of the stages that lead up to the full figure, by the name of their scene. */
-import { drawContours, drawOptimum, drawRun } from "../charts.js";
+import { drawContours, drawOptimum, drawRun, paired } from "../charts.js";
 import {
   box,
   button,
@@ -38,11 +38,7 @@ const TYPING = 500; // Milliseconds of quiet before an answer is judged.
 function linePanel(plots, scene, paint) {
   return plots.line(LINE, scene, (pen) => {
     paint?.(pen);
-    pen.dots(
-      [0, 1].map((i) => [scene.x[i], scene.y[i]]),
-      "ink",
-      5,
-    );
+    pen.dots(paired(scene.x, scene.y), "ink", 5);
   });
 }
 

@@ -1,7 +1,7 @@
 /** `Xw + b` as a sum of tables, its predictions beside their targets, and the table of residuals. */
 import {
   box,
-  caption,
+  note,
   numberField,
   panel,
   readout,
@@ -24,10 +24,7 @@ import { around, snap } from "../scales.js";
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
   const plot = new Plot();
-  const { words } = figure;
-  const reset = resetButton(figure);
-  const shows = (/** @type {string} */ part) => figure.shows(part);
-  const note = (/** @type {string} */ text) => shows("captions") && caption(text);
+  const { words, shows } = figure;
   /** What makes an element light a row when pointed at. @param {number} row */
   const lights = (row) => {
     const light = () => shows("outputs") && row !== figure.state.row && figure.set({ row });
@@ -151,7 +148,7 @@ export default function view(figure) {
       box(
         "toolbar",
         shows("shape") && box("named", words.shape, setting(figure, "shape")),
-        shows("fields") && reset,
+        shows("fields") && resetButton(figure),
         box(
           `readouts ${state.shape}`,
           shows("computed") && readout("computed", words.computed, scene.computed),
@@ -169,20 +166,20 @@ export default function view(figure) {
               product(scene, state),
               shows("working") && box("working", scene.rowFormula),
             ),
-            note(scene.rowCaption),
+            note(figure, scene.rowCaption),
           ),
         figure.stageShows("operands") && panel(words.operands, operands(scene, state)),
         shows("fit") &&
           panel(
             words.fit,
             plot.show(frame, (pen) => drawRows(pen, scene, state)),
-            note(scene.fitCaption),
+            note(figure, scene.fitCaption),
           ),
         shows("differences") &&
           panel(
             words.differences,
             box("stand", differences(scene, state)),
-            note(scene.shapeCaption),
+            note(figure, scene.shapeCaption),
           ),
       ),
       shows("formula") &&

@@ -2,7 +2,7 @@
 import {
   box,
   calculation,
-  caption,
+  note,
   numberField,
   panel,
   readout,
@@ -28,9 +28,7 @@ const FIELDS = ["w", "nudge", "x", "b", "y"];
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
   const plots = [new Plot(), new Plot(), new Plot()];
-  const { words } = figure;
-  const reset = resetButton(figure);
-  const shows = (/** @type {string} */ part) => figure.shows(part);
+  const { words, shows } = figure;
 
   /** @param {Pen} pen @param {any} scene @param {number} i */
   function drawLink(pen, { links, changes, parabola }, i) {
@@ -130,14 +128,14 @@ export default function view(figure) {
         panel(
           words.links[i],
           plot.show(frame(scene.links, i), (pen) => drawLink(pen, scene, i)),
-          shows("captions") && caption(scene.captions[i]),
+          note(figure, scene.captions[i]),
         ),
     );
     return [
       box(
-        "toolbar chain",
+        "toolbar",
         box("fields", ...FIELDS.map(entry)),
-        FIELDS.some(shows) && reset,
+        FIELDS.some(shows) && resetButton(figure),
         box(
           "readouts",
           figure.stageShows("ratio") && readout("ratio", "ΔL/Δe", scene.overSquare),

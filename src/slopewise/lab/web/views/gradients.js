@@ -1,8 +1,9 @@
 /** A point on the contours, the two slices through it, and the error of a measured slope. */
-import { drawContours, drawMisses, drawOptimum } from "../charts.js";
+import { drawContours, drawMisses, drawOptimum, paired } from "../charts.js";
 import {
   box,
   caption,
+  note,
   numberField,
   panel,
   readout,
@@ -27,10 +28,7 @@ const POWERS = [-16, -12, -8, -4, 0];
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
   const [linePlot, mapPlot, errorPlot, ...slicePlots] = [0, 1, 2, 3, 4].map(() => new Plot());
-  const { words } = figure;
-  const reset = resetButton(figure);
-  const shows = (/** @type {string} */ part) => figure.shows(part);
-  const note = (/** @type {string} */ text) => shows("captions") && caption(text);
+  const { words, shows } = figure;
   const { spans } = figure.scene;
   let finest = -3; // The curve of errors is uncovered as the learner goes, to keep its surprise.
 
@@ -38,11 +36,7 @@ export default function view(figure) {
   function drawLine(pen, { x, y, predictions }) {
     drawMisses(pen, x, y, predictions);
     pen.through([x[0], predictions[0]], [x[1], predictions[1]], "accent bold");
-    pen.dots(
-      x.map((at, i) => [at, y[i]]),
-      "",
-      4,
-    );
+    pen.dots(paired(x, y), "", 4);
   }
 
   /** @param {Pen} pen @param {any} scene @param {State} state */
@@ -149,7 +143,7 @@ export default function view(figure) {
             },
             (pen) => drawSlice(pen, scene, axis),
           ),
-          note(scene.sliceCaptions[axis]),
+          note(figure, scene.sliceCaptions[axis]),
         )
       );
     });
@@ -157,7 +151,7 @@ export default function view(figure) {
       box(
         "toolbar slopes",
         box("fields", entry("w", "w"), entry("b", "b"), entry("nudge", "Δw")),
-        ["w", "b", "nudge"].some(shows) && reset,
+        ["w", "b", "nudge"].some(shows) && resetButton(figure),
         box(
           "readouts",
           shows("dw") && readout("dw", "∂L/∂w", scene.slopes[0]),
@@ -174,7 +168,7 @@ export default function view(figure) {
               { name: words.line_plot, x: [-2, 4], y: [-2.2, 4.5], xTitle: "x", yTitle: "y" },
               (pen) => drawLine(pen, scene),
             ),
-            note(words.line_caption),
+            note(figure, words.line_caption),
           ),
         shows("map") &&
           panel(
@@ -224,7 +218,7 @@ export default function view(figure) {
               },
               ...scene.formulas,
             ],
-            note(scene.nudgeCaption),
+            note(figure, scene.nudgeCaption),
             shows("tasks") && tasks(figure),
           ),
       ),

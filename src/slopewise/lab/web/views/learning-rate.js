@@ -1,8 +1,9 @@
 /** One run seen four ways, and what each of its steps does along the two axes of the bowl. */
-import { byStep, drawContours, drawOptimum, drawRun } from "../charts.js";
+import { byStep, drawContours, drawOptimum, drawRun, paired } from "../charts.js";
 import {
   box,
   caption,
+  note,
   outcome,
   panel,
   readout,
@@ -29,16 +30,11 @@ export default function view(figure) {
   const [linePlot, bowlPlot, curvePlot, sweepPlot] = [0, 1, 2, 3].map(() => new Plot());
   const distancePlots = [new Plot(), new Plot()];
   const [slicePlot, ...unlabelledPlots] = [0, 1, 2, 3, 4].map(() => new Plot());
-  const { words } = figure;
-  const reset = resetButton(figure);
-  const shows = (/** @type {string} */ part) => figure.shows(part);
-  const note = (/** @type {string} */ text) => shows("captions") && caption(text);
+  const { words, shows } = figure;
 
   /** @param {any} scene @param {State} state */
   function line({ x, y, predictions, bestPredictions, lineTitle, lineCaption }, { unit }) {
-    /** @type {(values: number[]) => Point[]} */
-    const over = (values) => values.map((value, i) => [x[i], value]);
-    const [ours, best] = [over(predictions), over(bestPredictions)];
+    const [ours, best] = [paired(x, predictions), paired(x, bestPredictions)];
     /** @type {Frame} */
     const frame = {
       name: words.line_plot,
@@ -50,10 +46,10 @@ export default function view(figure) {
     const plot = linePlot.show(frame, (pen) => {
       if (shows("best")) pen.through(best[0], best[4], "tangent best");
       pen.through(ours[0], ours[4], "accent bold");
-      pen.dots(over(y), "", 4);
+      pen.dots(paired(x, y), "", 4);
       if (figure.stageShows("best")) pen.label(best[1], words.best, "best", "above", 12);
     });
-    return panel(lineTitle, plot, note(lineCaption));
+    return panel(lineTitle, plot, note(figure, lineCaption));
   }
 
   /** @param {any} scene @param {State} state */
@@ -68,7 +64,7 @@ export default function view(figure) {
       pen.dots(path.slice(-1), "accent now", 4);
       pen.label(path[0], words.start, "", "below");
     });
-    return panel(words.bowl, plot, note(bowlCaption));
+    return panel(words.bowl, plot, note(figure, bowlCaption));
   }
 
   /** The vertical axis that the curve and the sweep share.
@@ -97,7 +93,7 @@ export default function view(figure) {
       pen.dots(points.slice(-1), "accent now", 4);
     });
     const axis = shows("axis") && box("fields", setting(figure, "axis"));
-    return panel(words.curve, plot, axis, note(scene.curveCaption));
+    return panel(words.curve, plot, axis, note(figure, scene.curveCaption));
   }
 
   /** @param {any} scene @param {State} state */
@@ -178,7 +174,7 @@ export default function view(figure) {
         "toolbar",
         shows("unit") && box("named", words.unit, setting(figure, "unit")),
         shows("scale") && setting(figure, "scale"),
-        shows("rate") && reset,
+        shows("rate") && resetButton(figure),
         box(
           "readouts",
           figure.stageShows("lr") && readout("lr", symbol("η"), state.lr),

@@ -1,7 +1,9 @@
 /** Bells around a line, the cost of each residual under them, and three losses facing an outlier. */
+import { paired } from "../charts.js";
 import {
   box,
   caption,
+  note,
   numberField,
   panel,
   readout,
@@ -22,16 +24,10 @@ import { around } from "../scales.js";
 
 const WIDTH = 1.4; // How far a bell reaches along x, for each unit of density.
 
-/** @type {(xs: number[], ys: number[]) => Point[]} */
-const paired = (xs, ys) => xs.map((x, i) => [x, ys[i]]);
-
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
   const [bellsPlot, densityPlot, costPlot, fitsPlot] = [0, 1, 2, 3].map(() => new Plot());
-  const { words } = figure;
-  const reset = resetButton(figure);
-  const shows = (/** @type {string} */ part) => figure.shows(part);
-  const note = (/** @type {string} */ text) => shows("captions") && caption(text);
+  const { words, shows } = figure;
 
   /** @param {string} name @param {number[]} heights What must be in sight. @returns {Frame} */
   function dataFrame(name, heights) {
@@ -137,7 +133,7 @@ export default function view(figure) {
             sign: symbol("σ"),
             value: state.sigma,
           }),
-        shows("reset") && reset,
+        shows("reset") && resetButton(figure),
         box(
           "readouts",
           shows("likelihood") && readout("likelihood", words.likelihood, scene.likelihood),
@@ -169,7 +165,7 @@ export default function view(figure) {
               byResidual(densityPlot, scene, "densities", "miss"),
               byResidual(costPlot, scene, "costs", "accent"),
             ),
-            note(scene.costCaption),
+            note(figure, scene.costCaption),
           ),
         shows("fits") &&
           panel(
@@ -182,7 +178,7 @@ export default function view(figure) {
                 "fields",
                 numberField(figure, { field: "last", name: words.last, value: state.last }),
               ),
-            note(scene.fitsCaption),
+            note(figure, scene.fitsCaption),
           ),
       ),
       derivation(scene.derivation),

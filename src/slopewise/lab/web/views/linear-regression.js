@@ -1,10 +1,11 @@
 /** Ten weights on their way to the exact solution, and the loss on seen and on unseen rows. */
-import { drawProgress } from "../charts.js";
+import { drawProgress, paired } from "../charts.js";
 import {
   box,
   button,
   calculation,
   caption,
+  note,
   numberField,
   outcome,
   panel,
@@ -31,10 +32,7 @@ const NO_PENALTY = 5e-4; // Where 0 stands on the log axis.
 export default function view(figure) {
   const [coefPlot, curvePlot, sweepPlot] = [new Plot(), new Plot(), new Plot()];
   const playback = new Playback(figure);
-  const reset = resetButton(figure);
-  const { words } = figure;
-  const shows = (/** @type {string} */ part) => figure.shows(part);
-  const note = (/** @type {string} */ text) => shows("captions") && caption(text);
+  const { words, shows } = figure;
 
   /** @param {any} scene */
   function weights({ coef, exact, truth, coefCaption }) {
@@ -69,7 +67,7 @@ export default function view(figure) {
       }
       if (shows("truth")) pen.label([2.4, truth[1]], words.truth, "kept2 strong", "right", 5);
     });
-    return panel(words.coef, plot, note(coefCaption));
+    return panel(words.coef, plot, note(figure, coefCaption));
   }
 
   /** The two losses along some axis.
@@ -77,8 +75,7 @@ export default function view(figure) {
    * @param {number} at How far along they are drawn in full. */
   function drawLosses(pen, xs, losses, at = xs.length) {
     for (const [id, kind] of Object.entries(KINDS).filter(([id]) => shows(id))) {
-      /** @type {Point[]} */
-      const all = xs.map((x, i) => [x, losses[id][i]]);
+      const all = paired(xs, losses[id]);
       const points = shows("future") ? all : all.slice(0, at + 1);
       drawProgress(pen, points, at, kind);
       pen.labelAlong(
@@ -104,7 +101,7 @@ export default function view(figure) {
       yTitle: "MSE",
     };
     const plot = curvePlot.show(frame, (pen) => drawLosses(pen, places, curves, at));
-    return panel(words.curve, plot, note(curveCaption));
+    return panel(words.curve, plot, note(figure, curveCaption));
   }
 
   /** @param {any} scene @param {number} l2 */
@@ -141,7 +138,7 @@ export default function view(figure) {
         move: ([to]) => figure.set({ l2: to < penalties[1] ? 0 : Math.min(to, penalties.at(-1)) }),
       });
     });
-    return panel(words.sweep, plot, note(sweepCaption));
+    return panel(words.sweep, plot, note(figure, sweepCaption));
   }
 
   return (scene, { step, l2 }) => {
@@ -149,7 +146,7 @@ export default function view(figure) {
     return [
       box(
         "toolbar",
-        shows("playback") ? playback.buttons() : shows("l2") && reset,
+        shows("playback") ? playback.buttons() : shows("l2") && resetButton(figure),
         box(
           "readouts",
           shows("step") && readout("step", words.step_count, step),

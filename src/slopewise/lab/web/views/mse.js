@@ -2,8 +2,8 @@
 import {
   box,
   button,
-  caption,
   choice,
+  note,
   numberField,
   panel,
   readout,
@@ -169,7 +169,7 @@ export default function view(figure) {
     return panel(
       figure.shows("squares") ? words.squares : words.misses,
       squaresPlot.show(frame, (pen) => drawSquares(pen, scene, state)),
-      figure.shows("captions") && caption(scene.stepCaption),
+      note(figure, scene.stepCaption),
     );
   }
 
@@ -188,7 +188,7 @@ export default function view(figure) {
     return panel(
       figure.say("bowl", { i: state.chosen + 1 }),
       bowlPlot.show(frame, (pen) => drawBowl(pen, scene, state)),
-      figure.shows("captions") && caption(scene.bowlCaption),
+      note(figure, scene.bowlCaption),
     );
   }
 

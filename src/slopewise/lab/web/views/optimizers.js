@@ -2,7 +2,7 @@
 import { byStep, drawContours, drawOptimum, drawProgress } from "../charts.js";
 import {
   box,
-  caption,
+  note,
   numberField,
   panel,
   readout,
@@ -29,9 +29,7 @@ const GAPS = [9, 24, 40, 56, 72]; // The paths tangle, so a name may have to sta
 export default function view(figure) {
   const [mapPlot, racePlot] = [new Plot(), new Plot()];
   const playback = new Playback(figure);
-  const reset = resetButton(figure);
-  const { words } = figure;
-  const shows = (/** @type {string} */ part) => figure.shows(part);
+  const { words, shows } = figure;
   /** The lanes on show, each cut off at this step unless its future is on show too.
    * @param {Lane[]} lanes @param {number} step */
   function racing(lanes, step) {
@@ -137,7 +135,7 @@ export default function view(figure) {
       box(
         "toolbar",
         figure.stageShows("batch") && batch,
-        shows("playback") ? playback.buttons() : shows("reset") && reset,
+        shows("playback") ? playback.buttons() : shows("reset") && resetButton(figure),
         shows("surface") && setting(figure, "surface", { lr: [], start: [] }),
         shows("playback") && box("readouts", readout("step", words.step_count, step)),
       ),
@@ -151,7 +149,7 @@ export default function view(figure) {
               (pen) => drawMap(pen, scene, step),
             ),
             shows("start") && box("fields", ...starts, surface === "noise" && batch),
-            shows("captions") && caption(scene.mapCaption),
+            note(figure, scene.mapCaption),
           ),
         shows("race") &&
           panel(
@@ -167,7 +165,7 @@ export default function view(figure) {
               },
               (pen) => drawRace(pen, scene, step),
             ),
-            shows("captions") && caption(scene.raceCaption),
+            note(figure, scene.raceCaption),
           ),
       ),
       box("ledger lanes", ...scene.lanes.map(lane)),
