@@ -1,6 +1,7 @@
 """Numbers such as -999 that stand for a gap. They lie at an end of a column, far from the rest."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +12,15 @@ CODE = re.compile(r"-9+(\.\d+)?|-\d{3,}|99+(\.9+)?")
 
 
 class Extremes(NamedTuple):
-    suspects: dict[float, int]  # the ends that look like codes, and how often each occurs
+    suspects: Counter[float]  # the ends that look like codes, and how often each occurs
     low: float  # of the other numbers
     high: float
 
     @classmethod
     def of(cls, numbers: Floats, low: float, high: float) -> "Extremes":
         if not (ends := {float(end) for end in (low, high) if CODE.fullmatch(spell(end))}):
-            return cls({}, low, high)
-        counts = {end: int(np.count_nonzero(numbers == end)) for end in ends}
+            return cls(Counter(), low, high)
+        counts = Counter({end: int(np.count_nonzero(numbers == end)) for end in ends})
         rest = numbers[~np.isin(numbers, [*ends])]
         return cls(counts, rest.min(initial=np.inf), rest.max(initial=-np.inf))
 
@@ -28,18 +29,13 @@ class Extremes(NamedTuple):
         return min([self.low, *self.suspects]), max([self.high, *self.suspects])
 
     def merged(self, other: "Extremes") -> "Extremes":
-        ends = *self.range, *other.range
-        counts, low, high = {}, min(self.low, other.low), max(self.high, other.high)
-        for value in self.suspects.keys() | other.suspects.keys():
-            if value in (min(ends[::2]), max(ends[1::2])):
-                counts[value] = self.suspects.get(value, 0) + other.suspects.get(value, 0)
-            else:
-                low, high = min(low, value), max(high, value)
-        return Extremes(counts, low, high)
+        low, high = min(self.low, other.low), max(self.high, other.high)
+        return Extremes(self.suspects + other.suspects, low, high)
 
     def codes(self) -> dict[float, int]:
-        """The suspects that repeat, and lie far from the rest or below a column of positives."""
-        low, high = float(self.low), float(self.high)
+        """The ends that repeat, and lie far from the rest or below a column of positives."""
+        inner = self.suspects.keys() - {*self.range}  # These were ends only of their own chunks.
+        low, high = float(min([self.low, *inner])), float(max([self.high, *inner]))
         reach = 2 * (high - low)
         return {
             value: count

@@ -29,10 +29,10 @@ def parse_series(text: pl.Series, parser: ColumnParser) -> Column:
 
 def _compacted(cells: pl.Series) -> pl.Series:
     """Text that repeats itself as an Enum, so that each different cell is parsed once."""
-    head = cells.head(400)
-    if cells.dtype != pl.String or len(cells) < MANY or 4 * head.n_unique() > len(head):
-        return cells.rechunk()
-    return cells.cast(pl.Enum(cells.unique(maintain_order=True).drop_nulls())).rechunk()
+    is_long_text = len(cells) >= MANY and cells.dtype == pl.String
+    if not is_long_text or 4 * (head := cells.head(400)).n_unique() > len(head):
+        return cells
+    return cells.cast(pl.Enum(cells.unique(maintain_order=True).drop_nulls()))
 
 
 def _parse_each(text: pl.Series, parser: ColumnParser) -> Column:
@@ -109,7 +109,7 @@ class RegularReader:
         padded = frame[:, -1].has_nulls() or chunk.endswith(self.sep.encode())
         if padded and _count(chunk, self.sep) - inside != frame.height * (width - 1):
             return None
-        return frame.get_columns() if self.keeps_original else [*map(_compacted, frame)]
+        return frame.get_columns() if self.keeps_original else [*map(_compacted, frame.rechunk())]
 
     def parse(self, frame: list[pl.Series]) -> Iterator[Column]:
         for i, (series, parser) in enumerate(zip(frame, self.parsers, strict=True)):

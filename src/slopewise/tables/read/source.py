@@ -130,25 +130,18 @@ class Folder:
         first, listing = None, Note("parts", values={"files": [*self.files]})
         with progress.task("read", len(self.files)) as advance:
             for name, file in self.files.items():
-                with _part(name), closing(file.tables(options, whole_up_to=0)) as tables:
-                    for table in tables:
-                        notes, first = [] if first else [listing], first or (name, table.header)
-                        yield _as_part(table, name, *first).noting(*notes)
+                try:
+                    with within(name), closing(file.tables(options, whole_up_to=0)) as tables:
+                        for table in tables:
+                            notes, first = [] if first else [listing], first or (name, table.header)
+                            yield _as_part(table, name, *first).noting(*notes)
+                except InputError as error:
+                    if error.key != "tables.header_alone":  # Parallel writers leave empty parts.
+                        raise
                 file.forget()
                 advance()
         if not first:
             raise InputError("tables.header_alone")
-
-
-@contextmanager
-def _part(name: str) -> Iterator[None]:
-    """Name the part in any error. Programs that write in parallel leave parts without rows."""
-    with within(name):
-        try:
-            yield
-        except InputError as error:
-            if error.key != "tables.header_alone":
-                raise
 
 
 def _as_part(table: Table, part: str, first_part: str, first: Header) -> Table:
