@@ -2,6 +2,8 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import reduce
+from operator import and_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,14 +70,14 @@ def sift(table: Table, plan: Plan, profile: TableProfile, number: int = 0) -> tu
     roles, order = plan.roles, plan.features
     cells, gaps = _cells(table, roles, profile)
     filled = table.is_filled
-    has_target = filled & ~gaps.pop(roles.target, np.False_)
-    kept = has_target & ~np.any([gap for i, gap in gaps.items() if i not in plan.gappy], axis=0)
+    has_target = filled & ~gaps.pop(roles.target) if roles.target in gaps else filled
+    kept = reduce(and_, (~gap for i, gap in gaps.items() if i not in plan.gappy), has_target)
     notes = Note.about("dropped", table.lines_of(filled & ~kept))
     if roles.weights is not None:
         if (negative := cells[roles.weights] < 0).any():
             raise table.fault("tables.negative_weight", int(negative.argmax()), roles.weights)
         notes += Note.about("zero_weight", table.lines_of(kept & (cells[roles.weights] == 0)))
-        kept &= cells[roles.weights] != 0
+        kept = kept & (cells[roles.weights] != 0)
     if table.part is not None:  # The lines of several parts would be mixed up.
         notes = [replace(note, lines=()) for note in notes]
 

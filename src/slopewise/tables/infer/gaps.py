@@ -1,6 +1,8 @@
 """Which gaps cost their rows, and which columns give way so that enough rows remain."""
 
 from collections.abc import Collection, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +22,7 @@ class GapPatterns(NamedTuple):
 
     @classmethod
     def of(cls, gaps: dict[int, Mask], width: int, has_target: Mask) -> "GapPatterns":
-        rows = has_target & np.any([*gaps.values()], axis=0)
+        rows = has_target & reduce(or_, gaps.values(), np.zeros_like(has_target))
         bits = np.zeros((np.count_nonzero(rows), 8 * (width // 64 + 1)), np.uint8)
         for i, gap in gaps.items():
             bits[:, i // 8] |= gap[rows].view(np.uint8) << i % 8

@@ -113,13 +113,14 @@ def _named_kind(column: ColumnProfile, name: str, must_be_number: bool = False) 
 
 
 def _classes(column: ColumnProfile, name: str, wanted: Classes) -> tuple[str, ...] | None:
-    is_number, labels = _named_kind(column, name) == Kind.NUMBER, column.labels
+    is_number = _named_kind(column, name) == Kind.NUMBER
     if column.kind == Kind.DATE:
         raise InputError("tables.unusable.date", column=name)
     if wanted == "if_text" and column.kind == Kind.CATEGORY:
         wanted = "any"
     if wanted in ("none", "if_text") and (is_number or column.numbers):
         return None
+    labels = column.labels
     if is_number:  # A stray word is named, and a dash is a gap, not another class.
         if column.fault:
             raise column.fault

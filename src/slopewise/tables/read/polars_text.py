@@ -93,13 +93,14 @@ class RegularReader:
 
     def __init__(self, sep: str, parsers: list[ColumnParser], keep_original: bool) -> None:
         self.sep, self.parsers, self.keeps_original = sep, parsers, keep_original
-        self.as_text = {i for i, p in enumerate(parsers) if keep_original or p.text or p.has_words}
+        self.as_text = {i for i, parser in enumerate(parsers) if keep_original or parser.text}
 
     def split(self, chunk: bytes) -> list[pl.Series] | None:
         """The cells, as numbers where they are plain. None leaves the chunk to the `csv` module."""
         inside, width = _quoted_separators(chunk, self.sep), len(self.parsers)
         if inside is None or chunk.startswith("\ufeff".encode()):
             return None
+        self.as_text |= {i for i, parser in enumerate(self.parsers) if parser.has_words}
         frame = self._read(chunk, self.as_text)
         if frame is None or any(map(_spells_nan, frame)):
             frame = self._read(chunk, range(width))
@@ -109,7 +110,7 @@ class RegularReader:
         padded = frame[:, -1].has_nulls() or chunk.endswith(self.sep.encode())
         if padded and _count(chunk, self.sep) - inside != frame.height * (width - 1):
             return None
-        return frame.get_columns() if self.keeps_original else [*map(_compacted, frame.rechunk())]
+        return frame.get_columns() if self.keeps_original else [*map(_compacted, frame)]
 
     def parse(self, frame: list[pl.Series]) -> Iterator[Column]:
         for i, (series, parser) in enumerate(zip(frame, self.parsers, strict=True)):
