@@ -151,5 +151,5 @@ class LinearRun(Run):
             penalty_was_chosen=isinstance(self.call.options.get("l2"), str),
             median_error=self.trust.assessment.median_error if is_converged else None,
         )
-        run = self.landscape.rates, self.trace, self.outcome, self.findings, self.automatic
+        run = self.evidence, self.outcome, self.findings
         return linear.of_run(*run, model, self._notes(lang), lang)

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopewise.engine.descent import Plan, Scale, Trace
+from slopewise.engine.descent import Plan, Scale
 from slopewise.engine.diagnosis.finding import Finding
-from slopewise.engine.diagnosis.rates import Certainty, RateAnalysis
+from slopewise.engine.diagnosis.linear import LinearEvidence
+from slopewise.engine.diagnosis.rates import RateAnalysis
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.inference.reasons import Reason
 from slopewise.explain import model, model_findings
@@ -18,25 +19,23 @@ from slopewise.words import say
 
 
 def of_run(
-    rates: RateAnalysis,
-    trace: Trace,
+    run: LinearEvidence,
     outcome: Outcome,
     findings: list[Finding],
-    automatic: bool,
     facts: model.ModelFacts,
     notes: list[str],
     lang: str,
 ) -> Explanation:
     """An automatic fit that converged leads with its model, and any other with what happened."""
-    space, rows = say("language.space", lang), rates.problem.data.rows
-    who = "chosen" if automatic else "given"
+    trace, space, rows = run.trace, say("language.space", lang), run.problem.data.rows
+    who = "chosen" if run.chosen else "given"
     method = say(f"explanation.method.{who}", lang, **setting(trace.plan, lang))
     lead, story = headline(trace, outcome, lang), []
     closing = [] if outcome is Outcome.DIVERGED else model.closing(facts, lang)
-    if automatic and outcome is Outcome.CONVERGED:
+    if run.chosen and outcome is Outcome.CONVERGED:
         lead, closing = model.linear_headline(facts, lang), [*closing, lead + space + method]
     else:
-        story = _story(rates, trace, outcome, method, bool(findings), lang)
+        story = _story(run, outcome, method, bool(findings), lang)
     advice = [
         model_findings.advise(each, rows, facts.places, lang)
         if each.topic == "trust"
@@ -49,19 +48,21 @@ def of_run(
 
 
 def _story(
-    rates: RateAnalysis, trace: Trace, outcome: Outcome, method: str, has_findings: bool, lang: str
+    run: LinearEvidence, outcome: Outcome, method: str, has_findings: bool, lang: str
 ) -> list[str]:
-    plan, story = trace.plan, [method]
+    plan, story = run.plan, [method]
     if plan.lr:
-        story.append(_limit(rates, plan, lang))
-    is_exact = plan.is_steady and rates.certainty is Certainty.EXACT
-    if outcome is Outcome.UNFINISHED and plan.lr and is_exact and not has_findings:
-        needed = rates.steps_needed(plan.lr) or 0
-        story.append(say("explanation.on_course", lang, needed=rough(needed)))
-    if trace.overflowed:
+        limit = run.safe_limit and apart(run.safe_limit, plan.lr)
+        kind = "batches" if limit and plan.batch_size else run.rates.certainty.value
+        story.append(say(f"explanation.limit.{kind}", lang, limit=limit))
+    if outcome is Outcome.UNFINISHED and run.exact and not has_findings:
+        story.append(say("explanation.on_course", lang, needed=rough(run.steps_needed)))
+    if run.trace.overflowed:
         story.append(say("explanation.overflowed", lang))
-    if outcome is Outcome.CONVERGED and (arrival := _arrival(rates, trace)) < trace.steps:
-        story.insert(0, say("explanation.arrived.idle", lang, steps=arrival))
+    if outcome is Outcome.CONVERGED:
+        last_short = np.flatnonzero(run.excess > run.tolerance).max(initial=-1)
+        if (arrival := int(last_short + 1) * plan.every) < run.trace.steps:
+            story.insert(0, say("explanation.arrived.idle", lang, steps=arrival))
     return story
 
 
@@ -103,18 +104,6 @@ def of_rates(
         [advise(finding, lang) for finding in findings],
         say("language.space", lang),
     )
-
-
-def _arrival(rates: RateAnalysis, trace: Trace) -> int:
-    """The step from which a converged run stayed converged."""
-    is_short = rates.problem.excess(trace.path, trace.losses) > rates.problem.tolerance
-    return int(np.flatnonzero(is_short).max(initial=-1) + 1) * trace.plan.every
-
-
-def _limit(rates: RateAnalysis, plan: Plan, lang: str) -> str:
-    limit = rates.limit and apart(rates.limit, plan.lr or 0)
-    kind = "batches" if limit and plan.batch_size else rates.certainty.value
-    return say(f"explanation.limit.{kind}", lang, limit=limit)
 
 
 def _scaling_tip(rates: RateAnalysis, lang: str) -> list[str]:

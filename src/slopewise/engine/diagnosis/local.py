@@ -100,8 +100,10 @@ class LocalEvidence(Evidence):
 
     @property
     def tolerance(self) -> float:
-        is_far = self.last.doubt is Doubt.FAR and self.last.shortfall > 1
-        return float(self.excess[-1]) * max(is_far and 1 / self.last.shortfall, NEGLIGIBLE) ** 2
+        # The excess goes as the square of the Newton step, which must shrink by the shortfall.
+        shortfall = self.last.shortfall if self.last.doubt is Doubt.FAR else 0.0
+        shrinkage = max(1 / shortfall, NEGLIGIBLE) if shortfall > 1 else NEGLIGIBLE
+        return float(self.excess[-1]) * shrinkage**2
 
     @cached
     def steps_needed(self) -> float:
@@ -111,8 +113,9 @@ class LocalEvidence(Evidence):
         if not lr:
             return self.trace.steps + nearest.trace.steps
         at_this_pace, at = super().steps_needed, None if nearest.doubt else nearest.curvature
-        is_linear = self.plan.is_steady and at and not at.is_flat.all()
-        if not (at and is_linear and isinstance(optimizer, LinearOptimizer)):
+        if not at or at.is_flat.all():
+            return at_this_pace
+        if not (self.plan.is_steady and isinstance(optimizer, LinearOptimizer)):
             return at_this_pace
         spectrum, steps = at.spectrum(self.last.point - nearest.point), self.trace.steps
         goal = spectrum.excess.sum() * self.tolerance / self.excess[-1]
