@@ -6,6 +6,7 @@ import mimetypes
 import os
 import signal
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
@@ -90,6 +91,8 @@ def serve(listener: socket.socket) -> None:
         with asyncio.Runner(loop_factory=deadline.Loop) as runner:
             runner.run(uvicorn.Server(config).serve([listener]))
 
+    # A short call gives up the interpreter often, and beside a long one waits to get it back.
+    sys.setswitchinterval(0.0005)
     # Nothing needs saving, and an orderly exit would wait for each running fit to end. In the
     # main thread, Uvicorn would take the signal for itself.
     signal.signal(signal.SIGINT, lambda *_: os._exit(0))
