@@ -162,11 +162,12 @@ def test_one_browser_cannot_see_anothers_table(client):
     assert "secret" in client.post("/call/en/workbench", json={"table": "own", "_key": key}).text
 
 
-@pytest.mark.parametrize(("limit", "most"), [("tables", 4), ("memory", 4_500_000)])
-def test_memory_is_bounded_over_many_uploads(client, monkeypatch, limit, most):
-    monkeypatch.setitem(LIMITS, limit, most)
-    rows = b"x,y\n" + b"1,2\n2,5\n" * 8000  # With its fit, about 1 MB.
+@pytest.mark.parametrize("limit", ["tables", "memory"])
+def test_memory_is_bounded_over_many_uploads(client, monkeypatch, limit):
+    rows = b"x,y\n" + b"1,2\n2,5\n" * 8000
     in_use = upload(client, rows)["state"]
+    room_for_four = {"tables": 4, "memory": 4 * STORE.find(in_use["_key"]).memory}
+    monkeypatch.setitem(LIMITS, limit, room_for_four[limit])
     tables = [weakref.ref(STORE.find(in_use["_key"]).table)]
     for _ in range(10):
         tables.append(weakref.ref(STORE.find(upload(client, rows)["state"]["_key"]).table))

@@ -2,11 +2,13 @@
 
 import base64
 import csv
+import gc
 import gzip
 import io
 import json
 import runpy
 import shlex
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -174,11 +176,51 @@ def test_moving_the_rate_does_not_touch_the_rows():
     state = upload(FLATS)["state"]
     expected = call(state, lr=0.3, scale="standard")
     bench = STORE.find(state["_key"])
-    [study] = bench.idle
-    data = study.source.data
+    call(state, lr=0.2, scale="standard")
+    data = bench.idle[0].source.data
     assert isinstance(data, Data)
     bench.table.matrix[:] = data.X[:] = data.y[:] = np.nan
     assert call(state, lr=0.3, scale="standard") == expected
+
+
+@pytest.mark.parametrize(
+    ("rows", "width", "settings"),
+    [
+        (100, 1, {"lr": 1e-5}),
+        (100, 1, {"lr": 1e-5, "steps": 20_000}),
+        (200, 50, {"lr": 1e-5}),
+        (8000, 1, {"lr": 1e-5, "steps": 2500, "loss": "huber"}),
+        (8000, 1, {"formula": "a*$1 + b*sin($1) + c*cos($1) + d*tanh($1) + f*$1^2"}),
+    ],
+)
+def test_a_fitted_table_holds_no_more_memory_than_is_counted_for_it(rows, width, settings):
+    X, text = np.random.default_rng(0).normal(5, 2, (rows, width + 1)), io.BytesIO()
+    np.savetxt(text, X.cumsum(axis=1), "%.3f", ",")
+    call(upload(text.getvalue())["state"], **settings)  # Loads whatever is loaded only once.
+    tracemalloc.start()
+    state = upload(text.getvalue())["state"]
+    assert "outcome" in call(state, **settings)["scene"]
+    gc.collect()
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held <= STORE.find(state["_key"]).memory
+
+
+def test_another_view_and_a_download_do_not_descend_again(monkeypatch):
+    state = call(upload(FLATS)["state"], lr=0.1, scale="standard")["state"]
+    monkeypatch.setitem(LIMITS, "path", 0)
+    assert call(state, across=1, up=2, _download="model")["scene"]["download"]
+    assert call(state, lr=0.2)["scene"]["refusal"]
+
+
+def test_a_scene_does_not_depend_on_the_calls_before_it():
+    content = example_csv("exams", "en").encode()
+    state = upload(content)["state"] | {"steps": 20, "lr": 0.01, "scale": "standard"}
+    changes = [{"lr": 0.02}, {"across": 1, "up": 2}, {"scale": "none"}, {"l2": 0.1}, {"lr": 9}]
+    for change in [*changes, {"formula": "a*$1 + b"}, {"axis": "linear"}, {"formula": ""}]:
+        state |= change
+        fresh = state | {"_key": upload(content)["state"]["_key"]}
+        assert call(state)["scene"] == call(fresh)["scene"], change
 
 
 def test_contours_join_models_of_equal_loss():

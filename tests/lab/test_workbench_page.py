@@ -449,6 +449,30 @@ def test_on_a_phone_the_reason_for_a_divergence_is_next_to_the_rate(visit):
     )
 
 
+@pytest.mark.only_on("server")
+def test_on_a_phone_a_coefficient_fits_on_two_lines_and_a_search_shows_no_steps(visit):
+    tab = visit("ru/workbench/", width=375)
+    boxes = [row.bounding_box() for row in tab.page.locator(".halves tbody tr").all()]
+    assert max(box["height"] for box in boxes) < 50
+    assert max(box["x"] + box["width"] for box in boxes) < 375
+    tab.expect(tab.readout("step")).to_have_count(1)
+    tab.button("lab_workbench.figure.examples.tea").click()
+    tab.expect(tab.readout("step")).to_have_count(0)
+
+
+@pytest.mark.only_on("server")
+@pytest.mark.parametrize("width", [390, 800, 1366])
+def test_no_menu_cuts_its_words_short(visit, width):
+    shortfall = """(menu) => {
+      const given = menu.offsetWidth;
+      menu.style.width = "max-content";
+      return menu.offsetWidth - given;
+    }"""
+    for query in ("l2=1&loss=huber", "table=tea&formula=a*exp(-k*$1)"):
+        menus = visit(f"ru/workbench/?{query}", width=width).page.locator(".method select")
+        assert max(menu.evaluate(shortfall) for menu in menus.all()) <= 0
+
+
 @pytest.mark.only_on("site")
 def test_in_a_sandboxed_frame_the_results_can_still_be_taken(visit):
     tab = visit("en/")

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from slopewise.api.inputs import listed
 from slopewise.api.model import Model
+from slopewise.api.options import DEFAULT_STEPS
+from slopewise.engine.descent import Trace
 from slopewise.errors import InputError
 from slopewise.lab.workbench.columns import Column, columns_of
 from slopewise.lab.workbench.limits import enforce
@@ -25,6 +27,7 @@ Options = dict[str, Any]
 
 #: The options of `fit` that change what the columns are.
 MARKS = ("missing", "categories")
+OVERHEAD = 400_000  # Bytes that do not grow with the rows, such as the last contours.
 
 
 @dataclass(eq=False)
@@ -65,10 +68,18 @@ class Bench:
         return self.table.rows * max(self.width, len(self.columns))
 
     @property
+    def _room(self) -> int:
+        """The numbers set aside for the last run: enough for one of the usual length, at least."""
+        return max(self.cells, _run_size(DEFAULT_STEPS + 1, self.width))
+
+    def has_room_for(self, trace: Trace) -> bool:
+        return _run_size(*trace.path.shape) <= self._room
+
+    @property
     def memory(self) -> int:
-        """About the most bytes that it holds: its cells, a fit's copy of them, and its words."""
+        """About the most bytes that it holds: its cells and words, and its last fit."""
         labels = [label for each in self.table.columns if each.words for label in each.words.labels]
-        fit = 8 * (self.cells + 3 * self.table.rows + 12 * self.width**2)
+        fit = OVERHEAD + 8 * (self.cells + self._room + 3 * self.table.rows + 12 * self.width**2)
         return (
             fit
             + self.upload
@@ -124,3 +135,8 @@ class Bench:
         asked = [each for each in self.columns if each.name == self.options.get("target")]
         varying = [each for each in self.targets if not each.is_constant]
         return (asked or varying or self.targets)[-1]
+
+
+def _run_size(points: int, parameters: int) -> int:
+    """A diagnosed run holds its path in two scalings, and a few numbers for each step."""
+    return points * (2 * parameters + 4)

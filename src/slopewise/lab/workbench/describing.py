@@ -5,10 +5,12 @@ from pathlib import PurePath
 from typing import Any
 
 from slopewise.api import Landscape, Run
+from slopewise.api.formula_run import FormulaRun
 from slopewise.api.linear_run import LinearRun
 from slopewise.api.options import optimizer_from
 from slopewise.api.result import strict
 from slopewise.engine.diagnosis.verdict import Outcome
+from slopewise.engine.nonlinear.best_fit import Origin
 from slopewise.engine.optimizers import GradientDescent
 from slopewise.explain.explanation import Explanation
 from slopewise.formula.equation import LEFT_SIDE
@@ -122,9 +124,12 @@ def run(run: Run, bench: Bench, options: Options, lang: str) -> Json:
             story.append(say("lab_workbench.plain_slider", lang))
     if land.limit_kind == "local":
         story.append(say("lab_workbench.local_marks", lang))
+    best = run.fit if isinstance(run, FormulaRun) else None
     return {
         "outcome": Translator("lab_workbench", lang).outcome(run.outcome),
         "steps": run.steps,
+        # The steps only polish what a search has found, so their number tells nothing.
+        "isSearch": best is not None and best.origin is not Origin.GIVEN,
         "loss": run.loss,
         "scores": strict(_scores(run)),
         "used": {

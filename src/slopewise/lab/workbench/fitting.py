@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +44,8 @@ class Sample(NamedTuple):
         return cls(*source.data.take(np.sort(random.choice(rows, min(rows, ROWS_PLOTTED), False))))
 
 
-class Study(NamedTuple):
+@dataclass
+class Study:
     """All that depends on the rows and the loss, but not on the descent."""
 
     shaping: Options
@@ -51,6 +53,8 @@ class Study(NamedTuple):
     problem: LinearProblem
     trust: Trust
     sample: Sample
+    #: The last run, which serves again for another view of it or a download.
+    run: LinearRun | None = None
 
     @classmethod
     def of(cls, bench: Bench, shaping: Options) -> "Study":
@@ -88,11 +92,15 @@ def fitted(bench: Bench, options: Options) -> Iterator[tuple[Run, Sample]]:
     steering = {name: options[name] for name in STEERING if name in options}
     with in_time(), limit_blas(bench.cells):
         if options["formula"]:
-            run = _of_formula(bench, options, Method(**steering, solver=LevenbergMarquardt()))
-            yield run, Sample.of(run.source)
+            curve = _of_formula(bench, options, Method(**steering, solver=LevenbergMarquardt()))
+            yield curve, Sample.of(curve.source)
         else:
             with _studied(bench, options) as study:
-                yield _of_linear(study, options, Method(**steering)), study.sample
+                run = study.run
+                if run is None or run.call.options != options:
+                    run = _of_linear(study, options, Method(**steering))
+                    study.run = run if bench.has_room_for(run.trace) else None
+                yield run, study.sample
 
 
 def _of_formula(bench: Bench, options: Options, method: Method) -> Run:
@@ -102,7 +110,7 @@ def _of_formula(bench: Bench, options: Options, method: Method) -> Run:
     return FormulaRun(problem, method, Call(None, options), None)
 
 
-def _of_linear(study: Study, options: Options, method: Method) -> Run:
+def _of_linear(study: Study, options: Options, method: Method) -> LinearRun:
     problem, plan = study.problem, method.plan(study.source.data.rows)
     enforce("path", plan.steps // plan.every * len(problem.start))
     run = LinearRun(study.source, problem, method.descend(problem), Call(None, options))

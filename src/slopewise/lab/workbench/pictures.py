@@ -3,6 +3,7 @@
 import math
 import zlib
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from contourpy import contour_generator
@@ -28,6 +29,9 @@ HUGE = 1e100
 GRID_WORK = 300_000_000  # Numbers read for contours that need the rows.
 ROOM = [2.1, 1.2]  # Contours reach this far past the window, which a plot widens to its own shape.
 
+#: Contours take hundreds of passes over the rows, and most changes of rate leave them as they are.
+_last_contours: WeakKeyDictionary[object, tuple[object, object]] = WeakKeyDictionary()
+
 
 @np.errstate(all="ignore")
 def rows(run: Run, sample: Sample) -> Json:
@@ -40,7 +44,7 @@ def rows(run: Run, sample: Sample) -> Json:
     scores = _finite(_scores(run, sample.X))
     if loss_of(run).classifies:
         predicted, across, span = probability(scores), [-0.06, 1.06], _span(scores)
-        ends = np.linspace(span[0], span[1], 60)
+        ends = np.linspace(span[0], span[1], MOST_POINTS)
         fit = _plot(scores, sample.y, span, across, np.column_stack([ends, probability(ends)]))
     else:
         predicted, across = scores, _span_with(sample.y, scores)
@@ -132,11 +136,15 @@ def path(run: Run, sample: Sample, pair: tuple[int, int] | None, lang: str) -> J
     setting = scale, run.l2, sample.X[:20].tolist(), sample.y[:20].tolist()
     is_equal = bool(np.isclose(size[0], size[1], rtol=1e-6, atol=0))
     covered = middle + np.outer([-0.5, 0.5], size * (ROOM if is_equal else 1))
+    drawn = scale, view.origin.tobytes(), view.axes.tobytes(), covered.tobytes()
+    last = _last_contours.get(run.problem)
+    if last is None or last[0] != drawn:
+        last = _last_contours[run.problem] = drawn, _contours(view, covered, lines, run)
     return {
         "x": x,
         "y": y,
         "equal": is_equal,
-        "contours": _contours(view, covered, lines, run),
+        "contours": last[1],
         "points": view.visible_path(window, MOST_POINTS).tolist(),
         "optimum": None if view.optimum is None else view.optimum.tolist(),
         "labels": view.labels,

@@ -51,7 +51,7 @@ export default function view(figure) {
   /** @param {any} run */
   function readouts(run) {
     return [
-      readout("step", words.step_total, run.steps, String(run.steps)),
+      !run.isSearch && readout("step", words.step_total, run.steps, String(run.steps)),
       readout("loss", words.loss, run.loss),
       ...Object.entries(run.scores).map(([id, score]) =>
         readout(id, words.scores[id], score ?? "", score ?? "–"),

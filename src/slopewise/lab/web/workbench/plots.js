@@ -163,8 +163,7 @@ export function plots(figure) {
     box(
       "panels",
       ...(run.confusion ? [classes(run.confusion), null] : rows(run)),
-      // A formula's search can land on its answer with no step left to draw.
-      (run.used.lr || run.steps > 0 || kept.length > 0) && curve(run, kept),
+      (!run.isSearch || kept.length > 0) && curve(run, kept),
       run.path && path(run, kept),
     );
 }

@@ -75,13 +75,15 @@ export function comparison(figure, workspace, now) {
 
 /** What is compared, with no sentence in it, for a kept run outlasts a change of language.
  * @param {any} scene */
-function essentials({ target, dropped, used, steps, outcome, loss, scores, curve, path }) {
+function essentials(scene) {
+  const { target, dropped, used, steps, isSearch, outcome, loss, scores, curve, path } = scene;
   const plots = { curve, path: path && { plane: path.plane, points: path.points } };
   return {
     target,
     dropped,
     used,
     steps,
+    isSearch,
     outcome: { id: outcome.id },
     loss,
     scores,
@@ -115,7 +117,7 @@ function factsOf({ words, scene }, { run, settings }) {
     [words.batch_size, String(settings.batch_size)],
     [words.l2, run.used.l2 && format(run.used.l2)],
     [words.rate, run.used.lr ? format(run.used.lr) : words.auto],
-    [words.steps, String(run.steps)],
+    [words.steps, !run.isSearch && String(run.steps)],
     [words.result, scene.outcomes[run.outcome.id]],
     [words.final_loss, format(run.loss, 6)],
     ...scores.map(([id, score]) => [words.scores[id], score !== null && format(score)]),
