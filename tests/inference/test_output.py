@@ -97,3 +97,12 @@ def test_the_picture_has_each_interval_on_the_scale_of_its_column(table):
     run = sw.fit(X, y)
     lines = run.plot().axes[1].collections[0].get_segments()
     assert np.array(lines)[:, :, 0] == pytest.approx(run.intervals()[:3] * X.std(axis=0)[:, None])
+
+
+@pytest.mark.parametrize("loss", ["logistic", "softmax"])
+def test_a_loss_without_a_minimum_is_not_drawn_as_reaching_one(loss):
+    with pytest.warns(sw.ConvergenceWarning):
+        run = sw.fit(np.arange(20), np.arange(20) > 9, loss)
+    curve = run.plot().axes[1]
+    assert (curve.get_ylabel(), len(curve.texts)) == ("loss", 0)
+    assert 10 ** curve.lines[0].get_ydata() == pytest.approx(run.losses, rel=1e-9, abs=0)

@@ -58,7 +58,7 @@ class Model(ABC):
 
     def bounds(self, rows: Array, level: float) -> tuple[Array, Array]:
         """The low and high end of an interval around each prediction."""
-        raise InputError("predict.no_interval")
+        raise InputError("trust.no_stderr.loss")
 
     def far_outside(self, rows: Array) -> dict[str, np.ndarray[Any, np.dtype[np.bool_]]]:
         """For each input that has any, the rows that lie far outside the range that was fitted."""

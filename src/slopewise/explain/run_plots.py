@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from slopewise.engine.arrays import Array
 from slopewise.engine.chunked_data import ChunkedData
 from slopewise.engine.data import Data
+from slopewise.engine.descent import Trace
 from slopewise.engine.diagnosis.linear import LinearEvidence
 from slopewise.engine.diagnosis.local import LocalEvidence
 from slopewise.engine.diagnosis.verdict import Outcome
@@ -140,14 +141,20 @@ def of_function(run: LocalEvidence, outcome: Outcome, lang: str) -> Picture:
 def _descent_panels(
     run: LocalEvidence, outcome: Outcome, lang: str, with_path: bool = True
 ) -> list[Panel]:
-    losses, label = run.trace.losses, say("plots.loss", lang)
-    is_wide = losses.max() / 100 > losses.min()  # A short log axis has no round ticks.
-    curve = partial(plots.loss_curve, run.trace, losses, label, lang, may_be_log=is_wide)
+    curve = partial(_loss_curve, run.trace, lang)
     view = plane.of_objective(run, lang) if with_path else None
     return [curve, plots.path_panel(view, outcome, 41, lang)] if view else [curve]
 
 
+def _loss_curve(trace: Trace, lang: str, axes: Axes) -> None:
+    is_wide = trace.losses.max() / 100 > trace.losses.min()  # A short log axis has no round ticks.
+    plots.loss_curve(trace, trace.losses, say("plots.loss", lang), lang, axes, may_be_log=is_wide)
+
+
 def _excess_curve(run: LinearEvidence, outcome: Outcome, lang: str, axes: Axes) -> None:
+    if not run.has_minimum:  # There is then nothing to be above, and no level that is enough.
+        _loss_curve(run.trace, lang, axes)
+        return
     # The curve ends where it sinks into rounding, since a level line would look like a stall.
     floor = 1e-6 * run.tolerance
     end = np.flatnonzero(run.excess > floor).max(initial=-1) + 2
@@ -188,8 +195,9 @@ def _effects(
     title = say(f"trust.plot.{key}", lang, n=len(shown))
     key = "log_odds" if problem.loss.classifies else "effect"
     label = say(f"trust.plot.{key}", lang, target=clipped(target))
-    # Long names leave this chart narrow.
-    axes.set(title=fill(title, 32), xlabel=fill(label, 32), ylim=(len(shown) - 0.5, -0.5))
+    # Long names leave this chart narrow. A report's alternative text rejoins the lines by spaces.
+    title, label = (fill(text, 32, break_on_hyphens=False) for text in (title, label))
+    axes.set(title=title, xlabel=label, ylim=(len(shown) - 0.5, -0.5))
 
 
 def _confusion(counts: Array, classes: tuple[str, ...], target: str, lang: str, axes: Axes) -> None:

@@ -8,12 +8,11 @@ import numpy as np
 
 from slopewise.api.model import Model
 from slopewise.api.model_file import ModelFile
-from slopewise.api.models.linear import far_outside, read_uncertainty, uncertainty_fields
+from slopewise.api.models.linear import far_outside, read_uncertainty, required, uncertainty_fields
 from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.inference.reasons import Reason
 from slopewise.engine.inference.uncertainty import Uncertainty
 from slopewise.engine.losses import probability
-from slopewise.errors import InputError
 from slopewise.formula import Expression, parse
 
 
@@ -33,10 +32,8 @@ class FormulaModel(Model):
 
     def bounds(self, rows: Array, level: float) -> tuple[Array, Array]:
         """From the formula's linear approximation in its parameters."""
-        if not isinstance(self.uncertainty, Uncertainty):
-            raise InputError(f"trust.no_interval.{self.uncertainty or 'not_converged'}")
         value, slopes = self.formula.value_and_derivatives(self._values(rows), list(self.coef))
-        margin = self.uncertainty.margin(np.transpose(slopes), level)
+        margin = required(self.uncertainty).margin(np.transpose(slopes), level)
         return self._on_scale(value - margin), self._on_scale(value + margin)
 
     def far_outside(self, rows: Array) -> dict[str, Indices]:

@@ -37,11 +37,8 @@ class LinearModel(Model):
 
     def bounds(self, rows: Array, level: float) -> tuple[Array, Array]:
         """Where a new row's target will lie; with classes, where its true probability lies."""
-        if not isinstance(self.uncertainty, Uncertainty):
-            why = self.uncertainty or "not_saved"
-            raise InputError(f"trust.no_interval.{why}", limit=MOST_WITH_INTERVALS)
         rows = self._used(rows)
-        sums, margin = self._sums(rows), self.uncertainty.margin(rows, level)
+        sums, margin = self._sums(rows), required(self.uncertainty).margin(rows, level)
         return self._on_scale(sums - margin), self._on_scale(sums + margin)
 
     def far_outside(self, rows: Array) -> dict[str, Indices]:
@@ -88,6 +85,12 @@ def far_outside(ranges: Array, names: Sequence[str], rows: Array) -> dict[str, I
     doubtful = np.flatnonzero(~((lowest >= low) & (highest <= high)))  # A gap makes them NaN.
     is_far = {names[j]: (rows[:, j] < low[j]) | (rows[:, j] > high[j]) for j in doubtful.tolist()}
     return {name: mask for name, mask in is_far.items() if mask.any()}
+
+
+def required(found: Uncertainty | Reason | None) -> Uncertainty:
+    if not isinstance(found, Uncertainty):
+        raise InputError(f"trust.no_stderr.{found or 'not_saved'}", limit=MOST_WITH_INTERVALS)
+    return found
 
 
 def uncertainty_fields(found: Uncertainty | Reason | None) -> dict[str, Any]:
