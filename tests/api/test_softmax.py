@@ -71,6 +71,14 @@ def test_a_rate_gives_pytorchs_run(torch):
     assert resumed.loss == pytest.approx(run.loss)
 
 
+def test_each_batch_takes_the_step_that_its_rows_alone_would():
+    (X, y), options = overlapping(), {"loss": "softmax", "lr": 0.05, "l2": 0.01}
+    run = sw.fit(X, y, steps=2, batch_size=45, seed=3, **options)
+    for step, rows in enumerate(np.random.default_rng(3).permutation(90).reshape(2, 45)):
+        alone = sw.fit(X[rows], y[rows], steps=1, start=run.path[step], **options)
+        assert run.path[step + 1] == pytest.approx(alone.path[1], abs=1e-14)
+
+
 def test_the_safe_rate_never_lets_the_loss_rise_and_is_nearly_tight():
     X, y = overlapping(classes=2)
     for labels in (y, overlapping()[1]):

@@ -197,3 +197,12 @@ def test_arrays_refuse_a_gap_and_name_its_row():
         sw.fit([1, 2, np.nan, 4], [1, 2, 3, 4], formula="a*x")
     with pytest.raises(sw.InputError, match=r"row 2 .* sqrt\(-3\)"):
         sw.fit([1, 2, -3, 4], [1, 2, 3, 4], formula="a*sqrt(x)", weights=[0, 1, 1, 1])
+
+
+@pytest.mark.parametrize("weight", [1e-3, 1, 1e3])
+def test_a_formula_is_compared_with_the_best_constant_under_its_loss(weight):
+    y, weights = Y + 3000 * (np.arange(len(T)) % 11 == 5), np.full(len(T), weight)
+    [finding] = sw.fit(T, y, "mae", weights=weights, formula="a*x").findings
+    assert finding.numbers["constant"] == pytest.approx(np.abs(y - np.median(y)).mean())
+    assert sw.fit(T, Y, weights=weights, formula="a*exp(-k*x)").findings == []
+    assert sw.fit(T, Y, weights=weights, formula="a*x").findings != []

@@ -234,7 +234,7 @@ def test_other_forms_stream_too(form, frame, path, monkeypatch):
     with in_chunks(), patch.object(parquet, "IN_MEMORY", 1):
         run = sw.fit("-" if form == "stdin" else path)
         assert_same(run, expected)
-        assert_allclose(run.source.data.y, frame.y)  # A second pass.
+        assert_allclose(run.source.data.in_memory.y, frame.y)  # A second pass.
 
 
 @pytest.fixture

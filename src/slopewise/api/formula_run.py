@@ -12,18 +12,18 @@ from slopewise.api.models.formula import FormulaModel
 from slopewise.api.options import Call, Method
 from slopewise.api.run import Run, by_name
 from slopewise.caching import cached
+from slopewise.engine.arrays import Array
 from slopewise.engine.diagnosis.finding import Finding
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.inference.reasons import Reason
 from slopewise.engine.inference.scoring import HeldOut, Scores
 from slopewise.engine.inference.uncertainty import Uncertainty
-from slopewise.engine.nonlinear import assessment
+from slopewise.engine.nonlinear.assessment import FormulaAssessment
 from slopewise.engine.nonlinear.best_fit import BestFit
 from slopewise.engine.nonlinear.evidence import FormulaEvidence, LocalRates
 from slopewise.engine.optimizers import GradientDescent, Optimizer, Solver
 from slopewise.explain import formulas
 from slopewise.explain.explanation import Explanation
-from slopewise.explain.model import Figures
 
 if TYPE_CHECKING:
     from slopewise.explain.plots import Picture
@@ -54,14 +54,9 @@ class FormulaRun(Run):
 
     @cached
     def findings(self) -> list[Finding]:
-        held_out = self._held_out if self.outcome is Outcome.CONVERGED else None
-        found = assessment.no_better_than_constant(self.objective, self.params, held_out)
-        return [*self.diagnosis, *found]
-
-    @property
-    def baseline_accuracy(self) -> float | None:
-        share = float(np.average(self.objective.y, weights=self.objective.weights))
-        return max(share, 1 - share) if self.source.classes else None
+        if self.outcome is not Outcome.CONVERGED:
+            return self.diagnosis
+        return [*self.diagnosis, *self._assessment.findings(self._held_out)]
 
     @cached
     def model(self) -> FormulaModel:
@@ -69,13 +64,22 @@ class FormulaRun(Run):
 
     @cached
     def _plain_model(self) -> FormulaModel:
-        X, coef = self.source.data.X, dict(zip(self.names, self.coef.tolist(), strict=True))
+        X, coef = self.source.data.in_memory.X, by_name(self.names, self.coef)
         ranges = np.array([X.min(axis=0), X.max(axis=0)], float)
         return FormulaModel(self.problem.equation.model, coef, ranges, **self._model_fields)
 
     @cached
+    def _assessment(self) -> FormulaAssessment:
+        data = self.source.data.in_memory
+        return FormulaAssessment(self.objective, data, self.params, self._seed)
+
+    @cached
     def _scores(self) -> Scores:
-        return assessment.scores(self.objective, self.params)
+        return self._assessment.scores()
+
+    @property
+    def _shares(self) -> Array:
+        return self._assessment.null.shares
 
     @cached
     def _uncertainty(self) -> Uncertainty | Reason:
@@ -83,15 +87,15 @@ class FormulaRun(Run):
             return Reason.COLLINEAR
         if self.outcome is not Outcome.CONVERGED:
             return Reason.NOT_CONVERGED
-        return assessment.uncertainty(self.objective, self.params, self.source.data.in_memory.mass)
+        return self._assessment.uncertainty()
 
     @cached
     def _held_out(self) -> HeldOut | Reason:
-        if self._test_objective and self.outcome is not Outcome.DIVERGED:
-            return assessment.tested(self._test_objective, self.params)
+        if self._test and self._test_objective and self.outcome is not Outcome.DIVERGED:
+            return self._assessment.tested(self._test_objective, self._test.data)
         if self.outcome is not Outcome.CONVERGED:
             return Reason.NOT_CONVERGED
-        return assessment.cross_validated(self.objective, self.params, self._seed)
+        return self._assessment.cross_validated()
 
     def _standing_findings(self) -> list[Finding]:
         best = self.evidence.best
@@ -109,17 +113,9 @@ class FormulaRun(Run):
 
     @np.errstate(all="ignore")
     def _explanation(self, lang: str) -> Explanation:
-        figures = Figures(
-            self.source.target,
-            {"loss": self.loss, **self._scores},
-            self._uncertainty,
-            self._held_out,
-            self._test.to_dict()["rows_dropped"] if self._test else None,
-            self.source.classes,
-        )
         at_one = [name for name in self.names if name not in self.problem.given]
         run = self.evidence, self.outcome, self.findings
-        return formulas.of_run(*run, self.formula, figures, at_one, self._notes(lang), lang)
+        return formulas.of_run(*run, self.formula, self._figures, at_one, self._notes(lang), lang)
 
 
 class FormulaLandscape(Landscape):

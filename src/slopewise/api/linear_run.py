@@ -65,7 +65,6 @@ class LinearRun(Run):
 
     @cached
     def findings(self) -> list[Finding]:
-        """The diagnosis, and then the findings about the model."""
         about_model = self.trust.findings if self.outcome is Outcome.CONVERGED else []
         diagnosis = self.diagnosis
         if any(each.code is Code.OVERFIT for each in about_model):
@@ -82,10 +81,6 @@ class LinearRun(Run):
         if isinstance(found := self._uncertainty, Reason) or not self.problem.fit_intercept:
             return None
         return float(found.stderr[-1])
-
-    @property
-    def baseline_accuracy(self) -> float | None:
-        return float(self.problem.shares.max()) if self.problem.loss.classifies else None
 
     @cached
     def model(self) -> Model:
@@ -106,6 +101,10 @@ class LinearRun(Run):
     def _scores(self) -> dict[str, float | None]:
         with limit_blas(self.source.data.size):
             return self.trust.assessment.scores(self.params)
+
+    @property
+    def _shares(self) -> Array:
+        return self.problem.shares
 
     @property
     def _uncertainty(self) -> Uncertainty | Reason:
@@ -136,18 +135,13 @@ class LinearRun(Run):
         return run_plots.of_linear(*run, source.target, source.classes, title, lang)
 
     def _explanation(self, lang: str) -> Explanation:
-        is_converged, source = self.outcome is Outcome.CONVERGED, self.source
+        is_converged = self.outcome is Outcome.CONVERGED
         model = ModelFacts(
-            source.target,
-            {"loss": self.loss, **self._scores},
-            self._uncertainty,
-            self._held_out,
+            **vars(self._figures),
             problem=self.problem,
             params=self.params,
-            classes=source.classes,
             checks=self.trust.checks if is_converged else Checks(),
             places=[place.describe(lang) for place in self.trust.places] if is_converged else [],
-            test_rows_dropped=self._test.to_dict()["rows_dropped"] if self._test else None,
             penalty_was_chosen=isinstance(self.call.options.get("l2"), str),
             median_error=self.trust.assessment.median_error if is_converged else None,
         )

@@ -94,7 +94,7 @@ class Descent(Result):
     def _has_changed(self) -> bool:
         """Whether the function, which may read any variable, is no longer the one that was run."""
         function, point = self.evidence.objective, self.trace.path[-1]
-        first, is_random = function.value_and_grad(point)[0], self.evidence.last.is_random
+        first, is_random = function.value(point), self.evidence.last.is_random
         return not (math.isclose(first, self.loss, rel_tol=1e-5) or is_random)
 
     def plot(self, path: str | PathLike[str] | None = None, lang: str = "en") -> "Picture":

@@ -27,6 +27,7 @@ from slopewise.engine.inference.reasons import Reason
 from slopewise.engine.inference.scoring import HeldOut, Scores
 from slopewise.engine.inference.uncertainty import Uncertainty
 from slopewise.errors import InputError
+from slopewise.explain.model import Figures
 from slopewise.words import say
 
 if TYPE_CHECKING:
@@ -79,9 +80,10 @@ class Run(Result, ABC):
             found = diagnose(self.evidence, self.outcome), *self._standing_findings()
         return [self.call.amending(each) for each in (*self.source.findings, *found) if each]
 
-    @cached
+    @property
+    @abstractmethod
     def findings(self) -> list[Finding]:
-        return self.diagnosis
+        """The diagnosis, and then the findings about the model."""
 
     @property
     def stderr(self) -> Array | None:
@@ -132,9 +134,9 @@ class Run(Result, ABC):
         return self._scores.get("accuracy")
 
     @property
-    @abstractmethod
     def baseline_accuracy(self) -> float | None:
         """That of always guessing the commonest class."""
+        return float(self._shares.max()) if self.source.classes else None
 
     def predict(self, X: Any, interval: float | None = None, **reading: Unpack[Reading]) -> Array:
         """With an `interval` such as 0.95, the columns are the prediction, its low and its high."""
@@ -222,6 +224,18 @@ class Run(Result, ABC):
         return [*self.source.describe(lang), *about_loss]
 
     @property
+    def _figures(self) -> Figures:
+        return Figures(
+            self.source.target,
+            {"loss": self.loss, **self._scores},
+            self._uncertainty,
+            self._held_out,
+            self._test.to_dict()["rows_dropped"] if self._test else None,
+            self.source.classes,
+            self._shares,
+        )
+
+    @property
     def _model_fields(self) -> dict[str, Any]:
         names = "target", "inputs", "classes", "encoding"
         return {name: getattr(self.source, name) for name in names}
@@ -234,6 +248,11 @@ class Run(Result, ABC):
     @property
     @abstractmethod
     def _scores(self) -> Scores: ...
+
+    @property
+    @abstractmethod
+    def _shares(self) -> Array:
+        """Each class's share of the weight."""
 
     @property
     @abstractmethod

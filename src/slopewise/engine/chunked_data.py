@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
 from operator import add
-from typing import Any
 
 import numpy as np
 
@@ -61,17 +60,9 @@ class ChunkedData:
     def size(self) -> int:
         return self.rows * len(self.names)
 
-    @property
-    def X(self) -> Any:
-        return _LazyArray(self, "X")
-
-    @property
-    def y(self) -> Any:
-        return _LazyArray(self, "y")
-
-    def take(self, rows: Indices, fields: Sequence[str] = ("X", "y")) -> list[Array]:
+    def take(self, rows: Indices) -> list[Array]:
         """These rows, in rising order, of the features and the targets."""
-        found = self.chunks.reduce(partial(_taken, rows, fields), add)
+        found = self.chunks.reduce(partial(_taken, rows), add)
         return [np.concatenate(parts) for parts in zip(*found, strict=True)]
 
     def only(self, columns: list[int]) -> "ChunkedData":
@@ -98,30 +89,12 @@ class ChunkedData:
         return Data(X, y, weights if self.chunks.reduce(fill, max) else None, self.names)
 
 
-@dataclass(frozen=True)
-class _LazyArray:
-    """The features or the targets, as an array that fetches only the rows asked of it."""
-
-    data: ChunkedData
-    field: str
-
-    def __len__(self) -> int:
-        return self.data.rows
-
-    def __getitem__(self, rows: slice) -> Array:
-        return self.data.take(np.arange(*rows.indices(len(self))), [self.field])[0]
-
-    def __array__(self, *arguments: Any, **options: Any) -> Array:
-        values: Array = getattr(self.data.in_memory, self.field)
-        return np.asarray(np.array(values, *arguments, **options))
-
-
 def _placed(chunk: Data, start: int, mean_weight: float) -> Data:
     share = chunk.mass / chunk.rows / mean_weight
     weights = None if chunk.weights is None else chunk.weights * share
     return replace(chunk, weights=weights, start=start)
 
 
-def _taken(rows: Indices, fields: Sequence[str], chunk: Data) -> list[list[Array]]:
+def _taken(rows: Indices, chunk: Data) -> list[list[Array]]:
     first, end = rows.searchsorted([chunk.start, chunk.start + chunk.rows])
-    return [[getattr(chunk, field)[rows[first:end] - chunk.start] for field in fields]]
+    return [chunk.take(rows[first:end] - chunk.start)]

@@ -3,11 +3,13 @@
 import numpy as np
 
 from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.data import SMALLEST
 from slopewise.engine.fast.threads import map_blocks
 
 NARROW = 40
 BATCH = 6
 LONG = 20_000_000  # Multiplications that are worth waking a thread for.
+WELL_CONDITIONED = 1e-7  # With no smaller eigenvalue, a scaled Gram matrix keeps nine digits.
 
 
 def gram_rows(rows: int, columns: int) -> int:
@@ -66,6 +68,19 @@ def reciprocal(values: Array) -> Array:
 def triangle(matrix: Array) -> Array:
     """The R of a QR decomposition."""
     return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
+def cholesky(gram: Array) -> Array | None:
+    """The same R from the Gram matrix, or None where squaring has cost too many digits."""
+    size = np.sqrt(gram.diagonal())
+    if not SMALLEST < size.min() <= size.max() < np.inf:
+        return None
+    scaled = gram / size / size[:, None]
+    try:  # This fails just if an eigenvalue is too small, and is far cheaper than finding them.
+        np.linalg.cholesky(scaled - WELL_CONDITIONED * np.eye(len(gram)))
+    except np.linalg.LinAlgError:
+        return None
+    return np.asarray(np.linalg.cholesky(scaled).T * size)
 
 
 def invert_triangle(upper: Array) -> Array:

@@ -18,8 +18,11 @@ class Objective:
     def value_and_grad(self, point: Array) -> tuple[float, Array]:
         raise NotImplementedError
 
+    def value(self, point: Array) -> float:
+        return self.value_and_grad(point)[0]
+
     def values(self, points: Array) -> Array:
-        return np.array([self.value_and_grad(point)[0] for point in points])
+        return np.array([self.value(point) for point in points])
 
     def hessian(self, point: Array) -> Array | None:
         """The second derivatives. Where they are not known, diagnosis measures them."""

@@ -73,7 +73,7 @@ class LinearOptimizer(Optimizer):
         spread = size * cmath.sqrt(half_gap * half_gap + (b / size) * (c / size))
         return float(max(abs(middle + spread), abs(middle - spread)))
 
-    def fastest(self, lambda_min: float, lambda_max: float) -> float:
+    def best_rate(self, lambda_min: float, lambda_max: float) -> float:
         """The rate at which the flattest and the steepest direction shrink equally fast."""
         low, high = 1 / lambda_max, self.limit(lambda_max)
         for _ in range(45):
@@ -97,7 +97,7 @@ class GradientDescent(LinearOptimizer):
 
     safe_limit = limit
 
-    def fastest(self, lambda_min: float, lambda_max: float) -> float:
+    def best_rate(self, lambda_min: float, lambda_max: float) -> float:
         return 2 / (lambda_min + lambda_max)
 
 

@@ -8,7 +8,6 @@ from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.diagnosis.verdict import Outcome
 from slopewise.engine.inference.reasons import Reason
 from slopewise.engine.inference.uncertainty import Uncertainty
-from slopewise.engine.nonlinear.assessment import target_spread
 from slopewise.engine.nonlinear.best_fit import BestFit, Origin
 from slopewise.engine.nonlinear.evidence import FormulaEvidence, LocalRates
 from slopewise.engine.nonlinear.objective import FormulaObjective
@@ -88,9 +87,7 @@ def _tables(
     title = say("explanation.fit", lang, rows=objective.rows)
     dust = rounding(params, *_sizes(objective, params)) * (outcome is Outcome.CONVERGED)
     table = score_table(title, objective.loss.name, scores, held_out, lang, dust)
-    if figures.classes and "accuracy" in scores:
-        share = np.average(objective.y, weights=objective.weights)
-        table += model.commonest_class(figures, np.array([1 - share, share]), lang)
+    table += model.commonest_class(figures, lang) if "accuracy" in scores else []
     return [_parameters(objective, params, formula, uncertainty, lang), table]
 
 
@@ -106,7 +103,7 @@ def _parameters(
 def _sizes(objective: FormulaObjective, params: Array) -> tuple[Array, float]:
     """How far a unit of each parameter can move a prediction, and the target's spread."""
     slopes = np.abs(objective.derivatives(params, objective.first_order[:-1])).max(axis=1)
-    spread = target_spread(objective) or float(np.abs(objective.y).max())
+    spread = float(objective.y.std() if np.ptp(objective.y) else abs(objective.y[0]))
     # A parameter that has stopped acting, as k has in exp(-k*t) if it is huge, is still no zero.
     is_linear = np.isin(range(len(params)), objective.curve.linear)
     acts = np.isfinite(slopes) & (is_linear | (np.abs(params * slopes) > 1e-9 * spread))

@@ -29,6 +29,7 @@ class Figures:
     held_out: HeldOut | Reason
     test_rows_dropped: int | None  # None if there is no test table.
     classes: tuple[Any, ...] | None
+    shares: Array  # Of the weight, for each class.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -89,16 +90,17 @@ def scores(model: ModelFacts, minimum: float | None, lang: str) -> list[Row]:
     title = say("explanation.fit", lang, rows=problem.data.rows)
     dust = rounding(model.params.reshape(-1, len(problem.data.names) + 1), *_sizes(problem))
     table = score_table(title, problem.loss.name, training, held_out, lang, dust)
-    return table + commonest_class(model, problem.shares, lang) if model.classes else table
+    return table + commonest_class(model, lang)
 
 
-def commonest_class(model: Figures, shares: Array, lang: str) -> list[Row]:
-    """The accuracy of always guessing it. `shares` are those of the classes."""
-    assert model.classes
-    accuracies = [float(shares.max())]
+def commonest_class(model: Figures, lang: str) -> list[Row]:
+    """The accuracy of always guessing it, if the model has classes."""
+    if not model.classes:
+        return []
+    accuracies = [float(model.shares.max())]
     if isinstance(held_out := model.held_out, HeldOut):
         accuracies.append(1 - held_out.constant.error / held_out.constant.mass)
-    name = say("trust.score.baseline", lang, name=model.classes[shares.argmax()])
+    name = say("trust.score.baseline", lang, name=model.classes[model.shares.argmax()])
     return [(name, *(figure(each, lang) for each in accuracies))]
 
 

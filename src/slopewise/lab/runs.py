@@ -33,7 +33,7 @@ def predict(land: Landscape, params: Array) -> Array:
     data = land.source.data
     coef = dict(zip(data.names, params[:-1].tolist(), strict=True))
     model = LinearModel(coef, float(params[-1]), target=land.source.target, inputs=data.names)
-    return model.predict(data.X)
+    return model.predict(data.in_memory.X)
 
 
 def squared_errors(land: Landscape, params: Array) -> Array:

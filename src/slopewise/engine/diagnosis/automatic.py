@@ -155,10 +155,8 @@ def _newton(problem: LinearProblem, most: int | None) -> Trace:
     if problem.loss.quadratic:  # There it is whitened descent, at the rate that takes one step.
         trace = _whitened(problem, most)
         return replace(trace, plan=replace(trace.plan, optimizer=Newton(), lr=None))
-    entries = slice(None if most is None else most + 1)
-    points, losses = problem.solution.points[entries], problem.solution.losses[entries]
-    plan = Plan(Scale.WHITEN, Newton(), None, len(points) - 1)
-    return Trace(plan, problem.scaling(Scale.WHITEN).params(points), losses)
+    trace = problem.solution.trace(Newton(), Scale.WHITEN, most)
+    return replace(trace, path=problem.scaling(Scale.WHITEN).params(trace.path))
 
 
 def _whitened(problem: LinearProblem, most: int | None) -> Trace:

@@ -7,6 +7,7 @@ import numpy as np
 
 from slopewise.engine.arrays import EPS, Array, Indices
 from slopewise.engine.diagnosis import lanczos
+from slopewise.engine.diagnosis.gradient_check import around
 from slopewise.engine.diagnosis.spectrum import Spectrum
 from slopewise.engine.objective import Objective
 
@@ -86,11 +87,8 @@ def _hessian(objective: Objective, point: Array, sizes: Array) -> Array:
 
 
 def _difference(objective: Objective, point: Array, index: int, h: float) -> Array:
-    ahead, behind = point.copy(), point.copy()
-    ahead[index] += h
-    behind[index] -= h
-    first, second = objective.value_and_grad(ahead)[1], objective.value_and_grad(behind)[1]
-    return (first - second) / float(ahead[index] - behind[index])
+    ahead, behind, width = around(lambda at: objective.value_and_grad(at)[1], point, index, h)
+    return (ahead - behind) / width
 
 
 def _row(objective: Objective, point: Array, index: int, size: float) -> Array:

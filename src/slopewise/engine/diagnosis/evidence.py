@@ -148,7 +148,7 @@ def changes(plan: Plan, better: Plan) -> Remedy:
     return Remedy(changed, {"cured_in": better.steps})
 
 
-def leave_to_us(plan: Plan, steps: int | None) -> Remedy:
+def automatic_remedy(plan: Plan, steps: int | None) -> Remedy:
     """Give every choice back to the automatic fit, which converges in `steps` if that is given."""
     options = ["lr", "steps", "scale", "optimizer"]
     options += ["schedule"] * bool(plan.schedule) + ["batch_size", "epochs"] * bool(plan.batch_size)

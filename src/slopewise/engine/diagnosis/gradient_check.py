@@ -7,7 +7,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.arrays import Array, Indices, T
 
 AGREEMENT = 1e-6  # A smaller slip, relatively, passes.
 GROWTH = 4.3  # The ratio between step sizes. It is not round, so that neither are the values.
@@ -79,7 +79,7 @@ def _compare(f: Function, at: Array, claimed: Array, precision: float) -> Compar
     # A component that is merely close to zero needs the step that suits the others.
     for steps in precision ** (1 / 3) * np.array([sizes, np.maximum(sizes, sizes.mean())]):
         for index in _doubtful(claimed, values).tolist():
-            ahead, behind, width = _around(f, at, index, steps[index])
+            ahead, behind, width = around(f, at, index, steps[index])
             values[index] = np.divide(ahead - behind, width)
     if not len(doubtful := _doubtful(claimed, values)):
         return Comparison(None, claimed, values)
@@ -136,12 +136,12 @@ def _probe(f: Function, at: Array, index: int) -> Array:
     h = max(4.1 * float(np.finfo(at.dtype).eps), 1e-13) * (max(size, 1e-20) if size else 1e-3)
     columns = []
     while h < max(size, 1.0):
-        columns.append(_around(f, at, index, h))
+        columns.append(around(f, at, index, h))
         h *= GROWTH
     return np.array(columns).T
 
 
-def _around(f: Function, at: Array, index: int, h: float) -> tuple[float, float, float]:
+def around(f: Callable[[Array], T], at: Array, index: int, h: float) -> tuple[T, T, float]:
     """The values ahead and behind, and how far apart the two points are once rounded."""
     ahead, behind = at.copy(), at.copy()
     ahead[index] += h

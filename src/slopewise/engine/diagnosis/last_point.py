@@ -56,7 +56,7 @@ class LastPoint:
 
     @cached
     def is_random(self) -> bool:
-        return is_random(self._value, self.point, self.objective.precision)
+        return is_random(self.objective.value, self.point, self.objective.precision)
 
     @cached
     def sizes(self) -> Array:
@@ -88,8 +88,8 @@ class LastPoint:
         least = NEGLIGIBLE * abs(losses[0] - losses[-1]) + 100 * self.rounding[0]
         moves = (self.point - path[-1 - back] for back in (100, 10, 1) if back < len(path))
         # The slope must promise the gain, or the lower value may be that of another basin.
-        promising = (move for move in moves if -self.gradient @ move > least)
-        return any(self._value(self.point + move) < losses[-1] - least for move in promising)
+        ahead = (self.point + move for move in moves if -self.gradient @ move > least)
+        return any(self.objective.value(point) < losses[-1] - least for point in ahead)
 
     @cached
     @np.errstate(all="ignore")
@@ -141,7 +141,7 @@ class LastPoint:
 
         def rise(h: float) -> float:
             """To the lower side. Beyond the function's domain, it counts as high."""
-            sides = np.array([self._value(self.point + s * h * direction) for s in (1, -1)])
+            sides = self.objective.values(self.point + np.outer([h, -h], direction))
             return float(np.nan_to_num(sides, nan=np.inf).min() - value)
 
         if self._measured.is_flat[axis]:
@@ -149,7 +149,7 @@ class LastPoint:
             lengths = np.geomspace(1e-4, 1, 5) / np.abs(direction / self.sizes).max()
             rises = np.array([rise(h) for h in lengths])
             ahead, behind = (self._settled(s * lengths[-2] * direction) for s in (1, -1))
-            floors = [self._value(self.point + move) - value for move in (ahead, behind)]
+            floors = self.objective.values(self.point + np.array([ahead, behind])) - value
             if np.nanmin([*rises, *floors]) < -2 * falls.sum() - 100 * rounding:
                 return Doubt.FAR
             # A straight line leaves a bent valley of minima, as of a product, on both sides.
@@ -204,9 +204,6 @@ class LastPoint:
         """How far the run has come along each eigenvector."""
         moves = (self._moves * self._measured.scale) @ self._measured.eigenvectors.T
         return np.asarray(np.abs(moves).max(axis=0))
-
-    def _value(self, point: Array) -> float:
-        return self.objective.value_and_grad(point)[0]
 
 
 def sizes_at(point: Array, moves: Array | float = 0.0) -> Array:

@@ -9,7 +9,7 @@ from slopewise.engine.arrays import Array
 from slopewise.engine.descent import Plan, Scale, Trace
 from slopewise.engine.diagnosis import automatic
 from slopewise.engine.diagnosis.columns import names
-from slopewise.engine.diagnosis.evidence import Cause, Evidence, Remedy, changes, leave_to_us
+from slopewise.engine.diagnosis.evidence import Cause, Evidence, Remedy, automatic_remedy, changes
 from slopewise.engine.diagnosis.rates import Certainty, RateAnalysis
 from slopewise.engine.losses import Huber
 from slopewise.engine.models.linear import LinearProblem
@@ -88,7 +88,9 @@ class LinearEvidence(Evidence):
             if is_exact or automatic.has_arrived(problem, problem.run(better)):
                 return changes(plan, better)
         trace = automatic.solve(problem, None, None, None)
-        return leave_to_us(plan, trace.steps if automatic.has_arrived(problem, trace) else None)
+        return automatic_remedy(
+            plan, trace.steps if automatic.has_arrived(problem, trace) else None
+        )
 
     def why_diverged(self) -> Cause | None:
         size = self.plan.batch_size

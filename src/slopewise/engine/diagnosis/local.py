@@ -12,7 +12,7 @@ from slopewise.engine.descent import Plan, Scale, Trace, descend
 from slopewise.engine.diagnosis import obstacles
 from slopewise.engine.diagnosis.automatic import decaying_plan, tidy
 from slopewise.engine.diagnosis.curvature import Curvature
-from slopewise.engine.diagnosis.evidence import Cause, Evidence, Remedy, changes, leave_to_us
+from slopewise.engine.diagnosis.evidence import Cause, Evidence, Remedy, automatic_remedy, changes
 from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.diagnosis.last_point import NEGLIGIBLE, Doubt, LastPoint, sizes_at
 from slopewise.engine.objective import Objective
@@ -201,7 +201,7 @@ class LocalEvidence(Evidence):
         goal = min(losses[0], losses[-1] - self.excess[-1] / 2)
         for end in self._trials():
             trace, is_solver = end.trace, end.trace.plan.lr is None
-            found = leave_to_us(plan, trace.steps) if is_solver else changes(plan, trace.plan)
+            found = automatic_remedy(plan, trace.steps) if is_solver else changes(plan, trace.plan)
             if self.converges(end):
                 return found
             is_new = not (lower.changes or trace.overflowed or (is_solver and self.chosen))

@@ -75,7 +75,7 @@ class RateAnalysis:
         """The rate within the limit that shrinks the error fastest in the long run."""
         if self.limit is None:
             return None
-        fastest = self.linear.fastest(self.local.lambda_min, self.local.lambda_max)
+        fastest = self.linear.best_rate(self.local.lambda_min, self.local.lambda_max)
         return fastest if self.certainty is Certainty.EXACT else min(fastest, 0.95 * self.limit)
 
     def steps_needed(self, lr: float, tolerance: float | None = None) -> float | None:

@@ -10,10 +10,9 @@ import numpy as np
 from slopewise.engine.arrays import Array, T
 from slopewise.engine.data import SMALLEST, Data
 from slopewise.engine.fast.threads import map_blocks
-from slopewise.engine.linalg import NARROW, gram_of, gram_rows, triangle, widened
+from slopewise.engine.linalg import NARROW, cholesky, gram_of, gram_rows, triangle, widened
 
 SMALL = 10_000  # Up to this many numbers, QR costs no more than a Gram matrix.
-WELL_CONDITIONED = 1e-7  # With no smaller eigenvalue, a scaled Gram matrix keeps nine digits.
 
 
 @np.errstate(all="ignore")
@@ -83,12 +82,12 @@ def _by_gram(table: _Shifted) -> Array | None:
     size = np.sqrt(gram.diagonal())
     if not (np.isfinite(gram).all() and size.min() > SMALLEST):
         return None
-    if (factor := _cholesky(gram)) is None:
+    if (factor := cholesky(gram)) is None:
         # Along its approximate principal axes the columns are nearly orthogonal.
         axes = np.linalg.eigh(gram / size / size[:, None])[1].T
         preconditioner = widened(axes / size, nonzero, table.columns)
         grams = table.map(lambda block: gram_of(preconditioner @ block))
-        factor = _cholesky(np.sum(grams, axis=0))
+        factor = cholesky(np.sum(grams, axis=0))
         factor = factor if factor is None else triangle(factor @ axes * size)
     return factor if factor is None else widened(factor, nonzero, table.columns)
 
@@ -106,16 +105,3 @@ def _of_few_rows(table: _Shifted) -> tuple[Array, Array]:
 
     map_blocks(reflect, len(root), max(1, (1 << 16) // table.columns))
     return offset, root
-
-
-def _cholesky(gram: Array) -> Array | None:
-    """The factor of a Gram matrix, or None where squaring has cost too many digits."""
-    size = np.sqrt(gram.diagonal())
-    if not size.min() > SMALLEST:
-        return None
-    scaled = gram / size / size[:, None]
-    try:  # This fails just if an eigenvalue is too small, and is far cheaper than finding them.
-        np.linalg.cholesky(scaled - WELL_CONDITIONED * np.eye(len(gram)))
-    except np.linalg.LinAlgError:
-        return None
-    return np.asarray(np.linalg.cholesky(scaled).T * size)

@@ -12,12 +12,12 @@ import numpy as np
 from slopewise.caching import cached
 from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.chunks import InMemory
-from slopewise.engine.descent import Plan, descend_in_batches
 from slopewise.engine.fast.threads import map_blocks
 from slopewise.engine.linalg import gram_of
 from slopewise.engine.losses import Loss
 from slopewise.engine.models.risk import BLOCK, DesignMatrix, EmpiricalRisk
-from slopewise.engine.solvers.newton_cg import LargeObjective
+from slopewise.engine.objective import Objective
+from slopewise.engine.solvers.newton_cg import Operator
 from slopewise.errors import InputError
 
 SAMPLE = 100  # Rows for each parameter, which give the curvature to about a tenth.
@@ -48,45 +48,54 @@ def softmax(scores: Array, axis: int = -1) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class CrossEntropy(EmpiricalRisk, LargeObjective):
+class CrossEntropy(EmpiricalRisk):
     """`ridge` and `change_of_basis` apply to each class's row."""
 
+    values = Objective.values
+
     def value_and_grad(self, point: Array) -> tuple[float, Array]:
-        work = partial(_totals, self._stored(self.matrix(point)))
+        work = partial(_totals, self._stored(point))
         return self._penalised(point, self.chunks.reduce(work, add) / self.rows)
 
-    def values(self, points: Array) -> Array:
-        return np.array([self.value_and_grad(point)[0] for point in points])
-
     def batch_gradient(self, point: Array, rows: Indices) -> Array:
-        work = partial(_block_totals, self._stored(self.matrix(point)), rows=rows)
+        work = partial(_block_totals, self._stored(point), rows=rows)
         return self._penalised(point, self.chunks.reduce(work, add) / len(rows))[1]
 
-    def descend_in_batches(self, start: Array, plan: Plan) -> Array:
-        return descend_in_batches(self, start, plan)
-
     def hessian(self, point: Array, *, may_sample: bool = False) -> Array:
-        W = self.matrix(point)
-        total = self.chunks.reduce(partial(_hessian, self._stored(W), self.basis), add)
+        W = self._stored(point)
+        basis = self._pulled_back(np.eye(W.shape[1]))
+        total = self.chunks.reduce(partial(_hessian, W, basis), add)
         return np.asarray(total / self.rows + 2 * np.diag(np.tile(self.ridge, len(W))))
 
     def own_blocks(self, point: Array) -> Array:
         """For each class, the block of the unpenalised Hessian that concerns it alone."""
-        total = self.chunks.reduce(partial(_own_blocks, self._stored(self.matrix(point))), add)
-        return np.asarray(self.basis.T @ total @ self.basis / self.rows)
+        total = self.chunks.reduce(partial(_own_blocks, self._stored(point)), add)
+        return self._pulled_back(self._pulled_back(total).mT) / self.rows
 
-    def curvature(self, point: Array, *, may_sample: bool) -> "_HessianOperator":
+    def operators(self, point: Array, may_sample: bool) -> tuple[Operator, Operator]:
+        """The product with the Hessian, and its preconditioner."""
         risk = self.sample(SAMPLE * len(point)) if may_sample else self
-        return _HessianOperator(risk, point)
+        W = self._stored(point)
+        chunks = risk.chunks.map(partial(_with_probabilities, W))
+        # Each class's own block of the Hessian, from a few rows, is the preconditioner.
+        blocks = risk.sample(max(1000, 20 * W.shape[1])).own_blocks(point)
+        diagonal = np.einsum("kii->ki", blocks)
+        diagonal += 2 * self.ridge + 1e-4 * diagonal.mean(axis=1, keepdims=True) + 1e-100
+        inverses = np.linalg.inv(blocks)
+
+        def times(vector: Array) -> Array:
+            total = chunks.reduce(partial(_product, self._stored(vector)), add)
+            return self._penalised(vector, np.append(0.0, total / risk.rows))[1]
+
+        def precondition(vector: Array) -> Array:
+            rows = (inverses @ self.matrix(vector)[..., None])[..., 0]
+            # Adding one row to every class changes no probability, so the steps leave that out.
+            return np.asarray((rows - rows.mean(axis=0)).ravel())
+
+        return times, precondition
 
     def matrix(self, point: Array) -> Array:
         return point.reshape(-1, len(self.ridge))
-
-    @cached
-    def basis(self) -> Array:
-        """Takes a row of features as stored, with a 1 at its end, to a point's coordinates."""
-        basis = np.eye(len(self.ridge)) if self.change_of_basis is None else self.change_of_basis
-        return np.vstack([basis[:-1], basis[-1] * self.fit_intercept])
 
     def sample(self, rows: int) -> "CrossEntropy":
         """The objective on about this many evenly spaced rows, if that is far fewer."""
@@ -105,31 +114,11 @@ class CrossEntropy(EmpiricalRisk, LargeObjective):
 
     def _penalised(self, point: Array, means: Array) -> tuple[float, Array]:
         W = self.matrix(point)
-        gradient, shrinkage = means[1:].reshape(len(W), -1), self.ridge * W
-        gradient[:, -1] *= self.fit_intercept
-        gradient = gradient if self.change_of_basis is None else gradient @ self.change_of_basis
+        gradient, shrinkage = self._pulled_back(means[1:].reshape(len(W), -1)), self.ridge * W
         return float(means[0] + np.vdot(shrinkage, W)), (gradient + 2 * shrinkage).ravel()
 
-
-class _HessianOperator:
-    def __init__(self, risk: CrossEntropy, point: Array) -> None:
-        stored = risk._stored(risk.matrix(point))
-        self.risk, self.chunks = risk, risk.chunks.map(partial(_with_probabilities, stored))
-        # Each class's own block of the Hessian, from a few rows, is the preconditioner.
-        blocks = risk.sample(max(1000, 20 * stored.shape[1])).own_blocks(point)
-        diagonal = np.einsum("kii->ki", blocks)
-        diagonal += 2 * risk.ridge + 1e-4 * diagonal.mean(axis=1, keepdims=True) + 1e-100
-        self.inverses = np.linalg.inv(blocks)
-
-    def times(self, vector: Array) -> Array:
-        risk = self.risk
-        total = self.chunks.reduce(partial(_product, risk._stored(risk.matrix(vector))), add)
-        return risk._penalised(vector, np.append(0.0, total / risk.rows))[1]
-
-    def precondition(self, vector: Array) -> Array:
-        rows = (self.inverses @ self.risk.matrix(vector)[..., None])[..., 0]
-        # Adding one row to every class changes no probability, so the steps leave that out.
-        return np.asarray((rows - rows.mean(axis=0)).ravel())
+    def _stored(self, points: Array) -> Array:
+        return super()._stored(self.matrix(points))
 
 
 def class_scores(W: Array, X: Array) -> Array:
@@ -139,7 +128,7 @@ def class_scores(W: Array, X: Array) -> Array:
     return scores
 
 
-def _pulled_back(slopes: Array, X: Array) -> Array:
+def _gradient(slopes: Array, X: Array) -> Array:
     return np.column_stack([slopes @ X, slopes.sum(axis=1)])
 
 
@@ -170,7 +159,7 @@ def _block_totals(W: Array, chunk: DesignMatrix, rows: slice | Indices) -> Array
     costs = np.log1p(others + (own_odds - 1)) - own_scores
     slopes.ravel()[own] = -others
     slopes *= weights / (others + own_odds)
-    return np.append(np.sum(costs * weights), _pulled_back(slopes, X))
+    return np.append(np.sum(costs * weights), _gradient(slopes, X))
 
 
 def _every(stride: int, chunk: DesignMatrix) -> list[tuple[Array, Array, Array]]:
@@ -190,7 +179,7 @@ def _product(V: Array, both: tuple[DesignMatrix, Array]) -> Array:
         change, P = class_scores(V, chunk.X[rows]), probabilities[:, rows]
         change -= np.einsum("kn,kn->n", P, change)
         change *= P * _weights(chunk, rows)
-        return _pulled_back(change, chunk.X[rows])
+        return _gradient(change, chunk.X[rows])
 
     return np.asarray(np.add.reduce(map_blocks(block, len(chunk.y), _block_rows(V))))
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from slopewise.engine.least_squares.scaling import Scaling
 from slopewise.engine.least_squares.summary import Summary, summarize
 from slopewise.engine.losses import Loss
 from slopewise.engine.models.risk import DesignMatrix, EmpiricalRisk
-from slopewise.engine.models.separation import Separation
+from slopewise.engine.models.separation import Separation, never_rises
 from slopewise.engine.solvers import newton
 
 #: A run has converged when `loss - minimum <= TOLERANCE × typical loss`. For squared error, its
@@ -164,7 +165,8 @@ class LinearProblem:
             return newton.Typical(1.0, math.log(2), 1.0)
         centre, spread = float(self.summary.mean[-1]), self.target_spread
         if spread and not self.loss.quadratic:  # A robust loss is judged by a robust spread.
-            targets = self.data.y[:: max(1, self.data.rows // 1000)]
+            spaced = partial(_targets, max(1, self.data.rows // 1000))
+            targets = np.concatenate(self.data.chunks.reduce(spaced, add))
             centre = float(np.median(targets))
             if (distances := np.abs(targets - centre)).any():
                 spread = min(spread, 1.5 * float(np.median(distances[distances > 0])))
@@ -229,17 +231,9 @@ class LinearProblem:
         """The way to the optimum of squared error."""
         return refine(self.geometry, self.data.chunks, self.data.rows)
 
-    @property
+    @cached
     def solution(self) -> newton.Solution:
         """The way to the optimum of any other loss, in whitened coordinates."""
-        return self._solved[0]
-
-    @property
-    def separation(self) -> Separation | None:
-        return self._solved[1] if self.loss.classifies else None
-
-    @cached
-    def _solved(self) -> tuple[newton.Solution, Separation | None]:
         whitening, risk = self.geometry.whitening, self._whitened_risk(self.typical)
         # The least-squares fit costs no pass, and is a good first step for a loss of residuals.
         params = [self.start, *[self.geometry.least_squares] * self.loss.residual_based]
@@ -247,28 +241,39 @@ class LinearProblem:
         found = newton.minimize(risk, starts, self.typical, self.curvature, 1e-14)
         if (unknown := np.isnan(found.losses)).any():
             found.losses[unknown] = risk.values(found.points[unknown])
-        may_separate = self.loss.classifies and not self.l2
-        if not may_separate or (direction := newton.separating_direction(risk, found)) is None:
-            return found, None
-        return found, Separation.along(whitening.params(direction), self.data, self.geometry.spread)
+        return found
+
+    @cached
+    def separation(self) -> Separation | None:
+        """It shows in a direction without curvature, along which Newton's method was running."""
+        # Running off is slow, so an iteration that needed no Hessian has arrived.
+        if self.l2 or not self.loss.classifies or (hessian := self.solution.hessian) is None:
+            return None
+        curvatures, axes = np.linalg.eigh(hessian)
+        flat = axes[:, curvatures < 1e-9]
+        direction, geometry = flat @ (self.solution.points[-1] @ flat), self.geometry
+        is_long = np.linalg.norm(direction) >= 1e-6
+        if not (is_long and never_rises(self._whitened_risk(self.typical), direction, 1e-10)):
+            return None
+        return Separation.along(geometry.whitening.params(direction), self.data, geometry.spread)
 
     def _whitened_risk(self, typical: newton.Typical) -> EmpiricalRisk:
         """Large rows stay in a milder scale, which spares a copy or a product, if the change of
         basis from there costs few digits."""
-        geometry, passes = self.geometry, 10
+        geometry, scale, basis = self.geometry, Scale.WHITEN, None
         if self.data.size > 10 * SMALL and not geometry.is_projected:
-            for scale in Scale.NONE, Scale.STANDARD:
-                basis = geometry.from_whitened(scale)
-                squares = np.linalg.eigvalsh(basis.T @ basis)
+            for milder in Scale.NONE, Scale.STANDARD:
+                change = geometry.from_whitened(milder)
+                squares = np.linalg.eigvalsh(change.T @ change)
                 if squares[0] > 1e-4 * squares[-1]:
-                    ridge = geometry.whitening.ridge(self.l2)
-                    return replace(
-                        self.risk(scale, passes),
-                        change_of_basis=basis,
-                        ridge=ridge,
-                        prediction=typical.prediction,
-                    )
-        return replace(self.risk(Scale.WHITEN, passes), prediction=typical.prediction)
+                    scale, basis = milder, change
+                    break
+        risk, ridge = self.risk(scale, passes=10), geometry.whitening.ridge(self.l2)
+        return replace(risk, change_of_basis=basis, ridge=ridge, prediction=typical.prediction)
 
     def _cost_of(self, residual: float) -> float:
         return float(self.loss.formula(np.array([residual]), np.zeros(1))[0][0])
+
+
+def _targets(stride: int, chunk: Data) -> list[Array]:
+    return [chunk.y[-chunk.start % stride :: stride]]

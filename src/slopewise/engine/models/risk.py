@@ -112,8 +112,7 @@ class EmpiricalRisk(ConvexObjective):
 
     def hessian(self, point: Array, *, may_sample: bool = False) -> Array:
         """A sample of the rows serves if it pins down every direction."""
-        stride = self.rows // max(4000, 1000 * len(point))
-        if may_sample and stride > 1:
+        if may_sample and (stride := self.rows // max(4000, 1000 * len(point))) > 1:
             sampled = self._hessian(point, stride)
             curvatures = np.linalg.eigvalsh(sampled)[int(not self.fit_intercept) :]
             if curvatures[0] > curvatures[-1] / 100:
@@ -121,18 +120,20 @@ class EmpiricalRisk(ConvexObjective):
         return self._hessian(point, 1)
 
     def _hessian(self, point: Array, stride: int) -> Array:
-        rows, basis = self.rows // stride, self.change_of_basis
-        work = partial(_curvature, self.loss, self.precision, self.h, self._stored(point), stride)
-        total: Array = self.chunks.reduce(partial(work, rows), add)
-        total[-1] = total[:, -1] = total[-1] * self.fit_intercept
-        total = total if basis is None else basis.T @ total @ basis
+        rows = self.rows // stride
+        work = partial(_hessian, self.loss, self.h, self._stored(point), stride, rows)
+        total = self._pulled_back(self._pulled_back(self.chunks.reduce(work, add)).T)
         return total * (self.factor / rows) + 2 * np.diag(self.ridge)
 
     def _penalised(self, point: Array, means: Array) -> tuple[float, Array]:
-        means[-1] *= self.fit_intercept
-        gradient = means[1:] if self.change_of_basis is None else means[1:] @ self.change_of_basis
-        shrinkage = self.ridge * point
+        gradient, shrinkage = self._pulled_back(means[1:]), self.ridge * point
         return self.factor * means[0] + shrinkage @ point, self.factor * gradient + 2 * shrinkage
+
+    def _pulled_back(self, gradients: Array) -> Array:
+        """From the chunks' coordinates to a point's. It may write to its argument."""
+        if not self.fit_intercept:
+            gradients[..., -1] = 0
+        return gradients if self.change_of_basis is None else gradients @ self.change_of_basis
 
     def _stored(self, points: Array) -> Array:
         return points if self.change_of_basis is None else points @ self.change_of_basis.T
@@ -160,14 +161,8 @@ def _costs(loss: Loss, passes: int, points: Array, chunk: DesignMatrix) -> Array
     return np.array([_totals(loss, passes, point, chunk)[0] for point in points])
 
 
-def _curvature(
-    loss: Loss,
-    precision: float,
-    h: float,
-    point: Array,
-    stride: int,
-    count: int,
-    chunk: DesignMatrix,
+def _hessian(
+    loss: Loss, h: float, point: Array, stride: int, count: int, chunk: DesignMatrix
 ) -> Array:
     """This chunk's part of the summed Hessian of `count` rows, by differences of the slopes."""
     size = max((1 << (15 if stride > 1 else 17)) // len(point), 8 * len(point))
@@ -183,7 +178,7 @@ def _curvature(
         X, y = chunk.X[rows], chunk.y[rows]
         predictions = X @ point[:-1] + point[-1]
         # A large prediction would lose a small step in its rounding, and such rows matter most.
-        steps = np.maximum(h, 4 * precision * np.abs(predictions))
+        steps = np.maximum(h, 4 * loss.precision * np.abs(predictions))
         below, above = (loss.formula(predictions + side * steps, y)[1] for side in (-1, 1))
         second = np.maximum(above - below, 0) / (2 * steps)
         second = second if chunk.weights is None else second * chunk.weights[rows]

@@ -9,6 +9,7 @@ import numpy as np
 from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.chunked_data import ChunkedData
 from slopewise.engine.data import Data
+from slopewise.engine.objective import Objective
 
 FEW = 5  # A category is rare if it has at most this many rows,
 SHARE = 0.05  # or this share of them.
@@ -38,6 +39,13 @@ class Separation:
         if is_rare and not other_values:
             return cls(columns, int(rows), True, abs(direction[-1]) > margin)
         return cls(share > 0.05 * share.max(initial=0), int(rows), False, False)
+
+
+@np.errstate(all="ignore")
+def never_rises(objective: Objective, direction: Array, slope: float) -> bool:
+    """Whether the loss climbs by less than `slope` along a direction, however far it goes."""
+    far = 1e15  # Far enough that any row on the wrong side dominates the loss.
+    return bool(objective.value(far / np.linalg.norm(direction) * direction) < far * slope)
 
 
 def _count(direction: Array, margin: float, columns: Indices, data: Data) -> Indices:

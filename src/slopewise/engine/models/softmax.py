@@ -18,7 +18,7 @@ from slopewise.engine.descent import Scale
 from slopewise.engine.least_squares.scaling import Scaling
 from slopewise.engine.models.cross_entropy import SAMPLE, CrossEntropy
 from slopewise.engine.models.linear import TOLERANCE, LinearProblem
-from slopewise.engine.models.separation import Separation
+from slopewise.engine.models.separation import Separation, never_rises
 from slopewise.engine.objective import Objective
 from slopewise.engine.solvers import lbfgs, newton, newton_cg
 
@@ -88,7 +88,8 @@ class SoftmaxProblem(LinearProblem):
         """It has no Hessian: forming that takes longer than the whole fit."""
         start = self._risk.matrix(self.scaling(Scale.WHITEN).point(self.start))
         floor = 0.0 if self.l2 else min(SEPARATED, 0.01 / self.data.rows)
-        return newton_cg.minimize(self._risk, (start - start.mean(axis=0)).ravel(), 1e-13, floor)
+        centred = (start - start.mean(axis=0)).ravel()
+        return newton_cg.minimize(self._risk, self._risk.operators, centred, 1e-13, floor)
 
     @cached
     def separation(self) -> Separation | None:
@@ -115,29 +116,27 @@ class SoftmaxProblem(LinearProblem):
             risk, point = self._risk, self.solution.points[-1]
             probe, classes = np.zeros_like(risk.matrix(point)), len(self.classes)
             probe[:, len(forward) - 1] = np.resize([1, -1], classes) / classes**0.5
-            bend = risk.curvature(point, may_sample=False).times(probe.ravel()) @ probe.ravel()
-            return bend * np.eye(len(forward)), forward, backward, np.linalg.norm(error, axis=0)
+            times, _ = risk.operators(point, may_sample=False)
+            mean = times(probe.ravel()) @ probe.ravel()
+            return mean * np.eye(len(forward)), forward, backward, np.linalg.norm(error, axis=0)
         keep, contrasts = self._free, _contrasts(len(self.classes))
         forward, backward = _kron(contrasts, forward), _kron(contrasts.T, backward)
         return keep @ self._hessian @ keep.T, forward, backward, (contrasts @ error).ravel()
 
-    @np.errstate(all="ignore")
     def _separating_direction(self) -> Array | None:
         """One in which no row's loss rises. It can only lie where the curvature has died away."""
         risk, point = self._risk, self.solution.points[-1]
-
-        def never_rises(direction: Array) -> bool:
-            far = 1e15 / np.linalg.norm(direction)  # Any row on the wrong side then dominates.
-            return bool(risk.value_and_grad(far * direction)[0] < 1e15 * 100 * FLAT)
-
-        if self.solution.losses[-1] < SEPARATED and never_rises(point):
+        separates = partial(never_rises, risk, slope=100 * FLAT)
+        if self.solution.losses[-1] < SEPARATED and separates(point):
             return np.asarray(point)
         if not len(flat := self._flat_directions()):
             return None
         # Descent within those directions alone puts every row that they move on its own side.
-        found = lbfgs.minimize(_Within(risk, flat), np.zeros(len(flat)), 200, np.ones(len(flat)))[0]
+        found = lbfgs.minimize(_Subspace(risk, flat), np.zeros(len(flat)), 200, np.ones(len(flat)))[
+            0
+        ]
         tries = (each @ flat for each in (flat @ point, *found[: 0 : -max(1, len(found) // 20)]))
-        return next(filter(never_rises, tries), None)
+        return next(filter(separates, tries), None)
 
     def _flat_directions(self) -> Array:
         risk, point = self._risk, self.solution.points[-1]
@@ -171,7 +170,7 @@ class SoftmaxProblem(LinearProblem):
         return self._risk.hessian(self.solution.points[-1])
 
 
-class _Within(Objective):
+class _Subspace(Objective):
     """An objective on combinations of some directions."""
 
     def __init__(self, objective: Objective, directions: Array) -> None:

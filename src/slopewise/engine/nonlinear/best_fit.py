@@ -8,7 +8,7 @@ import numpy as np
 
 from slopewise.caching import cached
 from slopewise.engine.arrays import Array
-from slopewise.engine.descent import Plan, Scale, Trace
+from slopewise.engine.descent import Scale, Trace
 from slopewise.engine.diagnosis.finding import Finding
 from slopewise.engine.nonlinear.identifiability import undetermined
 from slopewise.engine.nonlinear.levenberg_marquardt import (
@@ -56,9 +56,7 @@ class BestFit:
         return not (self._curves_down(self.objective.sample) and self._curves_down(self.objective))
 
     def trace(self, most: int | None = None) -> Trace:
-        entries = slice(None if most is None else most + 1)
-        path, losses = self.solution.points[entries], self.solution.losses[entries]
-        return Trace(Plan(Scale.NONE, LevenbergMarquardt(), None, len(path) - 1), path, losses)
+        return self.solution.trace(LevenbergMarquardt(), Scale.NONE, most)
 
     @np.errstate(all="ignore")
     def _curves_down(self, objective: FormulaObjective) -> bool:

@@ -78,7 +78,7 @@ class LocalRates:
             return
         self.spectrum = spectrum = at.spectrum(fit.coef if start is None else start - fit.coef)
         self.limit, self.overshoot = optimizer.limit(spectrum.lambda_max), 1 / spectrum.lambda_max
-        fastest = optimizer.fastest(spectrum.lambda_min, spectrum.lambda_max)
+        fastest = optimizer.best_rate(spectrum.lambda_min, spectrum.lambda_max)
         self.best = min(fastest, 0.98 * self.limit)
         self.condition = spectrum.lambda_max / spectrum.lambda_min
         ends = np.abs(spectrum.directions[[0, -1]]).argmax(axis=1)

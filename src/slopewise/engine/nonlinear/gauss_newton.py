@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from slopewise.engine.arrays import EPS, Array
+from slopewise.engine.linalg import cholesky, triangle
 from slopewise.engine.nonlinear.objective import FormulaObjective
 
 
@@ -26,9 +27,9 @@ class Linearization:
         #: How strongly each parameter acts.
         self.norms = norms[:-1]
         #: The rounding error of the predictions, which are sums of terms that may nearly cancel.
-        self.blur = 4 * EPS * float(self.norms @ np.abs(params))
+        self.rounding = 4 * EPS * float(self.norms @ np.abs(params))
         #: The rounding error of the loss.
-        self.noise = self.blur * (self.blur + 2 * float(norms[-1]))
+        self.noise = self.rounding * (self.rounding + 2 * float(norms[-1]))
         self.noise += 8 * objective.precision * abs(self.value)
         self.is_finite = math.isfinite(self.noise)
 
@@ -80,14 +81,7 @@ def _factorize(objective: FormulaObjective, params: Array, caution: float) -> tu
 
     if len(objective.blocks) > 1:
         total, grams = reduced(lambda rows: np.vecdot(rows[:, None], rows))
-        norms = np.sqrt((gram := np.sum(grams, axis=0)).diagonal())
-        if ((norms > 1e-140) & (norms < 1e140)).all():
-            gram /= np.outer(norms, norms)
-            if np.linalg.eigvalsh(gram)[0] > 1e-8:
-                return total, np.linalg.cholesky(gram).T * norms
-    total, factors = reduced(_triangular)
-    return total, factors[0] if len(factors) == 1 else _triangular(np.vstack(factors).T)
-
-
-def _triangular(rows: Array) -> Array:
-    return np.asarray(np.linalg.qr(rows.T, "r"))
+        if (factor := cholesky(np.sum(grams, axis=0))) is not None:
+            return total, factor
+    total, factors = reduced(lambda rows: triangle(rows.T))
+    return total, factors[0] if len(factors) == 1 else triangle(np.vstack(factors))

@@ -1,5 +1,7 @@
 """Which of a formula's parameters the data leave undetermined, and in what way."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from slopewise.engine.arrays import Array, Indices
@@ -77,9 +79,12 @@ def _runs_off(objective: FormulaObjective, point: Linearization, index: int) -> 
     start = point.params.copy()
     start[index] *= 10
     value = objective.value(point.params)
-    blur = 0.0 if objective.loss.curvature else point.blur
-    rounding = 1e-9 * abs(value) + 100 * max(point.noise, blur)
-    if not levenberg_marquardt(objective.holding(index), start).losses[-1] <= value + rounding:
+    at_corner = 0.0 if objective.loss.curvature else point.rounding
+    rounding = 1e-9 * abs(value) + 100 * max(point.noise, at_corner)
+    if (
+        not levenberg_marquardt(replace(objective, held=index), start).losses[-1]
+        <= value + rounding
+    ):
         return False
     start = point.params.copy()
     start[index] = 0  # Ten times nearly nothing changes nothing either.

@@ -73,7 +73,7 @@ def _in_stages(
     width = max(width, resolution) if math.isfinite(width) else resolution
     while True:
         loss = objective.loss.smoothed(width)[0]
-        stage = objective.with_loss(loss)
+        stage = replace(objective, loss=loss)
         solution = _minimize(stage, Linearization(stage, path[-1], 1.0), advance)
         path.extend(solution.points[1:])
         width = min(width, typical_residual()) / 10
@@ -105,7 +105,9 @@ def _minimize(
         is_blurred = region.decrement <= here.noise
         converged = is_blurred or region.decrement <= LOSS_TOLERANCE * abs(here.value)
         negligible = (STEP_TOLERANCE if converged else EPS) * np.abs(here.params)
-        is_still = (np.abs(step) <= negligible).all() or region.decrement <= (here.blur / 64) ** 2
+        is_still = (np.abs(step) <= negligible).all() or region.decrement <= (
+            here.rounding / 64
+        ) ** 2
         if is_still and (is_quadratic or converged or caution > 1e6):
             break
 

@@ -6,6 +6,7 @@ fit so far and guess a few of its parameters afresh, which moves one peak or wav
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import combinations, permutations, product
 
 import numpy as np
@@ -54,9 +55,9 @@ def search(
     lowest = min(run.losses[-1] + run.last.noise for run in runs)
     tied = lowest + 1e-9 * abs(lowest)
     run = max(runs, key=lambda run: (run.losses[-1] <= tied, run.converged))
-    if (plain := sample.plainest(run.last.params, like)) is run.last.params:
+    if (simplest := sample.canonical(run.last.params, like)) is run.last.params:
         return run
-    again = levenberg_marquardt(objective, plain)
+    again = levenberg_marquardt(objective, simplest)
     return again if again.losses[-1] <= tied + run.last.noise else run
 
 
@@ -79,7 +80,7 @@ def _explore(
             idle = 0 if losses.min() < best - 1e-3 * abs(losses.min()) - sample.floor else idle + 1
             if idle > min(len(free) // 2, 3) + sample.guesser.periodic:
                 break
-    return np.array([sample.soundest(found[:, tied]) for tied in _ties(losses)[:POLISHED]])
+    return np.array([sample.best_conditioned(found[:, tied]) for tied in _ties(losses)[:POLISHED]])
 
 
 def _crossed(best: Array, guesses: Array, free: list[int], random: np.random.Generator) -> Array:
@@ -130,7 +131,7 @@ class _Sample:
         y, loss = objective.y, objective.loss
         self.guesser = objective.curve.guesser(given)
         loss = loss.smoothed(float(np.abs(y - np.median(y)).mean() or 1) / 10)[0]
-        objective = objective.with_loss(loss)
+        objective = replace(objective, loss=loss)
         if len(y) > SAMPLE_ROWS:  # Rows that stand out, as in a narrow peak, are drawn more often.
             weights = objective.weighted(np.ones(len(y)))
             unusual = weights * np.abs(y - np.median(y))
@@ -179,14 +180,14 @@ class _Sample:
         terms = np.abs(point[self.linear]) @ np.abs(np.reshape(basis, (-1, len(predictions))))
         return bool(terms.max() > 10 * np.abs(predictions).max())
 
-    def soundest(self, points: Array) -> Array:
+    def best_conditioned(self, points: Array) -> Array:
         """Of points that fit equally well, the one whose parameters are most independent."""
         jacobian = self.objective.derivatives(points, self.objective.first_order[:-1])
         jacobian = np.nan_to_num(jacobian / np.hypot.reduce(jacobian, axis=2, keepdims=True))
         volume = np.linalg.slogdet(jacobian @ jacobian.mT)[1]
         return points[:, np.argmax(volume >= volume.max() - 0.1)]
 
-    def plainest(self, params: Array, like: Array | None) -> Array:
+    def canonical(self, params: Array, like: Array | None) -> Array:
         """Of the parameters that give this very curve, those that a person would write: few
         negative ones, small phases, and terms in the order that they have in `like`."""
         wanted = self.objective.predictions(params)[None]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -44,13 +45,18 @@ class Curve(Protocol):
     def guesser(self, given: Mapping[str, float]) -> Guesser: ...
 
 
+@dataclass(eq=False)
 class FormulaObjective(Objective):
-    def __init__(
-        self, curve: Curve, y: Array, weights: Array | None, loss: Loss, held: int | None = None
-    ) -> None:
-        self.curve, self.y, self.weights, self.loss, self.held = curve, y, weights, loss, held
-        self.names, self.rows, self.precision = curve.names, len(y), loss.precision
-        self.mass = len(y) if weights is None else float(weights.sum())
+    curve: Curve
+    y: Array
+    weights: Array | None
+    loss: Loss
+    #: A parameter that the solver will not move.
+    held: int | None = None
+
+    def __post_init__(self) -> None:
+        self.names, self.rows, self.precision = self.curve.names, len(self.y), self.loss.precision
+        self.mass = self.rows if self.weights is None else float(self.weights.sum())
         #: The derivative in each parameter, and then the predictions.
         self.first_order: Wanted = (*zip(range(len(self.names))), ())
 
@@ -70,22 +76,12 @@ class FormulaObjective(Objective):
 
     def on(self, rows: slice | Indices) -> "FormulaObjective":
         weights = None if self.weights is None else self.weights[rows]
-        return FormulaObjective(self.curve.on(rows), self.y[rows], weights, self.loss, self.held)
-
-    def with_loss(self, loss: Loss) -> "FormulaObjective":
-        return FormulaObjective(self.curve, self.y, self.weights, loss, self.held)
-
-    def holding(self, index: int) -> "FormulaObjective":
-        """With one parameter that the solver will not move."""
-        return FormulaObjective(self.curve, self.y, self.weights, self.loss, index)
+        return replace(self, curve=self.curve.on(rows), y=self.y[rows], weights=weights)
 
     @np.errstate(all="ignore")
     def value(self, point: Array) -> float:
         costs = (b.weighted(b.loss.formula(b.predictions(point), b.y)[0]) for b in self.blocks)
         return float(sum(map(np.sum, costs)) / self.mass)
-
-    def values(self, points: Array) -> Array:
-        return np.array([self.value(point) for point in points])
 
     def value_and_grad(self, point: Array) -> tuple[float, Array]:
         value, gradient = self._totals(point)

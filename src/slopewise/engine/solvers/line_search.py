@@ -17,9 +17,9 @@ def line_search(
     value: float,
     gradient: Array,
     noise: float = 0.0,
-    flatter: float = 0.1,
+    c2: float = 0.1,
 ) -> tuple[Array, float, Array]:
-    """Move along `direction` until the slope has shrunk by the factor `flatter`.
+    """Go along `direction` until the slope has shrunk by the factor `c2` (strong Wolfe).
 
     Return the point, its value and its gradient; the point is `start` itself if none is lower.
     The slope is trusted over the value, which rounding and `noise` blur first.
@@ -33,7 +33,7 @@ def line_search(
         reached, gradient = objective.value_and_grad(point)
         slope = float(gradient @ direction)
         no_worse = -math.inf < reached <= value + noise + 100 * objective.precision * abs(value)
-        if no_worse and abs(slope) <= -flatter * first:
+        if no_worse and abs(slope) <= -c2 * first:
             return point, reached, gradient
         rise, run = slope - low_slope, rate - low
         if slope < 0 and no_worse:

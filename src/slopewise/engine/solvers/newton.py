@@ -11,13 +11,14 @@ import numpy as np
 
 from slopewise.engine import progress
 from slopewise.engine.arrays import EPS, Array
+from slopewise.engine.descent import Plan, Scale, Trace
 from slopewise.engine.objective import Objective
 from slopewise.engine.optimizers import Solver
 from slopewise.engine.solvers.line_search import line_search
 
 MOST_STEPS = 1000
 PASS = 15  # For this many parameters, measuring the Hessian costs as much as one step.
-FLATTER = 0.4  # Just above 1/e, so that the full step is kept along an exponential tail too.
+C2 = 0.4  # Just above 1/e, so that the full step is kept along an exponential tail too.
 SHARPEST = 1e-9  # The narrowest smoothing, as a share of a typical residual.
 
 
@@ -59,6 +60,12 @@ class Solution:
     hessian: Array | None = None
     #: The width of the last stage's smoothing.
     width: float = 0.0
+
+    def trace(self, solver: Solver, scale: Scale, most: int | None) -> Trace:
+        """As a run of at most so many steps."""
+        entries = slice(None if most is None else most + 1)
+        path, losses = self.points[entries], self.losses[entries]
+        return Trace(Plan(scale, solver, None, len(path) - 1), path, losses)
 
 
 @np.errstate(all="ignore")
@@ -133,7 +140,7 @@ class _Iteration:
             noise = rounding * self.typical.loss / self.typical.residual
             earlier = gradient
             moved, value, gradient = line_search(
-                stage, point, direction, value, gradient, noise, FLATTER
+                stage, point, direction, value, gradient, noise, C2
             )
             self._update(move := moved - point, gradient - earlier)
             stalls = stalls + 1 if (distance := _length(move)) <= rounding else 0
@@ -176,17 +183,3 @@ class _Iteration:
 
 def _length(vector: Array) -> float:
     return math.sqrt(vector @ vector)
-
-
-def separating_direction(objective: Objective, found: Solution) -> Array | None:
-    """A direction in which the loss falls for ever, if the iteration was running off along one."""
-    if found.hessian is None:  # Running off is slow.
-        return None
-    curvatures, axes = np.linalg.eigh(found.hessian)
-    flat = axes[:, curvatures < 1e-9]
-    direction = flat @ (found.points[-1] @ flat)
-    if (length := _length(direction)) < 1e-6:
-        return None
-    far = 1e15  # Far enough that any row on the wrong side dominates the loss.
-    rise = objective.value_and_grad(far / length * direction)[0] / far
-    return direction if rise < 1e-10 else None
