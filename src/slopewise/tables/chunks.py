@@ -58,11 +58,7 @@ class _Store:
         # A forked child would share the file's position with its parent, so it makes its own.
         if self.stored and self.stored[2] == os.getpid():
             scratch, places, _ = self.stored
-            for place in places:
-                with self.lock:
-                    scratch.file.seek(place)
-                    chunk = pickle.load(scratch.file)  # only this process can reach the file
-                yield chunk
+            yield from read_ahead((self._load(scratch.file, place) for place in places), after=1)
             return
         scratch, places = Scratch(), []
         with closing(self.source()) as chunks:
@@ -73,6 +69,11 @@ class _Store:
                 yield chunk
         self.stored = scratch, places, os.getpid()
 
+    def _load(self, file: IO[bytes], place: int) -> Any:
+        with self.lock:
+            file.seek(place)
+            return pickle.load(file)  # only this process can reach the file
+
 
 def read_ahead(chunks: Iterator[T], after: int) -> Generator[T, None, None]:
     """After the first few, make the chunks on a thread while the caller works on earlier ones."""
@@ -80,10 +81,10 @@ def read_ahead(chunks: Iterator[T], after: int) -> Generator[T, None, None]:
 
     yield from islice(chunks, after)
     with ThreadPoolExecutor(1, "slopewise-read") as thread:
-        coming = [thread.submit(next, chunks, None) for _ in range(AHEAD)]
-        while (chunk := coming.pop(0).result()) is not None:
-            coming.append(thread.submit(next, chunks, None))
-            yield chunk
+        coming = [thread.submit(list, islice(chunks, 1)) for _ in range(AHEAD)]
+        while made := coming.pop(0).result():
+            coming.append(thread.submit(list, islice(chunks, 1)))
+            yield made.pop()
 
 
 class Scratch:
