@@ -14,10 +14,11 @@ from slopewise.tables.limits import enforce
 
 BLOCK = 1 << 20
 SAMPLE_LINES = 50  # that an encoding is judged by
-#: Unicode, and what Excel saves in our users' languages.
+#: Unicode, and what Excel saves in our users' languages. KOI8-R is not here, since Windows-1251
+#: capitals would be taken for its small letters.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"]
 ENCODINGS += ["gb18030", "cp1251", "cp1252", "cp866"]
-WORD = rb"(?:[\x81-\xfe]\d[\x81-\xfe]\d|[@-\xff])+"  # GB18030 has digits inside some characters.
+WORD = rb"(?:[\x81-\xfe]\d[\x81-\xfe]\d|[@-~\x80-\xff])+"  # GB18030 has digits inside characters.
 
 
 def encoding_of(content: bytes) -> str:
