@@ -23,7 +23,7 @@ from slopewise.tables import (
     TableSource,
     prepare,
 )
-from slopewise.tables.encoding import Feature
+from slopewise.tables.features import Feature
 from slopewise.tables.infer.columns import as_labels
 from slopewise.tables.one_hot import positions_in
 from slopewise.tables.options import Hints

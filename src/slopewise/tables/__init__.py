@@ -5,7 +5,7 @@ state. `prepare` makes a `Dataset` of them, whose `Encoding` gives later tables 
 """
 
 from slopewise.tables.dataset import Dataset
-from slopewise.tables.encoding import Encoding
+from slopewise.tables.features import Encoding
 from slopewise.tables.ledger import Ledger, Note, Place
 from slopewise.tables.options import ColumnOptions, ReadOptions
 from slopewise.tables.prepare import prepare

@@ -12,7 +12,7 @@ from slopewise.engine.data import Data
 from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.inference.sketch import Sketch
 from slopewise.errors import InputError
-from slopewise.tables.encoding import Encoding, Feature
+from slopewise.tables.features import Encoding, Feature
 from slopewise.tables.infer.cells import number, spell
 from slopewise.tables.infer.columns import TableProfile
 from slopewise.tables.infer.gaps import MOST_LOST

@@ -24,7 +24,7 @@ from slopewise.lab.workbench.fitting import loss_of
 from slopewise.lab.workbench.limits import LIMITS, enforce
 from slopewise.lab.workbench.store import STORE
 from slopewise.tables import Kind, ReadOptions, Table, read_table
-from slopewise.tables.encoding import Feature
+from slopewise.tables.features import Feature
 from slopewise.tables.names import Header, distinct
 from slopewise.tables.table import Categorical, Column, of_matrix
 

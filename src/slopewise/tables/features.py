@@ -1,4 +1,4 @@
-"""The lasting recipe that turns a table's columns into a model's features."""
+"""A model's features, and the stored recipe that makes them from a table's columns."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
