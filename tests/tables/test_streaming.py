@@ -109,7 +109,10 @@ def test_nearly_collinear_columns_are_refined_by_more_passes(frame, path):
 
 
 @pytest.mark.parametrize("loss", ["mse", "huber"])
-def test_the_text_is_parsed_once_though_a_category_comes_last(path, loss):
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_the_text_is_parsed_once_though_a_category_comes_last(frame, path, loss, is_sorted):
+    if is_sorted:  # The first chunks then have a single city.
+        frame.sort_values("city").to_csv(path, index=False)
     path.write_text(path.read_text() + "1,1.7e9,Anapa,1,True,2\n2,1.7e9,TVER,1,False,4\n")
     sizes = []
 

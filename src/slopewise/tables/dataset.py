@@ -83,7 +83,9 @@ class Conclusion:
     def _feature(self, i: int) -> Feature | None:
         if (counts := self.tally.labels[i]) is None:
             return Feature(self.names[i])
-        gap = self.table.columns[i].gap_words[0] if GAP in counts else None
+        if (column := self.table.columns[i]).is_constant:
+            return None
+        gap = column.gap_words[0] if GAP in counts else None
         categories = sorted((each or gap or GAP for each in categories_of(counts)), key=order)
         return Feature(self.names[i], categories, gap) if len(categories) > 1 else None
 

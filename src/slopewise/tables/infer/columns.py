@@ -18,6 +18,7 @@ from slopewise.tables.infer.notation import Notation
 from slopewise.tables.ledger import Ledger
 from slopewise.tables.limits import MOST_LABELS, OVERFLOW
 from slopewise.tables.names import Header
+from slopewise.tables.one_hot import categories_of
 from slopewise.tables.table import Categorical, Kind, Table
 
 FEW_CATEGORIES = 100  # a column with more is encoded only on request
@@ -110,6 +111,12 @@ class ColumnProfile:
         if self.kind == Kind.NUMBER:
             counts.update({w: n for w, n in self.words.items() if fold(w) in MISSING_NUMBER})
         return sorted(+counts, key=lambda word: (-counts[word], word)) or [""]
+
+    @property
+    def is_constant(self) -> bool:
+        """As labels. A column that says yes or nothing is not, unless nothing is a rare slip."""
+        gaps = self.rows - self.numbers - self.words.total()
+        return len(categories_of(self.labels)) < 2 and (gaps < 2 or 20 * gaps < self.rows)
 
     @cached
     def variety(self) -> int:

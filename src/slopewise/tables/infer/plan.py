@@ -30,7 +30,8 @@ class Plan(NamedTuple):
         fixed = {i for i in roles.numeric if i not in roles.kinds or i in roles.named}
         free = [i for i in roles.of_kind(*USED) if i not in fixed and i not in gappy]
         chosen = gaps.giving_way(free, fixed)
-        if chosen and not cls(roles, frozenset(chosen)).features:  # The last feature must stay.
+        left = cls(roles, frozenset(chosen)).features
+        if chosen and all(i in text and columns[i].is_constant for i in left):  # One must stay.
             chosen = gaps.giving_way(chosen[1:], [*fixed, chosen[0]])
         plan = cls(roles, frozenset([*gappy, *chosen]))
 

@@ -49,8 +49,6 @@ class Roles(NamedTuple):
                 kinds[i] = Kind.IN_TARGET
             elif i in labelled and kind != Kind.NOT_NAMED:
                 kinds[i] = Kind.CATEGORY
-            elif kind == Kind.CATEGORY and not columns[i].numbers and is_constant(columns[i]):
-                kinds[i] = Kind.CONSTANT
         roles = cls(target, classes, weights, kinds, frozenset([*named, *labelled]))
         if fault := roles.fault(table):
             raise fault
@@ -83,12 +81,6 @@ class Roles(NamedTuple):
             if table.columns[i].variety > (LIMITS["categories"] if is_asked else FEW_CATEGORIES):
                 return False
         return not self.fault(table)
-
-
-def is_constant(column: ColumnProfile) -> bool:
-    """A column that says yes or nothing is not constant, unless nothing is a rare slip."""
-    gaps = column.rows - column.numbers - column.words.total()
-    return len(categories_of(column.labels)) < 2 and (gaps < 2 or 20 * gaps < column.rows)
 
 
 def _is_padding(table: TableProfile, i: int) -> bool:
