@@ -5,12 +5,15 @@ import zipfile
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
 import slopewise as sw
+from slopewise.api.scored_table import write_scored
 from slopewise.errors import InputError
 
 ROWS = [[f"p{n}", n * n % 11, n % 4, 3 * (n * n % 11) + 2 * (n % 4)] for n in range(9)]
@@ -87,6 +90,28 @@ def test_an_error_that_the_library_does_not_know_is_a_gap(sheet):
             copy.writestr(name, source.read(name).replace(b"#REF!", b"#SPILL!"))
     run = sw.fit(file.getvalue())
     assert (run.source.data.rows, run.coef) == (8 if sheet == "Sheet" else 9, approx([3, 2]))
+
+
+@pytest.mark.parametrize(
+    ("column", "written"),
+    [
+        (pd.to_datetime(["2024-01-02T00:00+05:30"] * len(ROWS)), "2024-01-01T18:30:00"),
+        (pd.interval_range(0, len(ROWS)), "\"{'left': 0, 'right': 1}\""),
+    ],
+)
+def test_what_pandas_saves_in_parquet_is_fitted_and_written_back(column, written, tmp_path):
+    frame = pd.DataFrame(ROWS, columns=HEADER)
+    frame.insert(0, "when", column)
+    run = sw.fit(content := frame.to_parquet())
+    assert run.coef == approx([3, 2])
+    write_scored(run.model, content, tmp_path / "out.csv", None)
+    assert (tmp_path / "out.csv").read_text("utf-8").splitlines()[1].startswith(written)
+
+
+def test_a_repeated_name_in_parquet_is_not_called_damage():
+    pq.write_table(pa.table([[1, 2], [3, 5]], names=["x", "x"]), file := io.BytesIO())
+    with pytest.raises(InputError, match="same name"):
+        sw.fit(file.getvalue())
 
 
 WORKBOOK, PARQUET = saved([HEADER, *ROWS]), pd.DataFrame(ROWS, columns=HEADER).to_parquet()
