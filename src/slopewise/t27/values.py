@@ -21,17 +21,10 @@ _LONGEST_TEXT = 200
 
 
 class View:
-    __slots__ = ("cells", "items", "length", "start")
+    __slots__ = ("items", "length", "start")
 
     def __init__(self, items: list[Any], start: int, length: int) -> None:
         self.items, self.start, self.length = items, start, length
-        #: To be indexed from 0. Most views show a whole list, which is far quicker to index.
-        self.cells = items if length == len(items) else self
-
-    def __getitem__(self, place: int) -> Any:
-        if place >= self.length:
-            raise IndexError
-        return self.items[self.start + place]
 
     def first(self, count: int) -> list[Any]:
         return self.items[self.start : self.start + min(count, self.length)]

@@ -141,13 +141,8 @@ class Compiler(ExpressionCompiler):
                 machine.steps = left = machine.steps - cost
                 if left < 0:
                     raise machine.exhausted(at)
-                for target, code in body:  # `run`, without the price of calling it
-                    if target:
-                        frame[target] = code(frame)
-                    elif leave := code(frame):
-                        if leave is CONTINUE:
-                            break
-                        return None if leave is BREAK else RETURN
+                if (leave := run(body, frame)) and leave is not CONTINUE:
+                    return None if leave is BREAK else RETURN
                 if step:
                     run(step, frame)
             return None
@@ -166,13 +161,8 @@ class Compiler(ExpressionCompiler):
                 machine.steps = left = machine.steps - cost
                 if left < 0:
                     raise machine.exhausted(at)
-                for target, code in body:  # `run`, without the price of calling it
-                    if target:
-                        frame[target] = code(frame)
-                    elif leave := code(frame):
-                        if leave is CONTINUE:
-                            break
-                        return None if leave is BREAK else RETURN
+                if (leave := run(body, frame)) and leave is not CONTINUE:
+                    return None if leave is BREAK else RETURN
             return None
 
         return loop

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from lark import Token as LarkToken
 from lark import Transformer, v_args
 
 from slopewise.t27 import limits
@@ -24,6 +25,7 @@ _TALLEST = 3 * limits.NESTING
 
 def _spanned(method: Callable[..., Any], _rule: str, children: list[Any], _meta: None) -> Any:
     """Call a rule's method with the span of its whole text, and without its punctuation."""
+    children = [child.value if isinstance(child, LarkToken) else child for child in children]
     present = [child for child in children if child is not None]
     parts = []
     for child, before in zip(children, [True, *children], strict=False):

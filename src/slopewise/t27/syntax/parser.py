@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lark import Lark, UnexpectedToken
+from lark import Token as LarkToken
 
 from slopewise.t27.source import SpecError
 from slopewise.t27.syntax.builder import Builder
@@ -39,14 +40,12 @@ def _grammar() -> tuple[Lark, dict[str, str]]:
 def parse(tokens: list[Token], start: str) -> Any:
     """The node that some tokens, at least one, make under a start rule of the grammar."""
     lark, names = _grammar()
-    # Lark asks for its own tokens, but reads only their `type`. Ours carry their place instead.
     parser: Any = lark.parse_interactive("", start=start)
     partners = _partners(tokens)
     previous = ";"
     try:
         for token in _with_head_ends(tokens, partners):
-            token.type = names.get(token.kind, token.kind)
-            parser.feed_token(token)
+            parser.feed_token(LarkToken(names.get(token.kind, token.kind), token))
             previous = token.kind
     except UnexpectedToken as error:
         could_end = names[";"] in error.expected and previous not in (";", "{", "}")

@@ -37,7 +37,9 @@ class Token:
     text: str
     at: Span
     starts_line: bool = False
-    type: str = ""  # Lark's name for the kind
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def tokenize(source: Source) -> list[Token]:
