@@ -264,3 +264,17 @@ def test_a_watched_model_can_be_copied_and_saved(watched):
     model = mlp()
     watched(fit, model, after=lambda: torch.save(copy.deepcopy(model), io.BytesIO()))
     assert not any(each._forward_pre_hooks or each._forward_hooks for each in model.modules())
+
+
+def test_the_inputs_of_backward_may_be_a_list_or_a_dict(watched):
+    def train(collect):
+        model = mlp()
+        optimizer = torch.optim.SGD(model[4].parameters(), 0.05)
+        for X in torch.randn(5, 8, 3, 4):
+            optimizer.zero_grad()
+            F.mse_loss(model(X), X).backward(inputs=collect(dict(model[4].named_parameters())))
+            optimizer.step()
+
+    [listed] = watched(train, lambda named: list(named.values())).to_dict()["loops"]
+    assert listed["limit"]["steps"] == [1]
+    assert watched(train, dict).to_dict()["loops"] == [listed]

@@ -93,7 +93,7 @@ def _draw(
             )
         style = {"color": COLOURS[index], "label": ", ".join(names), "marker": ""}
         if name == "limit":  # It holds only where it was measured.
-            style |= {"marker": "v", "linestyle": ":", "markersize": "7"}
+            style |= {"marker": "v", "linestyle": "none", "markersize": "7"}
             style |= {"color": plots.INK} if len(loops) == 1 else {}
         is_log = lowest >= 0 and floor > 0
         values = np.maximum(values, floor) if is_log else values

@@ -130,6 +130,8 @@ class Graph:
                 self.consumers[each].append(node)
         leaves = [leaf for node in self.nodes if (leaf := leaf_of(node)) is not None]
         self.leaves = leaves if self.nodes else [loss]
+        if isinstance(inputs, dict):
+            inputs = list(inputs.values())
         if isinstance(inputs, Tensor | list | tuple):  # Reading a generator would use it up.
             wanted = {id(inputs)} if isinstance(inputs, Tensor) else set(map(id, inputs))
             self.leaves = [leaf for leaf in self.leaves if id(leaf) in wanted]

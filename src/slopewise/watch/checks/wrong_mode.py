@@ -36,7 +36,7 @@ class WrongMode(Check):
         trained = {id(weight.tensor()) for weight in loop.weights if weight.updates}
         models = [m for m in loop.models if any(id(p) in trained for p in m.parameters())]
         # One layer in eval mode inside a model that trains was put there on purpose.
-        off = [name for m in models if not m.training for name in _layers(m, is_training=False)]
+        off = [name for m in models if not m.training for name in _layers_in_eval(m)]
         if not off:
             self.trains_in_eval = None
         elif not self.trains_in_eval:
@@ -74,11 +74,7 @@ def _drops(module: nn.Module) -> bool:
     return isinstance(module, DROPOUTS) and module.p > 0
 
 
-def _layers(model: nn.Module, is_training: bool) -> list[str]:
-    """The layers whose mode matters, and is this one."""
+def _layers_in_eval(model: nn.Module) -> list[str]:
+    """Of the layers whose mode matters."""
     parts = model.named_modules()
-    return [
-        n
-        for n, m in parts
-        if (_drops(m) or isinstance(m, BATCH_NORMS)) and m.training == is_training
-    ]
+    return [n for n, m in parts if (_drops(m) or isinstance(m, BATCH_NORMS)) and not m.training]
