@@ -26,11 +26,7 @@ def stretched(random: Random) -> Exercise:
     y = random.sample(range(1, 8), 2)
     p = [target + random.choice([-1, 0, 1]) for target in y]
     left, right = np.broadcast_arrays(np.array(p)[:, None], y)
-    values = {
-        "p": listed(p),
-        "y": listed(y),
-        "differences": listed((left - right).ravel().tolist()),
-    }
+    values = {"p": p, "y": y, "differences": listed((left - right).ravel().tolist())}
     slips = {"true_loss": mse(p, y), "by_rows": mse(left, right, "sum") / len(y)}
     return Exercise(values, mse(left, right), slips)
 

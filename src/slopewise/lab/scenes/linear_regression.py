@@ -107,6 +107,7 @@ def _update(now: Walk, rows: int, l2: float) -> Json:
         "gradient": [m.formula("g =", *slopes)],
         "parameters": [m.formula("w ← w −", now.lr, "· g")],
         "first": [
-            m.formula("w_1 ←", weight, "−", now.lr, "·", m.operand(slope), "=", m.result(after))
+            m.formula("w_1 ← w_1 − η ·", m.partial("L", "w_1")),
+            m.formula("=", weight, "−", now.lr, "·", m.operand(slope), "=", m.result(after)),
         ],
     }

@@ -29,7 +29,7 @@ export function drawContours(pen, { centre, direction, rings, here }) {
 /** The bottom of a bowl. @param {Pen} pen @param {Point} at @param {string} name */
 export function drawOptimum(pen, at, name) {
   pen.dots([at], "optimum", 4.5);
-  if (name) pen.labelAlong([at], name, "", "belowRight", [10, 22]);
+  pen.labelAlong([at], name, "", "belowRight", [10, 22]);
 }
 
 /** A run that is partly played: faint where it has yet to go.
@@ -51,6 +51,11 @@ export function drawRun(pen, points, kind, radius = 2.5) {
 /** @param {number[]} xs @param {number[]} ys @returns {Point[]} */
 export function paired(xs, ys) {
   return xs.map((x, i) => [x, ys[i]]);
+}
+
+/** @param {Point} a @param {Point} b @returns {Point} */
+export function midway(a, b) {
+  return [(a[0] + b[0]) / 2, (a[1] + b[1]) / 2];
 }
 
 /** Values against their step. @param {number[]} values @returns {Point[]} */

@@ -269,10 +269,9 @@ function trials(figure) {
       !figure.shows("curve") && linePanel(plots, scene),
       plots.map(MAP, (pen) => {
         drawContours(pen, scene.contours);
-        // Paths tangle on a narrow map, and the curves beside it name the same colours.
-        plots.runs(pen, scene, step, (trace) => trace.path, scene.kept.length > 0 && !pen.isNarrow);
-        const name = figure.shows("curve") ? "" : figure.words.optimum;
-        if (figure.shows("optimum")) drawOptimum(pen, scene.contours.centre, name);
+        // The paths tangle, and the curves beside the map name the same colours.
+        plots.runs(pen, scene, step, (trace) => trace.path, false);
+        if (figure.shows("optimum")) drawOptimum(pen, scene.contours.centre, figure.words.optimum);
       }),
       figure.shows("curve") && plots.curve(scene, step, false),
     ),

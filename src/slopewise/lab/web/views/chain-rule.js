@@ -1,4 +1,5 @@
 /** Three links of a chain. What rises in one plot is what runs in the next, in the same colour. */
+import { midway } from "../charts.js";
 import {
   box,
   calculation,
@@ -55,10 +56,10 @@ export default function view(figure) {
     /** @type {(n: number, a: Point, b: Point, side: import("../labels.js").Side) => void} */
     const name = (n, a, b, side) => {
       const text = `Δ${NAMES[n]} = ${format(changes[n], 3)}`;
-      pen.label([(a[0] + b[0]) / 2, (a[1] + b[1]) / 2], text, `${COLOURS[n]} strong`, side, 14);
+      pen.labelAlong([b, midway(a, b)], text, `${COLOURS[n]} strong`, side, [14, 30]);
     };
-    name(i, from, corner, to[1] < from[1] ? "above" : "below");
     name(i + 1, corner, to, to[0] < from[0] ? "left" : "right");
+    name(i, from, corner, to[1] < from[1] ? "above" : "below");
   }
 
   /** The nudge's handle stands clear of w's, so that either can be taken however small the nudge.

@@ -110,8 +110,9 @@ export default function view(figure) {
       move: ([to]) =>
         figure.set({ nudge: Number(`1e${clamp(Math.round(to), [errors[0][0], 0])}`) }),
     });
-    if (finest < -9) pen.label([-15, 1e-7], words.too_fine, "guide", "above", 0);
-    pen.label([-2, 1e-7], words.too_coarse, "guide", "above", 0);
+    const near = (/** @type {number} */ power) => seen.filter(([at]) => Math.abs(at - power) <= 1);
+    pen.labelAlong(near(-12), words.too_fine, "guide", "aboveRight");
+    pen.labelAlong(near(-2), words.too_coarse, "guide", "aboveLeft");
   }
 
   /** @param {string} field @param {string} sign */
@@ -189,7 +190,7 @@ export default function view(figure) {
         ...slices,
       ),
       box(
-        "panels ledger nudging",
+        figure.stageShows("errors") ? "panels nudging" : "panels ledger nudging",
         shows("errors") &&
           panel(
             words.errors,

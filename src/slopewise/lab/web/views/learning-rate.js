@@ -1,5 +1,5 @@
 /** One run seen four ways, and what each of its steps does along the two axes of the bowl. */
-import { byStep, drawContours, drawOptimum, drawRun, paired } from "../charts.js";
+import { byStep, drawContours, drawOptimum, drawRun, midway, paired } from "../charts.js";
 import {
   box,
   caption,
@@ -44,10 +44,11 @@ export default function view(figure) {
       yTitle: words.price,
     };
     const plot = linePlot.show(frame, (pen) => {
-      if (shows("best")) pen.through(best[0], best[4], "tangent best");
       pen.through(ours[0], ours[4], "accent bold");
+      if (shows("best")) pen.through(best[0], best[4], "tangent best");
       pen.dots(paired(x, y), "", 4);
-      if (figure.stageShows("best")) pen.label(best[1], words.best, "best", "above", 12);
+      if (figure.stageShows("best"))
+        pen.label(midway(best[2], best[3]), words.best, "best", "belowRight");
     });
     return panel(lineTitle, plot, note(figure, lineCaption));
   }
