@@ -106,9 +106,9 @@ class Conclusion:
             yield Note("target", (self.names[target],))
         if classes and len(classes) == 2 and classes != ("0", "1"):
             yield Note("classes", (self.names[target],), {"zero": classes[0], "one": classes[1]})
-        gappy = [target] * bool(self.tally.no_target) + self.costly
-        # The gaps of a derived column are those of its inputs.
         columns = self.table.columns
+        gappy = [target] * (self.tally.gaps.rows < columns[target].rows) + self.costly
+        # The gaps of a derived column are those of its inputs.
         own = dict.fromkeys(each for i in gappy for each in columns[i].inputs or [i])
         gappy = [i for i in own if i in gappy or columns[i].numbers < columns[i].rows]
         names = tuple(self.names[i] for i in gappy)

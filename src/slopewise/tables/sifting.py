@@ -24,7 +24,6 @@ class Tally(NamedTuple):
 
     ledger: Ledger
     gaps: GapPatterns
-    no_target: int
     labels: dict[int, Counter[str] | None]  # of each feature in the used rows, if it has labels
     row_counts: dict[int, int]  # the used rows of each chunk, by its number
 
@@ -37,7 +36,6 @@ class Tally(NamedTuple):
         return Tally(
             self.ledger + other.ledger,
             self.gaps.merged(other.gaps),
-            self.no_target + other.no_target,
             {i: a if a is None or b is None else add_labels(a, b) for i, a, b in pairs},
             self.row_counts | other.row_counts,
         )
@@ -92,8 +90,7 @@ def sift(table: Table, plan: Plan, profile: TableProfile, number: int = 0) -> tu
     places = Places(table.lines_of(kept), table.unit, table.part)
     rows = Rows(features, cells[roles.target], cells.get(roles.weights), places)
     patterns = GapPatterns.of(gaps, len(table.columns), has_target)
-    no_target = int(np.count_nonzero(filled & ~has_target))
-    return rows, Tally(Ledger((*notes,), used), patterns, no_target, labels, {number: used})
+    return rows, Tally(Ledger((*notes,), used), patterns, labels, {number: used})
 
 
 def _cells(

@@ -56,10 +56,6 @@ class ColumnParser:
     def mark(self) -> str:
         return self.notation.mark or "."
 
-    @property
-    def has_words(self) -> bool:
-        return len(self.words.spellings) > 2  # besides the empty cell and the heading
-
     def parse(self, cells: Sequence[str]) -> Column:
         self.judge(cells)
         text = _coded(cells, dict.fromkeys(cells), self.text) if self.text else None

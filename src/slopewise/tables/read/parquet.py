@@ -26,7 +26,7 @@ _zones = cache(available_timezones)
 
 def read_parquet(file: IO[bytes], options: ReadOptions, whole_up_to: int) -> Iterator[Table]:
     """The table in chunks, unless its numbers take no more than `whole_up_to` bytes."""
-    size = file.seek(0, io.SEEK_END)
+    size = file.seek(0, io.SEEK_END)  # This also empties the buffer, which Polars cannot see.
     file.seek(0)
     # Polars reads a file on disk by itself, and only the parts that it needs. A spooled
     # temporary file keeps the real one in its documented `_file`.

@@ -100,7 +100,6 @@ class RegularReader:
         inside, width = _quoted_separators(chunk, self.sep), len(self.parsers)
         if inside is None or chunk.startswith("\ufeff".encode()):
             return None
-        self.as_text |= {i for i, parser in enumerate(self.parsers) if parser.has_words}
         frame = self._read(chunk, self.as_text)
         if frame is None or any(map(_spells_nan, frame)):
             frame = self._read(chunk, range(width))
