@@ -183,6 +183,16 @@ def test_late_cells_count_just_as_early_ones(tmp_path_factory, content, options)
     assert_allclose(params_in_chunks, params, atol=1e-8)
 
 
+@pytest.mark.parametrize("fit", [sw.fit, streamed])
+def test_a_word_with_a_rare_gap_is_constant_and_costs_no_row(fit, frame, path):
+    frame["city"] = ["Omsk"] * (ROWS - 1) + [None]
+    frame.loc[::2, "x"] = None
+    frame[["city", "x", "y"]].to_csv(path, index=False)
+    told = fit(path).to_dict()
+    assert (told["rows_used"], [*told["coef"]]) == (ROWS // 2, ["x"])
+    assert ["city"] in [n["columns"] for n in told["notes"] if n["code"] == "left_out.constant"]
+
+
 @pytest.mark.parametrize("features", [["city"], ["x", "city"]])
 def test_a_file_may_be_sorted_by_its_categories(frame, path, features):
     frame.loc[::3, "city"] = None

@@ -217,22 +217,23 @@ class NonDataRows:
         return totals + self._unlabelled(numbers, start, len(numbers)), doubtful
 
     def _unlabelled(self, numbers: Floats, start: int, stop: int) -> list[int]:
-        """Search ever longer windows for a row that equals the running sum of its group."""
-        totals, size = [], 64
+        """Search windows that grow with the group for a row that equals its running sum."""
+        totals = list[int]()
         while start < stop:
+            size = 64 + 3 * int(self.spans.count_[0].max())
             window = numbers[start : min(start + size, stop)]
             sums = Sums.of(window)
             row = 0 if self.follows_total else self._candidate(window, sums)
             if row is None:
                 self.spans = self.spans.plus(sums)
-                start, size = start + len(window), 4 * size
+                start += len(window)
                 continue
             self.spans = self.spans.plus(Sums.of(window[:row]))
             # Inside a table, a total has a label or an empty cell to set it apart.
             is_total = np.isnan(window[row]).any() and self._closes_group(window[row])
             self._pass(window[row], bool(is_total), ends_group=bool(is_total))
             totals += [start + row] * bool(is_total)
-            start, size = start + row + 1, 64
+            start += row + 1
         return totals
 
     def _candidate(self, window: Floats, sums: Sums) -> int | None:

@@ -92,7 +92,7 @@ class RegularReader:
     """Reads chunks in which every line is one full row."""
 
     def __init__(self, sep: str, parsers: list[ColumnParser], keep_original: bool) -> None:
-        self.sep, self.parsers, self.keeps_original = sep, parsers, keep_original
+        self.sep, self.parsers = sep, parsers
         self.as_text = {i for i, parser in enumerate(parsers) if keep_original or parser.text}
 
     def split(self, chunk: bytes) -> list[pl.Series] | None:
@@ -109,7 +109,7 @@ class RegularReader:
         padded = frame[:, -1].has_nulls() or chunk.endswith(self.sep.encode())
         if padded and _count(chunk, self.sep) - inside != frame.height * (width - 1):
             return None
-        return frame.get_columns() if self.keeps_original else [*map(_compacted, frame)]
+        return frame.get_columns()
 
     def parse(self, frame: list[pl.Series]) -> Iterator[Column]:
         for i, (series, parser) in enumerate(zip(frame, self.parsers, strict=True)):
