@@ -95,6 +95,10 @@ def automatic():
     least_squares("the same with a constant column", constant, y)
     least_squares("the same with two nearly equal columns", twins, y, rtol=1e-5)
     least_squares("automatic, 140 × 4", *table(140, 4), 1)
+    for rows, columns in (700, 11), (2000, 250):
+        small, target = table(rows, columns)
+        small = (small + 3) * np.geomspace(0.5, 30, columns)
+        least_squares(f"automatic, {rows:,} × {columns} in mixed units", small, target, 1)
     least_squares("automatic, 30,000 × 300", *table(30_000, 300))
     least_squares("automatic, 3,500 × 800", *table(3500, 800), 1)
     least_squares("the same with `l2`", *table(3500, 800), 1, l2=0.1)

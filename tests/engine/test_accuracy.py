@@ -111,9 +111,21 @@ def test_a_faint_penalty_does_not_fit_the_rounding_of_a_shifted_twin(seed, table
     assert run.loss == approx(sw.fit(X, y).loss, rel=1e-6)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (64, 3), (40_001, 5), (128, 0), (300, 3000)])
+@pytest.mark.parametrize("shape", [(1, 1), (64, 3), (1001, 1), (40_001, 5), (128, 0), (300, 3000)])
 @pytest.mark.parametrize("order", "CF")
 def test_the_ranges_of_columns(shape, order):
     X = np.random.default_rng(0).normal(size=shape).copy(order)
     expected = X.min(axis=0), X.max(axis=0)
     np.testing.assert_array_equal(column_ranges(X), expected)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_means_and_spreads_never_overstate_the_condition_number(seed):
+    random = np.random.default_rng(seed)
+    columns, l2, intercept = 1 + seed % 4, 0.3 * (seed % 3 == 0), seed % 5 > 0
+    X = random.normal(size=(30, columns)) * 10 ** random.uniform(-1, 1, columns)
+    X += random.normal(size=columns) * 10 ** random.uniform(-1, 1)
+    design = np.column_stack([X, np.ones((30, int(intercept)))])
+    hessian = design.T @ design / 30 + l2 * np.diag(np.arange(len(design.T)) < columns)
+    run = sw.fit(X, X[:, 0], l2=l2, intercept=intercept)
+    assert 1 <= run.problem.geometry.least_condition <= np.linalg.cond(hessian) * (1 + 1e-9)

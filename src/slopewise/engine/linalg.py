@@ -1,5 +1,7 @@
 """Linear algebra that shares large products between threads."""
 
+import math
+
 import numpy as np
 
 from slopewise.engine.arrays import Array, Indices
@@ -8,6 +10,7 @@ from slopewise.engine.fast.threads import map_blocks
 
 NARROW = 40
 BATCH = 6
+BLOCK = 1 << 17  # Numbers that stay in the cache between two passes.
 LONG = 20_000_000  # Multiplications that are worth waking a thread for.
 WELL_CONDITIONED = 1e-7  # With no smaller eigenvalue, a scaled Gram matrix keeps nine digits.
 
@@ -48,15 +51,16 @@ def column_ranges(X: Array) -> Array:
     columns = X.shape[1]
     if not X.size:
         return np.full((2, columns), np.nan)
+    # NumPy is slow on short rows, so several are laid end to end.
+    joined = 1 if X.flags.f_contiguous else max(1, min(512 // columns, math.isqrt(len(X)) // 2))
+    whole = len(X) - len(X) % joined
 
     def block(part: slice) -> Array:
-        rows = X[part]
-        if rows.flags.c_contiguous and len(rows) % 64 == 0:  # NumPy is slow on short rows.
-            rows = rows.reshape(-1, 64 * columns)
+        rows = X[part].reshape(-1, joined * columns)
         return np.array([rows.min(axis=0), rows.max(axis=0)], np.float64).reshape(-1, columns)
 
-    size = len(X) if X.flags.f_contiguous else 64 * (1 + 2048 // columns)
-    ends = np.vstack(map_blocks(block, len(X), size))
+    size = whole if X.flags.f_contiguous else joined * (1 + BLOCK // (joined * columns))
+    ends = np.asfortranarray(np.vstack([*map_blocks(block, whole, size), X[whole:]]))
     return np.array([ends.min(axis=0), ends.max(axis=0)])
 
 

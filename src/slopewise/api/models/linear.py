@@ -60,7 +60,7 @@ class LinearModel(Model):
         ranges = file.array("ranges", 2, len(coef)) if file.has("ranges") else None
         return cls(coef, intercept, ranges, read_uncertainty(file, len(coef)), **shared)
 
-    @property
+    @cached
     def _names(self) -> list[str]:
         return [name for name in self.inputs if name in self.coef]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from slopewise.engine.descent import Plan, Scale, Trace, most_entries
 from slopewise.engine.diagnosis.rates import Certainty, RateAnalysis
-from slopewise.engine.least_squares.geometry import WIDE
+from slopewise.engine.least_squares.geometry import MANY
 from slopewise.engine.models.linear import LinearProblem
 from slopewise.engine.optimizers import (
     AdaGrad,
@@ -24,6 +24,7 @@ PATIENCE = 2000  # A milder scale is worth this many steps,
 EFFORT = 30_000_000  # if together they read no more numbers than this.
 LAST_RESORT = 100_000  # The most steps, where the user's choices leave nothing faster.
 PLAIN_CONDITION = 10  # Below this, momentum saves too little to be worth explaining.
+SLOW_CONDITION = 4000  # Above this, even momentum needs more than `PATIENCE` steps.
 
 
 def solve(
@@ -111,13 +112,13 @@ def decaying_plan(scale: Scale, optimizer: Optimizer, distance: float, lambda_ma
 
 def _scales(problem: LinearProblem) -> list[Scale]:
     geometry = problem.geometry
-    # In a wide table, even finding out how slow the others are would take long. In a null space,
-    # they would not feel the penalty.
-    if len(geometry.spread) > WIDE or geometry.whitener.has_null_space:
+    # With many columns, finding out how slow the others are would take longer than the fit. In a
+    # null space, they would not feel the penalty.
+    if len(geometry.spread) > MANY or geometry.whitener.has_null_space:
         return [Scale.WHITEN]
     # Among many optima, unscaled descent would pick one that depends on the columns' units.
     is_unique = geometry.rank == len(geometry.spread) and geometry.spread.all()
-    return list(Scale)[0 if is_unique else 1 :]
+    return list(Scale)[0 if is_unique and geometry.least_condition <= SLOW_CONDITION else 1 :]
 
 
 def _propose(
@@ -142,12 +143,15 @@ def _propose(
 
 
 def _enough_steps(rates: RateAnalysis, lr: float, goal: float | None) -> float:
-    """A remedy names the exact number. For a `goal`, plain descent has a quick upper bound."""
-    if goal and rates.certainty is Certainty.EXACT and not rates.linear.momentum:
-        spectrum = rates.local
-        factor = max(abs(1 - lr * spectrum.lambda_min), abs(1 - lr * spectrum.lambda_max))
+    """A remedy names the exact number. For a `goal`, the slowest direction gives a quick one."""
+    if goal and rates.certainty is Certainty.EXACT:
+        spectrum, optimizer = rates.local, rates.linear
+        factor = max(optimizer.factor(lr, c) for c in (spectrum.lambda_min, spectrum.lambda_max))
         if 0 < factor < 1 and (excess := float(spectrum.excess.sum())) > goal:
-            return math.ceil((math.log(goal) - math.log(excess)) / (2 * math.log(factor)))
+            log_ratio = (math.log(excess) - math.log(goal)) / 2
+            # With momentum the error is up to (1 + k (1 - factor)) factor^k after k steps.
+            log_ratio += math.log(1 + 2 * log_ratio) if optimizer.momentum else 0
+            return math.ceil(log_ratio / -math.log(factor))
     return rates.steps_needed(lr, goal) or 0
 
 

@@ -83,6 +83,15 @@ class Geometry:
     def rank(self) -> int:
         return len(self.whitening.forward.T)
 
+    @property
+    @np.errstate(all="ignore")
+    def least_condition(self) -> float:
+        """A lower bound on the unscaled condition number, from the means and spreads alone."""
+        variance, mean = self.spread**2 + self.penalty * self.units**2, self.centre
+        # The curvature along any direction lies between the extreme ones.
+        steep = max(variance.max(initial=0), mean @ mean)
+        return float(steep / (variance / (1 + mean**2)).min(initial=np.inf))
+
     def squares(self, params: Array, *, of_target: bool = True) -> Array:
         """The penalised mean squared residual at each row of parameters: the variance of the
         residuals plus their squared mean. Without `of_target`, the targets are taken as zero."""

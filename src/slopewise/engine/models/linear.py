@@ -262,7 +262,7 @@ class LinearProblem:
         basis from there costs few digits."""
         geometry, scale, basis = self.geometry, Scale.WHITEN, None
         if self.data.size > 10 * SMALL and not geometry.is_projected:
-            for milder in Scale.NONE, Scale.STANDARD:
+            for milder in (Scale.NONE, Scale.STANDARD)[int(geometry.least_condition > 1e4) :]:
                 change = geometry.from_whitened(milder)
                 squares = np.linalg.eigvalsh(change.T @ change)
                 if squares[0] > 1e-4 * squares[-1]:
