@@ -51,15 +51,16 @@ def column_ranges(X: Array) -> Array:
     columns = X.shape[1]
     if not X.size:
         return np.full((2, columns), np.nan)
+    by_columns = X.strides[0] <= X.strides[1]
     # NumPy is slow on short rows, so several are laid end to end.
-    joined = 1 if X.flags.f_contiguous else max(1, min(512 // columns, math.isqrt(len(X)) // 2))
+    joined = 1 if by_columns else max(1, min(512 // columns, math.isqrt(len(X)) // 2))
     whole = len(X) - len(X) % joined
 
     def block(part: slice) -> Array:
         rows = X[part].reshape(-1, joined * columns)
         return np.array([rows.min(axis=0), rows.max(axis=0)], np.float64).reshape(-1, columns)
 
-    size = whole if X.flags.f_contiguous else joined * (1 + BLOCK // (joined * columns))
+    size = whole if by_columns else joined * (1 + BLOCK // (joined * columns))
     ends = np.asfortranarray(np.vstack([*map_blocks(block, whole, size), X[whole:]]))
     return np.array([ends.min(axis=0), ends.max(axis=0)])
 
