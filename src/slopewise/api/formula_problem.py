@@ -13,6 +13,7 @@ from slopewise.engine.arrays import Array, real_array
 from slopewise.engine.chunked_data import MOST_GATHERED
 from slopewise.engine.data import SMALLEST, as_columns, default_names
 from slopewise.engine.descent import Scale, Trace, descend
+from slopewise.engine.fast.threads import limit_blas
 from slopewise.engine.losses import Loss, logistic, mse
 from slopewise.engine.models.cross_entropy import Softmax
 from slopewise.engine.nonlinear.best_fit import BestFit, best_fit
@@ -51,8 +52,9 @@ class FormulaProblem:
         return (test[0], _left_side(self.equation, test[1])) if is_pair else test
 
     def best_fit(self, seed: int) -> BestFit:
-        if fit := best_fit(self.objective, self.given, seed):
-            return fit
+        with limit_blas(self.objective.work):
+            if fit := best_fit(self.objective, self.given, seed):
+                return fit
         if np.isfinite(self.objective.predictions(self.start)).any():  # Some rows are to blame.
             self._check_start()
         raise InputError("curves.error.nowhere_finite", text=self.equation.model.text)

@@ -10,6 +10,7 @@ from slopewise.caching import cached
 from slopewise.engine.arrays import Array
 from slopewise.engine.descent import Scale, Trace
 from slopewise.engine.diagnosis.finding import Finding
+from slopewise.engine.fast.threads import limit_blas
 from slopewise.engine.nonlinear.identifiability import undetermined
 from slopewise.engine.nonlinear.levenberg_marquardt import (
     LevenbergMarquardt,
@@ -44,7 +45,8 @@ class BestFit:
 
     @cached
     def finding(self) -> Finding | None:
-        return undetermined(self.objective, self.solution)
+        with limit_blas(self.objective.work):
+            return undetermined(self.objective, self.solution)
 
     @cached
     def is_minimum(self) -> bool:

@@ -12,6 +12,7 @@ from slopewise.engine.nonlinear.objective import FormulaObjective
 
 #: Singular values of a Jacobian whose columns have length 1: worth a test, and lost in rounding.
 WEAK, NULL = 1e-6, 1e-13
+SHARED_TRIALS = 10_000  # The steps that the refits of all the suspects may try together.
 
 
 @np.errstate(all="ignore")
@@ -25,7 +26,8 @@ def undetermined(objective: FormulaObjective, solution: LinearizedSolution) -> F
     names, redundant = np.array(objective.names), _redundant(objective)
     suspects = np.flatnonzero((weak | faded | (not solution.converged)) & ~redundant)
     flat, cause, which = faded | _in_null_space(point.R, NULL), "redundant", names[redundant]
-    if unbounded := [i for i in suspects.tolist() if _runs_off(objective, point, i)]:
+    most = SHARED_TRIALS // max(len(suspects), 10)
+    if unbounded := [i for i in suspects.tolist() if _runs_off(objective, point, i, most)]:
         cause, which = "unbounded", names[unbounded]
     elif (flat & ~redundant).any():
         cause, which = "flat", names[flat]
@@ -74,17 +76,15 @@ def _faded(objective: FormulaObjective, point: Linearization) -> Indices:
     return np.asarray(faded)
 
 
-def _runs_off(objective: FormulaObjective, point: Linearization, index: int) -> bool:
+def _runs_off(objective: FormulaObjective, point: Linearization, index: int, most: int) -> bool:
     """Whether the fit is no worse with this parameter ten times as large, and the rest refitted."""
     start = point.params.copy()
     start[index] *= 10
     value = objective.value(point.params)
     at_corner = 0.0 if objective.loss.curvature else point.rounding
     rounding = 1e-9 * abs(value) + 100 * max(point.noise, at_corner)
-    if (
-        not levenberg_marquardt(replace(objective, held=index), start).losses[-1]
-        <= value + rounding
-    ):
+    refit = levenberg_marquardt(replace(objective, held=index), start, most)
+    if not refit.losses[-1] <= value + rounding:
         return False
     start = point.params.copy()
     start[index] = 0  # Ten times nearly nothing changes nothing either.

@@ -6,6 +6,7 @@ When a step falls short of its forecast, the parameters that enter linearly are 
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -37,33 +38,30 @@ class LinearizedSolution(Solution):
 
 
 @np.errstate(all="ignore")
-def levenberg_marquardt(objective: FormulaObjective, start: Array) -> LinearizedSolution:
-    """Go downhill from `start`. A corner in the loss is smoothed, ever more narrowly."""
+def levenberg_marquardt(
+    objective: FormulaObjective, start: Array, most: int = MOST_TRIALS
+) -> LinearizedSolution:
+    """Go downhill from `start`, trying about `most` steps at most."""
     with progress.task("search") as advance:
+        minimize = partial(_minimize, most, advance)
         if not objective.loss.quadratic:
-            return _in_stages(objective, start, advance)
-        if near := _from_sample(objective, start, advance):
-            rest, first = _minimize(objective, near, advance), objective.value(start)
-            if rest.losses[0] < first:
-                path, losses = np.vstack([start, rest.points]), np.append(first, rest.losses)
-                return replace(rest, points=path, losses=losses)
-        return _minimize(objective, Linearization(objective, start), advance)
-
-
-def _from_sample(
-    objective: FormulaObjective, start: Array, advance: progress.Advance
-) -> Linearization | None:
-    """With many rows, the long steps are taken on a sample, if that shows every parameter."""
-    if (sample := objective.sample) is objective:
-        return None
-    found = _minimize(sample, Linearization(sample, start), advance)
-    near = Linearization(objective, found.last.params)
-    return near if found.converged and np.allclose(near.norms, found.last.norms, 0.2, 0) else None
+            return _in_stages(minimize, objective, start, most)
+        # With many rows, the long steps are taken on a sample, if that shows every parameter.
+        if (sample := objective.sample) is not objective:
+            found = minimize(sample, Linearization(sample, start))
+            near, first = Linearization(objective, found.last.params), objective.value(start)
+            if found.converged and np.allclose(near.norms, found.last.norms, 0.2, 0):
+                rest = minimize(objective, near)
+                if rest.losses[0] < first:
+                    path, losses = np.vstack([start, rest.points]), np.append(first, rest.losses)
+                    return replace(rest, points=path, losses=losses)
+        return minimize(objective, Linearization(objective, start))
 
 
 def _in_stages(
-    objective: FormulaObjective, start: Array, advance: progress.Advance
+    minimize: partial[LinearizedSolution], objective: FormulaObjective, start: Array, most: int
 ) -> LinearizedSolution:
+    """A corner in the loss is smoothed, ever more narrowly."""
     path, resolution = [start], 1e-12 * float(np.abs(objective.y).mean()) + 1e-100
 
     def typical_residual() -> float:
@@ -74,11 +72,11 @@ def _in_stages(
     while True:
         loss = objective.loss.smoothed(width)[0]
         stage = replace(objective, loss=loss)
-        solution = _minimize(stage, Linearization(stage, path[-1], 1.0), advance)
+        solution = minimize(stage, Linearization(stage, path[-1], 1.0))
         path.extend(solution.points[1:])
         width = min(width, typical_residual()) / 10
         is_sharp = not width > max(SHARPEST * typical_residual(), resolution)
-        if loss is objective.loss or is_sharp or len(path) > MOST_TRIALS:
+        if loss is objective.loss or is_sharp or len(path) > most:
             converged = solution.converged and (loss is objective.loss or is_sharp)
             points = np.array(path)
             return replace(
@@ -87,14 +85,14 @@ def _in_stages(
 
 
 def _minimize(
-    objective: FormulaObjective, here: Linearization, advance: progress.Advance
+    most: int, advance: progress.Advance, objective: FormulaObjective, here: Linearization
 ) -> LinearizedSolution:
     caution, is_quadratic, visited = 1.0, objective.loss.quadratic, [here]
     if (here := _projected(objective, here, caution, abs(here.value) / 2)) is not visited[0]:
         visited.append(here)
     scale, region, converged = here.norms.copy(), None, False
     radius = math.hypot(*(scale * here.params).tolist()) or math.inf
-    for _ in range(MOST_TRIALS):
+    for _ in range(most):
         if not here.is_finite:
             break
         if region is None:

@@ -112,7 +112,9 @@ def _variants(params: Array, nonlinear: list[int]) -> Array:
         if i + size <= j <= len(nonlinear) - size:
             one, other = nonlinear[i : i + size], nonlinear[j : j + size]
             add(one + other, params[other + one])
-    return np.transpose(points)
+    # Most of them add a negative value. Those are not worth the time that scoring them takes.
+    negatives = (np.array(points)[:, nonlinear] < 0).sum(axis=1)
+    return np.transpose(points)[:, negatives <= negatives[0]]
 
 
 def _ties(losses: Array) -> list[Indices]:

@@ -57,6 +57,8 @@ class FormulaObjective(Objective):
     def __post_init__(self) -> None:
         self.names, self.rows, self.precision = self.curve.names, len(self.y), self.loss.precision
         self.mass = self.rows if self.weights is None else float(self.weights.sum())
+        #: The multiplications in a Gauss-Newton step.
+        self.work = self.rows * len(self.names) ** 2
         #: The derivative in each parameter, and then the predictions.
         self.first_order: Wanted = (*zip(range(len(self.names))), ())
 
