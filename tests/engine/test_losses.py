@@ -128,11 +128,11 @@ def test_out_receives_the_gradient(where, driver):
     np.testing.assert_allclose(out, expected[1], rtol=1e-6)
 
 
-@pytest.mark.parametrize(("dtype", "offset"), [("f4", 0), ("f4", 1), ("f8", 0), ("f8", 2)])
-def test_a_huge_out_is_filled_to_its_end_and_no_further(dtype, offset):
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_huge_out_is_filled_to_its_end_and_no_further(dtype, driver):
     p, t = np.random.default_rng(0).random((2, 4_200_037), dtype)
     memory = np.full(len(p) + 200, 7, dtype)
-    out = memory[offset:][: len(p)]
+    out = memory[1:][: len(p)]
     assert sw.mse.value_and_grad(p, t, "sum", out=out)[0] == pytest.approx(sw.mse(p, t, "sum"))
     np.testing.assert_array_equal(out, 2 * (p - t))
     assert np.count_nonzero(memory == 7) == 200

@@ -1,6 +1,6 @@
 """Rows in chunks are judged just as rows in memory, and squared error reads them once."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import dask.array as da
 import numpy as np
@@ -10,7 +10,6 @@ import pytest
 import slopewise as sw
 from slopewise.engine import progress
 from slopewise.engine.inference import sample
-from slopewise.engine.inference.influence import Outliers
 from slopewise.tables.read import delimited, source
 
 ROWS = 900
@@ -49,6 +48,13 @@ def both(tmp_path, monkeypatch):
     return fit
 
 
+@contextmanager
+def tasks_begun():
+    tasks = []
+    with progress.watching(lambda name, _: nullcontext(tasks.append(name) or (lambda *_: None))):
+        yield tasks
+
+
 def assert_alike(run, expected):
     assert run.held_out == pytest.approx(expected.held_out, rel=1e-6)
     assert run.stderr == pytest.approx(expected.stderr, rel=1e-6)
@@ -67,14 +73,7 @@ def test_a_streamed_file(both, frame, loss, weights):
 
 def test_squared_error_needs_no_second_reading(both, frame):
     whole, streamed = both(frame.assign(y=frame.y + frame.b**2), l2="auto", drop="town=Tver")
-    tasks = []
-
-    @contextmanager
-    def watcher(name, total):
-        tasks.append(name)
-        yield lambda amount=1: None
-
-    with progress.watching(watcher):
+    with tasks_begun() as tasks:
         assert_alike(streamed, whole)
         assert [finding.code for finding in streamed.findings] == ["curved_residuals"]
         assert "read" not in tasks
@@ -100,6 +99,9 @@ def test_dask(table, loss):
     assert_alike(sw.fit(*parts, loss), sw.fit(X, y, loss))
 
 
-def test_a_wide_table_is_not_searched_for_the_luck_of_its_sample(table, monkeypatch):
-    monkeypatch.setattr(Outliers, "of", None)
-    assert "influential_rows" in sw.fit(*table(rows=ROWS, columns=40)).trust.checks.passed
+def test_a_wide_table_is_not_read_again_for_the_luck_of_its_sample(table, both):
+    X, y = table(rows=ROWS, columns=40)
+    _, streamed = both(pd.DataFrame(X).add_prefix("c").assign(y=y).round(1))
+    with tasks_begun() as tasks:
+        assert "Checked for influential rows" in streamed.explain()
+    assert "read" not in tasks

@@ -66,7 +66,7 @@ class FormulaRun(Run):
     def _plain_model(self) -> FormulaModel:
         X, coef = self.source.data.in_memory.X, by_name(self.names, self.coef)
         ranges = np.array([X.min(axis=0), X.max(axis=0)], float)
-        return FormulaModel(self.problem.equation.model, coef, ranges, **self._model_fields)
+        return FormulaModel(self.problem.equation.model, coef, ranges=ranges, **self._model_fields)
 
     @cached
     def _assessment(self) -> FormulaAssessment:

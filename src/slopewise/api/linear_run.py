@@ -92,10 +92,10 @@ class LinearRun(Run):
         return self._model(self.trust.assessment.ranges if is_at_hand else None, None)
 
     def _model(self, ranges: Array | None, uncertainty: Uncertainty | Reason | None) -> Model:
+        shared: dict[str, Any] = self._model_fields | {"ranges": ranges}
         if isinstance(self.problem, SoftmaxProblem):
-            return SoftmaxModel(self.names, self.coef, self.intercept, ranges, **self._model_fields)
-        coef = by_name(self.names, self.coef)
-        return LinearModel(coef, self.intercept, ranges, uncertainty, **self._model_fields)
+            return SoftmaxModel(self.names, self.coef, self.intercept, **shared)
+        return LinearModel(by_name(self.names, self.coef), self.intercept, uncertainty, **shared)
 
     @cached
     def _scores(self) -> dict[str, float | None]:

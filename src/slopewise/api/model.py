@@ -3,7 +3,8 @@
 import json
 import warnings
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from functools import reduce
 from inspect import currentframe
 from itertools import takewhile
@@ -18,13 +19,16 @@ from slopewise.api.files import write_atomically
 from slopewise.api.inputs import Reading
 from slopewise.api.model_file import FORMAT_VERSION, ModelFile
 from slopewise.api.predicting import Remarks, predictions
-from slopewise.engine.arrays import Array
+from slopewise.caching import cached
+from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.linalg import column_ranges
 from slopewise.errors import InputError
 
 if TYPE_CHECKING:
     from slopewise.tables import Encoding
 
 WARNED = "empty.unknown_category", "empty.not_a_number", "far"
+FAR = 1.0  # A value is far outside a range if it lies beyond it by this many times its width.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +43,13 @@ class Model(ABC):
     classes: tuple[Any, ...] | None = None
     #: How a table becomes such an array, if the model was fitted to a table.
     encoding: "Encoding | None" = None
+    #: For each input that it uses, the lowest fitted value; and under that the highest.
+    ranges: Array | None = field(default=None, repr=False, compare=False)
+
+    @property
+    @abstractmethod
+    def used(self) -> Collection[str]:
+        """The inputs that its predictions depend on."""
 
     @abstractmethod
     def evaluate(self, rows: Array) -> Array:
@@ -60,9 +71,15 @@ class Model(ABC):
         """The low and high end of an interval around each prediction."""
         raise InputError("trust.no_stderr.loss")
 
-    def far_outside(self, rows: Array) -> dict[str, np.ndarray[Any, np.dtype[np.bool_]]]:
+    def far_outside(self, rows: Array) -> dict[str, Indices]:
         """For each input that has any, the rows that lie far outside the range that was fitted."""
-        return {}
+        if self.ranges is None:
+            return {}
+        low, high = self.ranges + FAR * (self.ranges - self.ranges[::-1])
+        lowest, highest = column_ranges(rows := self._used_columns(rows))
+        doubtful = np.flatnonzero(~((lowest >= low) & (highest <= high)))  # A gap makes them NaN.
+        is_far = ((j, (rows[:, j] < low[j]) | (rows[:, j] > high[j])) for j in doubtful)
+        return {self._used_inputs[j]: mask for j, mask in is_far if mask.any()}
 
     def predict(self, X: Any, interval: float | None = None, **reading: Unpack[Reading]) -> Array:
         """One prediction or probability for each row; NaN where a feature is missing or unknown.
@@ -81,6 +98,7 @@ class Model(ABC):
             "kind": self.kind,
             "target": self.target,
             **self.parameters(),
+            "ranges": None if self.ranges is None else self.ranges.tolist(),
             "inputs": list(self.inputs),
             "classes": self.classes and list(self.classes),
             "encoding": self.encoding and self.encoding.to_dict(),
@@ -91,6 +109,14 @@ class Model(ABC):
 
     def save(self, path: str | PathLike[str]) -> None:
         write_atomically(path, self.to_json().encode())
+
+    @cached
+    def _used_inputs(self) -> list[str]:
+        return list(filter(set(self.used).__contains__, self.inputs))
+
+    def _used_columns(self, rows: Array) -> Array:
+        has_all = len(self._used_inputs) == len(self.inputs)
+        return rows if has_all else rows[:, np.isin(self.inputs, self._used_inputs)]
 
 
 def _warn_caller(message: str) -> None:

@@ -51,6 +51,9 @@ class ModelFile:
         """A field of finite numbers in nested lists."""
         return np.array(self.field(name, lambda value: _has_shape(value, shape)), float)
 
+    def ranges(self, columns: int) -> Array | None:
+        return self.array("ranges", 2, columns) if self.has("ranges") else None
+
     def shared(self) -> dict[str, Any]:
         """The fields of `Model` itself."""
         encoding = self.field("encoding", lambda value: value is None or isinstance(value, dict))

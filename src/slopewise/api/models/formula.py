@@ -1,15 +1,15 @@
 """A formula with its fitted parameters. A stored one is read like a typed one, and never run."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from itertools import compress
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from slopewise.api.model import Model
 from slopewise.api.model_file import ModelFile
-from slopewise.api.models.linear import far_outside, read_uncertainty, required, uncertainty_fields
-from slopewise.engine.arrays import Array, Indices
+from slopewise.api.models.linear import read_uncertainty, required, uncertainty_fields
+from slopewise.engine.arrays import Array
 from slopewise.engine.inference.reasons import Reason
 from slopewise.engine.inference.uncertainty import Uncertainty
 from slopewise.engine.losses import probability
@@ -23,9 +23,11 @@ class FormulaModel(Model):
     #: The right side. With classes it gives the log-odds.
     formula: Expression
     coef: dict[str, float]
-    #: For each input that it uses, the lowest fitted value; and under that the highest.
-    ranges: Array = field(repr=False, compare=False)
     uncertainty: Uncertainty | Reason | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def used(self) -> Collection[str]:
+        return self.formula.names
 
     def evaluate(self, rows: Array) -> Array:
         return self._on_scale(self.formula(self._values(rows)))
@@ -36,12 +38,8 @@ class FormulaModel(Model):
         margin = required(self.uncertainty).margin(np.transpose(slopes), level)
         return self._on_scale(value - margin), self._on_scale(value + margin)
 
-    def far_outside(self, rows: Array) -> dict[str, Indices]:
-        used = np.isin(self.inputs, self.formula.names)
-        return far_outside(self.ranges, list(compress(self.inputs, used)), rows[:, used])
-
     def parameters(self) -> dict[str, Any]:
-        stored = {"formula": self.formula.text, "coef": self.coef, "ranges": self.ranges.tolist()}
+        stored = {"formula": self.formula.text, "coef": self.coef}
         return stored | uncertainty_fields(self.uncertainty)
 
     @classmethod
@@ -54,8 +52,8 @@ class FormulaModel(Model):
         file.field("formula", lambda _: 0 < len(names) < len(formula.names))
         stored = file.numbers("coef", names)
         coef = {name: stored[name] for name in names}
-        ranges = file.array("ranges", 2, len(formula.names) - len(names))
-        return cls(formula, coef, ranges, read_uncertainty(file, len(coef)), **shared)
+        ranges = file.ranges(len(formula.names) - len(names))
+        return cls(formula, coef, read_uncertainty(file, len(coef)), ranges=ranges, **shared)
 
     def _values(self, rows: Array) -> dict[str, Any]:
         return dict(zip(self.inputs, rows.T, strict=True)) | self.coef

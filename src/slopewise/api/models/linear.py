@@ -1,7 +1,7 @@
 """A weighted sum of the features, or with two classes the probability that it stands for."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -10,14 +10,12 @@ import numpy as np
 from slopewise.api.model import Model
 from slopewise.api.model_file import ModelFile, are_names, is_number
 from slopewise.caching import cached
-from slopewise.engine.arrays import Array, Indices
+from slopewise.engine.arrays import Array
 from slopewise.engine.inference.reasons import Reason
 from slopewise.engine.inference.uncertainty import LEVELS, Uncertainty
-from slopewise.engine.linalg import column_ranges
 from slopewise.engine.losses import probability
 from slopewise.errors import InputError
 
-FAR = 1.0  # A value is far outside a range if it lies beyond it by this many times its width.
 MOST_WITH_INTERVALS = 500  # What a file needs for intervals grows with the square of this.
 
 
@@ -28,28 +26,25 @@ class LinearModel(Model):
     #: By name. An input without a coefficient was dropped.
     coef: dict[str, float]
     intercept: float
-    #: For each coefficient, its column's lowest fitted value; and under that the highest.
-    ranges: Array | None = field(default=None, repr=False, compare=False)
     uncertainty: Uncertainty | Reason | None = field(default=None, repr=False, compare=False)
 
+    @property
+    def used(self) -> Collection[str]:
+        return self.coef
+
     def evaluate(self, rows: Array) -> Array:
-        return self._on_scale(self._sums(self._used(rows)))
+        return self._on_scale(self._sums(self._used_columns(rows)))
 
     def bounds(self, rows: Array, level: float) -> tuple[Array, Array]:
         """Where a new row's target will lie; with classes, where its true probability lies."""
-        rows = self._used(rows)
+        rows = self._used_columns(rows)
         sums, margin = self._sums(rows), required(self.uncertainty).margin(rows, level)
         return self._on_scale(sums - margin), self._on_scale(sums + margin)
-
-    def far_outside(self, rows: Array) -> dict[str, Indices]:
-        return (
-            {} if self.ranges is None else far_outside(self.ranges, self._names, self._used(rows))
-        )
 
     def parameters(self) -> dict[str, Any]:
         dropped = [name for name in self.inputs if name not in self.coef]
         stored = {"coef": self.coef, "intercept": self.intercept, "dropped": dropped}
-        return {**stored, "ranges": _listed(self.ranges), **uncertainty_fields(self.uncertainty)}
+        return stored | uncertainty_fields(self.uncertainty)
 
     @classmethod
     def from_file(cls, file: ModelFile) -> Self:
@@ -57,8 +52,8 @@ class LinearModel(Model):
         file.field("classes", lambda classes: classes is None or len(classes) == 2)
         used = set(shared["inputs"]) - set(file.field("dropped", are_names))
         coef, intercept = file.numbers("coef", used), float(file.field("intercept", is_number))
-        ranges = file.array("ranges", 2, len(coef)) if file.has("ranges") else None
-        return cls(coef, intercept, ranges, read_uncertainty(file, len(coef)), **shared)
+        uncertainty = read_uncertainty(file, len(coef))
+        return cls(coef, intercept, uncertainty, ranges=file.ranges(len(coef)), **shared)
 
     @cached
     def _names(self) -> list[str]:
@@ -70,21 +65,13 @@ class LinearModel(Model):
 
     @cached
     def _coef(self) -> Array:
-        return np.array([self.coef[name] for name in self._names])
+        return np.array([self.coef[name] for name in self._used_inputs])
 
     def _sums(self, used: Array) -> Array:
         return used @ self._coef + self.intercept
 
     def _on_scale(self, sums: Array) -> Array:
         return sums if self.classes is None else probability(sums)
-
-
-def far_outside(ranges: Array, names: Sequence[str], rows: Array) -> dict[str, Indices]:
-    low, high = ranges + FAR * (ranges - ranges[::-1])
-    lowest, highest = column_ranges(rows)
-    doubtful = np.flatnonzero(~((lowest >= low) & (highest <= high)))  # A gap makes them NaN.
-    is_far = {names[j]: (rows[:, j] < low[j]) | (rows[:, j] > high[j]) for j in doubtful.tolist()}
-    return {name: mask for name, mask in is_far.items() if mask.any()}
 
 
 def required(found: Uncertainty | Reason | None) -> Uncertainty:

@@ -160,7 +160,7 @@ def _newton(problem: LinearProblem, most: int | None) -> Trace:
         trace = _whitened(problem, most)
         return replace(trace, plan=replace(trace.plan, optimizer=Newton(), lr=None))
     trace = problem.solution.trace(Newton(), Scale.WHITEN, most)
-    return replace(trace, path=problem.scaling(Scale.WHITEN).params(trace.path))
+    return replace(trace, path=problem.geometry.whitening.params(trace.path))
 
 
 def _whitened(problem: LinearProblem, most: int | None) -> Trace:

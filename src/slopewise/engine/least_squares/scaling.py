@@ -12,6 +12,7 @@ class Scaling:
     """The features become `(X - centre) forward`, where `forward` is a diagonal or a matrix.
 
     A point's last entry is its bias. Without an intercept it has no gradient, and stays at zero.
+    With softmax, a point is one such run of entries for each class.
     """
 
     centre: Array
@@ -33,15 +34,16 @@ class Scaling:
         return bool(is_unscaled) and not self.centre.any()
 
     def params(self, points: Array) -> Array:
-        coef = self._divided(self.unprojected(_times(points[..., :-1], self.forward.T)))
-        return _beside(coef, points[..., -1] - coef @ self.centre)
+        rows = points.reshape(-1, self.forward.shape[-1] + 1)
+        coef = self._divided(self.unprojected(_times(rows[:, :-1], self.forward.T)))
+        return _beside(coef, rows[:, -1] - coef @ self.centre).reshape(*points.shape[:-1], -1)
 
     def point(self, params: Array) -> Array:
-        coef = params[..., :-1]
-        scaled = _times(
-            self._projected(coef if self.units is None else coef * self.units), self.inverse
-        )
-        return _beside(scaled, params[..., -1] + coef @ self.centre)
+        rows = params.reshape(-1, len(self.centre) + 1)
+        coef = rows[:, :-1] if self.units is None else rows[:, :-1] * self.units
+        bias = rows[:, -1] + rows[:, :-1] @ self.centre
+        points = _beside(_times(self._projected(coef), self.inverse), bias)
+        return points.reshape(*params.shape[:-1], -1)
 
     def transform(self, centred: Array) -> Array:
         """Centred rows of features, scaled."""

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -58,6 +58,7 @@ class LinearProblem:
     start: Array
     #: Whether the penalty is on each coefficient times its column's standard deviation.
     standard_penalty: bool = False
+    _risk_class: ClassVar[type[EmpiricalRisk]] = EmpiricalRisk
 
     @np.errstate(all="ignore")
     def run(self, plan: Plan) -> Trace:
@@ -110,7 +111,7 @@ class LinearProblem:
         # Fetching a chunk of a file takes longer than its sums, so there Numba would never pay.
         passes *= isinstance(data, Data)
         ridge = scaling.ridge(self.l2)
-        return EmpiricalRisk(
+        return self._risk_class(
             chunks, loss, self.fit_intercept, ridge, passes, data.rows, loss.precision
         )
 
@@ -185,7 +186,7 @@ class LinearProblem:
     @property
     def best_params(self) -> Array:
         """Where the solver ends. Unlike `optimum`, it does not ask whether a minimum exists."""
-        return self.scaling(Scale.WHITEN).params(self.solution.points[-1])
+        return self.geometry.whitening.params(self.solution.points[-1])
 
     @property
     def reference(self) -> Array:

@@ -3,7 +3,7 @@
 Its parameters are flat, like any model's: (*coef, intercept) for one class after another.
 """
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import partial
 from operator import add
 from typing import Any, cast
@@ -15,7 +15,6 @@ from slopewise.engine.arrays import Array
 from slopewise.engine.chunked_data import ChunkedData
 from slopewise.engine.data import Data
 from slopewise.engine.descent import Scale
-from slopewise.engine.least_squares.scaling import Scaling
 from slopewise.engine.models.cross_entropy import SAMPLE, CrossEntropy
 from slopewise.engine.models.linear import TOLERANCE, LinearProblem
 from slopewise.engine.models.separation import Separation, never_rises
@@ -28,35 +27,15 @@ SEPARATED = 1e-7  # At a loss this low every row is on its own side, and going o
 
 
 @dataclass(frozen=True, eq=False)
-class _EachClass(Scaling):
-    """A scaling, applied to each class's part of a point."""
-
-    classes: int = 0
-
-    def params(self, points: Array) -> Array:
-        shape = points.shape[:-1]
-        return super().params(points.reshape(*shape, self.classes, -1)).reshape(*shape, -1)
-
-    def point(self, params: Array) -> Array:
-        shape = params.shape[:-1]
-        return super().point(params.reshape(*shape, self.classes, -1)).reshape(*shape, -1)
-
-
-@dataclass(frozen=True, eq=False)
 class SoftmaxProblem(LinearProblem):
     """The targets are positions in `classes`. A start for one class serves for them all."""
 
     classes: tuple[str, ...] = field(kw_only=True)
+    _risk_class = CrossEntropy
 
     def __post_init__(self) -> None:
         size = len(self.classes) * (len(self.data.names) + 1)
         object.__setattr__(self, "start", np.resize(self.start, size))
-
-    def scaling(self, scale: Scale) -> Scaling:
-        return _EachClass(**_fields(super().scaling(scale)), classes=len(self.classes))
-
-    def risk(self, scale: Scale, passes: int, by_rows: bool = False) -> CrossEntropy:
-        return CrossEntropy(**_fields(super().risk(scale, passes, by_rows)))
 
     def refit(self, data: Data | ChunkedData, start: Array) -> Array:
         return self.on(data, start).best_params
@@ -86,7 +65,7 @@ class SoftmaxProblem(LinearProblem):
     @cached
     def solution(self) -> newton.Solution:
         """It has no Hessian: forming that takes longer than the whole fit."""
-        start = self._risk.matrix(self.scaling(Scale.WHITEN).point(self.start))
+        start = self._risk.matrix(self.geometry.whitening.point(self.start))
         floor = 0.0 if self.l2 else min(SEPARATED, 0.01 / self.data.rows)
         centred = (start - start.mean(axis=0)).ravel()
         return newton_cg.minimize(self._risk, self._risk.operators, centred, 1e-13, floor)
@@ -95,7 +74,7 @@ class SoftmaxProblem(LinearProblem):
     def separation(self) -> Separation | None:
         if self.l2 or (direction := self._separating_direction()) is None:
             return None
-        rows = self.scaling(Scale.WHITEN).params(direction).reshape(len(self.classes), -1)
+        rows = self.geometry.whitening.params(direction).reshape(len(self.classes), -1)
         rows -= np.median(rows, axis=0)  # Classes that move together then stand still.
         sizes = np.abs(rows[:, :-1]) @ self.geometry.spread
         moving = np.flatnonzero(sizes >= 1e-3 * sizes.max())
@@ -110,7 +89,7 @@ class SoftmaxProblem(LinearProblem):
 
     def at_optimum(self, scale: Scale) -> tuple[Array, Array, Array, Array]:
         forward, backward = self.geometry.to_whitened(scale)
-        error = self.scaling(Scale.WHITEN).point(self.start - self.optimum.params)
+        error = self.geometry.whitening.point(self.start - self.optimum.params)
         error = error.reshape(len(self.classes), -1)[:, : len(forward)]
         if self.start.size > DENSE:  # An estimate, from the mean curvature along the biases.
             risk, point = self._risk, self.solution.points[-1]
@@ -198,7 +177,3 @@ def _class_weights(classes: int, chunk: Data) -> Array:
 def _confusion(coef: Array, intercept: Array, chunk: Data) -> Array:
     cells = chunk.y.astype(int) * len(coef) + (chunk.X @ coef.T + intercept).argmax(axis=1)
     return np.bincount(cells, minlength=len(coef) ** 2).reshape(len(coef), -1).astype(float)
-
-
-def _fields(instance: object) -> dict[str, Any]:
-    return {field.name: getattr(instance, field.name) for field in fields(instance)}  # type: ignore[arg-type]
