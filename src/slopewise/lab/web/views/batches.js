@@ -66,7 +66,7 @@ export default function view(figure) {
     return box(
       "product",
       array(symbol("X"), "(4, 2)", inputs),
-      array(symbol("w"), "(2,)", weights),
+      array(symbol("w"), shape === "flat" ? "(2,)" : "(2, 1)", weights),
       "+",
       box("array scalar", symbol("b"), intercept),
       "=",
