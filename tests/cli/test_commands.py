@@ -208,3 +208,11 @@ def test_a_name_with_a_comma_needs_no_inner_quotes(slopewise, tmp_path, options,
     rows = "".join(f"{i};{i * i};{i % 3};{i % 4}\n" for i in range(9))
     (tmp_path / "t.csv").write_text("Area;Area, m2;Age;y\n" + rows)
     assert list(json.loads(slopewise(f"fit t.csv {options} --json").out)["coef"]) == used
+
+
+def test_the_curve_of_separable_classes_speaks_of_no_minimum(slopewise, tmp_path):
+    (tmp_path / "apart.csv").write_text("x,y\n1,no\n2,no\n3,yes\n4,yes\n")
+    (tmp_path / "mixed.csv").write_text("x,y\n1,no\n2,yes\n3,no\n4,yes\n")
+    title = "Loss above its minimum"
+    assert title not in slopewise("fit apart.csv --lr 0.5 --steps 50").out
+    assert title in slopewise("fit mixed.csv --lr 0.5 --steps 50").out

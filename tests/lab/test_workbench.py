@@ -165,6 +165,12 @@ def test_a_remedy_cures_its_finding(content, state, code):
     assert (finding["code"], cured["outcome"]["id"], cured["findings"]) == (code, "converged", [])
 
 
+def test_separable_classes_have_no_minimum_to_be_above():
+    curve = upload(b"x,y\n1,no\n2,no\n3,yes\n4,yes\n")["scene"]["curve"]
+    assert (curve["isExcess"], curve["tolerance"]) == (False, None)
+    assert curve["log"][:5] == curve["linear"][:5]
+
+
 @pytest.mark.parametrize("state", [{}, {"optimizer": "nesterov"}, {"scale": "whiten"}, {"lr": 0.1}])
 def test_the_story_says_when_the_slider_is_for_another_optimiser(state):
     scene = call({"table": "deliveries"}, **{"scale": "none"} | state)["scene"]

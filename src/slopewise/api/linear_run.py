@@ -117,8 +117,12 @@ class LinearRun(Run):
         return self._obstacle
 
     @property
+    def is_separable(self) -> bool:
+        return not self.problem.optimum.exists
+
+    @property
     def _obstacle(self) -> Reason:
-        return Reason.NOT_CONVERGED if self.problem.optimum.exists else Reason.NO_OPTIMUM
+        return Reason.NO_OPTIMUM if self.is_separable else Reason.NOT_CONVERGED
 
     def _standing_findings(self) -> list[Finding]:
         return self.landscape.findings

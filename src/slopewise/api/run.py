@@ -116,6 +116,11 @@ class Run(Result, ABC):
         return fold_of(0, self.source.data.rows, self._seed)
 
     @property
+    def is_separable(self) -> bool:
+        """Whether the classes can be told apart perfectly, so that the loss has no minimum."""
+        return False
+
+    @property
     def excess(self) -> Array:
         """Each loss minus the minimum. On a log axis it shows a crawl that the losses hide."""
         return self.evidence.excess

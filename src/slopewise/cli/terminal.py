@@ -113,14 +113,17 @@ def show_grid(columns: dict[str, list[str]], total: str | None) -> None:
 
 
 def loss_curve(run: "Run", lang: str) -> list[str] | None:
-    """The loss above its minimum, as bars on a log scale; for a short run, each loss."""
+    """The loss above any minimum, as bars on a log scale; for a short run, each loss."""
     if len(run.losses) < 2:
         return None
     if len(run.losses) <= 6:
         return [f"  {say('cli.losses', lang)}", "  " + " → ".join(number(x, 6) for x in run.losses)]
     entries = np.linspace(0, len(run.losses) - 1, CURVE_WIDTH).round().astype(int)
-    tolerance = run.evidence.tolerance or 1e-12 * abs(run.losses[0]) or 1.0
-    excess = np.maximum(run.excess[entries], 1e-6 * tolerance).clip(max=1e308)
+    title, values, tolerance = "cli.curve", run.excess, run.evidence.tolerance
+    if run.is_separable:
+        title, values, tolerance = "cli.falling", run.losses, run.losses.min()
+    tolerance = tolerance or 1e-12 * abs(run.losses[0]) or 1.0
+    excess = np.maximum(values[entries], 1e-6 * tolerance).clip(max=1e308)
     low, high = np.log10([min(excess.min(), tolerance), max(excess.max(), 10 * tolerance)])
     eighths = 1 + ((np.log10(excess) - low) / (high - low) * (8 * CURVE_HEIGHT - 1)).round()
     bars = " ▁▂▃▄▅▆▇█" if console().encoding.startswith("utf") else " ....####"
@@ -130,4 +133,4 @@ def loss_curve(run: "Run", lang: str) -> list[str] | None:
         for label, level in zip(labels, reversed(range(CURVE_HEIGHT)), strict=True)
     ]
     axis = f"{'0':>12}{written(run.steps, lang):>{CURVE_WIDTH - 1}}"
-    return [f"  {say('cli.curve', lang)}", *rows, axis]
+    return [f"  {say(title, lang)}", *rows, axis]

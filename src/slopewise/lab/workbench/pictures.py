@@ -96,7 +96,7 @@ def _residuals(
 
 @np.errstate(all="ignore")
 def loss_curve(run: Run) -> Json:
-    """The loss and its excess over the minimum, by step."""
+    """The loss by step, and for the log axis its excess over any minimum."""
     last = len(run.losses) - 1
     entries = np.unique([*np.linspace(0, last, MOST_POINTS).round(), *range(min(last, 30))])
     entries = entries.astype(int)
@@ -104,6 +104,8 @@ def loss_curve(run: Run) -> Json:
     if isinstance(run, FormulaRun):  # No one level of its loss means that it has converged.
         lowest = min(run.landscape.optimum.loss, run.losses.min())
         excess, tolerance, floor = run.losses - lowest, None, 1e-14 * (lowest or run.losses[0])
+    elif run.is_separable:
+        excess, tolerance, floor = run.losses, None, 1e-14 * run.losses[0]
     else:
         excess, tolerance = run.excess, max(run.evidence.tolerance, 1e-300)
         floor = tolerance * (1e-20 if loss_of(run).quadratic else 1e-6)
@@ -113,6 +115,7 @@ def loss_curve(run: Run) -> Json:
         "linear": np.column_stack([steps, run.losses[entries].clip(-1e300, 1e300)]).tolist(),
         "log": np.column_stack([steps, excess]).tolist(),
         "tolerance": tolerance,
+        "isExcess": not run.is_separable,
     }
 
 

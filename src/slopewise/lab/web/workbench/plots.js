@@ -52,7 +52,7 @@ export function plots(figure) {
   /** @param {any} run @param {Kept[]} kept */
   function curve(run, kept) {
     const { axis } = figure.shown;
-    const { tolerance } = run.curve;
+    const { tolerance, isExcess } = run.curve;
     const yLog = axis === "log";
     /** @type {Point[][]} */
     const curves = [{ run }, ...kept].map((each) => each.run.curve[axis]);
@@ -71,7 +71,7 @@ export function plots(figure) {
       y: yLog ? [Math.min(...heights, tolerance ?? top) / 5, top * 3] : [-0.04 * top, 1.08 * top],
       yLog,
       xTitle: words.step_count,
-      yTitle: yLog ? words.excess : words.loss,
+      yTitle: yLog && isExcess ? words.excess : words.loss,
     };
     const paint = (/** @type {Pen} */ pen) => {
       drawRuns(pen, run, kept, (each) => each.curve[axis]);
