@@ -231,6 +231,11 @@ class Tab:
         )
         return self
 
+    @property
+    def address(self):
+        """After quick changes the page delays writing its address, until a pause or a click."""
+        return self.settle().page.evaluate("dispatchEvent(new Event('click')), location.href")
+
     def say(self, key, **values):
         return say(key, self.page.locator("html").get_attribute("lang"), **values)
 

@@ -18,7 +18,7 @@ def test_one_step_then_a_rate_that_diverges_then_a_link(visit, lang, by):
     tab.expect(rate).to_have_value("0.8")
     tab.expect(tab.readout("outcome")).to_have_text(tab.say("lab.outcomes.diverged"))
     assert tab.readout("outcome").get_attribute("data-value") == "diverged"
-    assert tab.go(tab.page.url).value("loss") == pytest.approx(5.8)
+    assert tab.go(tab.address).value("loss") == pytest.approx(5.8)
 
 
 def test_a_new_rate_keeps_the_run_another_language_keeps_the_figure_and_reset_clears_it(visit):

@@ -130,7 +130,7 @@ def test_an_exercise_names_a_slip_and_accepts_the_answer(visit):
     assert tab.answer(name, f"{exercise.answer:.4g}".replace(".", ",")) == "right"
     tab.page.keyboard.type("1")
     tab.expect(tab.exercise(name).locator(".reply")).to_have_count(0)
-    tab.go(tab.page.url)
+    tab.go(tab.address)
     tab.expect(tab.exercise(name).locator(".solved")).to_have_attribute("data-seed", seed)
 
 

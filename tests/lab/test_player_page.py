@@ -33,7 +33,7 @@ def test_breaking_backward_and_mending_it(visit, lang):
     assert tab.tasks_done() == ["break"]
     tab.expect(tab.page.locator(".clauses")).to_contain_text("grad = [0.5, -1.0, -0.16666667]")
     tab.expect(tab.page.locator(".editor .faulty")).to_contain_text("grad[0]")
-    assert "?" not in tab.page.url
+    assert "?" not in tab.address
     assert len(failed(tab.go("en/player/"))) == 1  # The edit outlasts the page.
     tab.button("lab_player.figure.restore").click()
     assert failed(tab) == []
@@ -98,7 +98,7 @@ def test_no_text_is_lost_to_a_file_to_restoring_or_to_undo(visit):
     for text in (b"// first\r\n", b"// second"):
         open_file(tab, "a.t27", text)
         tab.expect(editor(tab)).to_have_value(text.decode().replace("\r", ""))
-    tab.go(tab.settle().page.url).expect(editor(tab)).to_have_value("// second")
+    tab.go(tab.address).expect(editor(tab)).to_have_value("// second")
     assert [choose(tab, name) for name in ("Your own", "a.t27")] == ["// mine", "// first\n"]
 
     original = choose(tab, "Huber loss")

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
@@ -16,7 +17,6 @@ pytestmark = pytest.mark.only_on("site")
 
 # Playwright sees and can hold up the requests of a page's own worker, but not of a shared one.
 WITHOUT_SHARED_WORKERS = "delete globalThis.SharedWorker"
-SETTINGS = "Object.fromEntries(new URLSearchParams(location.search))"
 
 
 @pytest.fixture
@@ -95,7 +95,7 @@ def test_every_example_gives_the_numbers_of_the_server(visit):
     tab = visit("en/workbench/")
     for name in EXAMPLES:
         tab.button(f"lab_workbench.figure.examples.{name}").click()
-        served = scenes.call("workbench", tab.settle().page.evaluate(SETTINGS))["scene"]
+        served = scenes.call("workbench", dict(parse_qsl(urlsplit(tab.address).query)))["scene"]
         assert tab.value("loss") == pytest.approx(served["loss"], rel=1e-9)
         with tab.page.expect_download() as event:
             tab.button("lab_workbench.figure.downloads.table").click()

@@ -93,9 +93,9 @@ def test_a_slip_by_hand_is_named(name, typed, slip, lang):
 
 
 def test_an_earlier_run_keeps_its_colour_when_the_oldest_is_dropped():
-    state = {"_scene": "trials", "lr": 0.75, "played": [0.1, 0.01, 0.5, 0.8]}
+    state = {"_scene": "trials", "lr": 0.75, "played": [0.1, 0.01, 0.5, 0.8, 0.6]}
     kept = scenes.call("gradient-descent", state)["scene"]["kept"]
-    assert [run["lr"] for run in kept] == [0.8, 0.01, 0.5]
+    assert [run["lr"] for run in kept] == [0.6, 0.01, 0.5, 0.8]
 
 
 def test_the_limit_is_bracketed_by_runs_that_were_played_to_their_end():

@@ -178,7 +178,7 @@ def test_a_stage_keeps_its_place_and_reset_returns_to_its_start(visit):
 @pytest.mark.parametrize("slug", STAGED)
 def test_reset_restores_the_full_figure(visit, slug):
     tab = visit(f"en/{slug}/?stage=all")
-    start = tab.page.url
+    start = tab.address
     tab.press(tab.page.locator("[data-handle], #figure .field input").first, "ArrowUp")
     tab.expect(tab.page).not_to_have_url(start)
     make(tab, {"click": "Reset"})

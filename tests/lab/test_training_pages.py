@@ -39,7 +39,7 @@ def test_the_tasks_on_optimisers(visit):
     choose(choose(tab, "noise"), "all").button("lab.figure.step").click()
     assert tab.tasks_done() == ["tune", "escape", "quiet"]
     tab.expect(tab.page).to_have_url(re.compile("step=11"))
-    assert tab.go(tab.page.url).value("step") == 11
+    assert tab.go(tab.address).value("step") == 11
 
 
 def test_the_tasks_on_likelihood(visit):

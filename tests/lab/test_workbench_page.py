@@ -153,7 +153,7 @@ def test_runs_are_compared_and_returned_to(visit):
     control(tab, "across").select_option(label="intercept")
     assert tab.value("r2") < r2
     tab.expect(tab.readout("runs").locator(".differs").first).to_have_text("LossMSEHuber")
-    assert "across=2&up=1" in tab.page.url
+    assert "across=2&up=1" in tab.address
     tab.button("lab_workbench.figure.show", name="A").click()
     assert tab.value("r2") == r2
 
@@ -179,7 +179,7 @@ def test_the_table_follows_a_change_of_language_but_not_a_link(visit):
     control(tab, "target").select_option(label="secret_x")
     tab.settle().page.locator("[data-mark=fastest]").click()
     tab.settle().page.wait_for_url(re.compile("lr="))
-    r2, link = tab.value("r2"), tab.page.url
+    r2, link = tab.value("r2"), tab.address
     assert "secret" not in link
     assert "key" not in link
     tab.page.get_by_role("link", name="Русский").click()
@@ -188,7 +188,7 @@ def test_the_table_follows_a_change_of_language_but_not_a_link(visit):
     stranger = visit(link)
     stranger.expect(stranger.page.get_by_role("alert")).to_contain_text("never carries the data")
     assert "secret" not in stranger.page.content()
-    choose(stranger.go(stranger.page.url), LINE)
+    choose(stranger.go(stranger.address), LINE)
     assert stranger.value("r2") == r2
 
 
@@ -220,9 +220,9 @@ def test_the_command_opens_the_workbench_on_a_file(start_lab, visit):
     tab = visit(address, root=f"http://{urlsplit(address).netloc}/")
     tab.expect(tab.readout("table")).to_contain_text("120 rows")
     tab.expect(tab.readout("command")).to_contain_text("--categories district")
-    assert "/en/workbench/?table=own" in tab.page.url
-    assert "key" not in tab.page.url
-    assert tab.go(tab.page.url).value("r2") == sw.fit(FLATS).r2
+    assert "/en/workbench/?table=own" in tab.address
+    assert "key" not in tab.address
+    assert tab.go(tab.address).value("r2") == sw.fit(FLATS).r2
     command = [sys.executable, "-m", "slopewise", "lab", "--no-browser", "none.csv"]
     missing = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (missing.returncode, missing.stderr) == (2, "There is no file “none.csv”.\n")
@@ -337,7 +337,7 @@ def test_replies_that_are_late_or_out_of_order_undo_nothing(visit):
     answer("bad", "good")
     assert is_showing(tab, "good.csv", "--target secret_y")
     tab.expect(tab.page.get_by_role("alert")).to_contain_text("bad.csv was not opened")
-    assert is_showing(tab.go(tab.page.url), "good.csv", "--target secret_y")
+    assert is_showing(tab.go(tab.address), "good.csv", "--target secret_y")
 
     send(slow=LINE, quick=OTHER)
     answer("quick", "slow")
@@ -415,8 +415,8 @@ def test_a_formula_is_typed_drawn_and_linked_and_classes_are_counted(visit):
     assert r2 > 0.99 > line
     tab.expect(tab.page.locator(".plot").first.locator("polyline.accent")).to_be_visible()
     tab.page.wait_for_url(re.compile("%241%29"))
-    assert "minutes" not in tab.page.url
-    linked = visit(tab.page.url.replace("/en/", "/ru/"))
+    assert "minutes" not in tab.address
+    linked = visit(tab.address.replace("/en/", "/ru/"))
     assert linked.value("r2") == pytest.approx(r2)
     linked.expect(control(linked, "formula")).to_have_value("градусы = c + a*exp(-k*минуты)")
 
@@ -434,7 +434,7 @@ def test_a_half_typed_setting_outlasts_other_changes_and_a_reload(visit):
     tab = visit("en/workbench/")
     tab.field("lab.figure.rate").fill("1e-")
     control(tab.settle(), "optimizer").select_option("adam")
-    tab.go(tab.settle().page.url).expect(tab.field("lab.figure.rate")).to_have_value("1e-")
+    tab.go(tab.address).expect(tab.field("lab.figure.rate")).to_have_value("1e-")
     tab.expect(tab.page.get_by_role("alert")).to_contain_text("1e-")
     tab.field("lab.figure.rate").fill("1e-3")
     assert is_showing(tab, "flats.csv", "--target price --optimizer adam --lr 0.001")

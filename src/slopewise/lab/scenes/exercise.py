@@ -1,5 +1,7 @@
 """One exercise of any lesson: its question, and the reply to an answer."""
 
+import re
+
 from slopewise.lab import discovery, exercises
 from slopewise.lab.fields import Fields, read_number
 from slopewise.lab.mathml import dusted
@@ -8,6 +10,8 @@ from slopewise.lab.translator import Translator
 from slopewise.words import say
 
 EQUALS = "=\N{NO-BREAK SPACE}"  # No line ends with an equals sign.
+#: A question's formulas are short, and stay on one line.
+OPERATOR, SLASH = re.compile(" ([=+−])[ \N{NO-BREAK SPACE}]"), "/\N{WORD JOINER}"
 
 
 def scene(fields: Fields, lang: str) -> Json:
@@ -23,6 +27,8 @@ def scene(fields: Fields, lang: str) -> Json:
         part: tell(f"exercises.{name}.{part}", **values).replace("= ", EQUALS)
         for part in ("question", "solution")
     }
+    question = OPERATOR.sub("\N{NO-BREAK SPACE}\\1\N{NO-BREAK SPACE}", asked["question"])
+    asked["question"] = question.replace("/", SLASH)
     if "answer" not in fields.given:
         return asked
     verdict = exercise.judge(read_number(fields.given["answer"], "answer"))

@@ -63,7 +63,7 @@ def scene(fields: Fields, lang: str) -> Json:
         "coefCaption": tell(f"coef.{'met' if has_converged else 'apart'}", gap=gap),
         "curveCaption": tell(f"curve.{verdict}", **exact),
         "sweepCaption": tell(
-            "sweep", best=float(f"{PENALTIES[np.argmin(sweep['held'])]:.1g}"), l2=l2, **exact
+            "sweep", best=float(f"{PENALTIES[np.argmin(sweep['held'])]:.2g}"), l2=l2, **exact
         ),
         "isLast": step == STEPS,
         "isSettled": has_converged,

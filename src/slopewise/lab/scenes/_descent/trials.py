@@ -12,7 +12,7 @@ from slopewise.lab.translator import Translator
 
 RATES = 0.001, 1
 STEPS = 30
-MOST_KEPT = 3
+MOST_KEPT = 4
 MOST_PLAYED = 40
 NARROW = 0.05
 ASKED = {"play": RATE, "play-small": 0.01, "play-large": 0.5, "play-huge": 0.8}

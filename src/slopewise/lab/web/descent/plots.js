@@ -88,8 +88,8 @@ export class Plots {
     const all = pointsOf(run);
     const isBelowAxis = pen.y.isLog && all[step][1] < pen.y.values[0];
     if (!pen.sees(all[step]) && !isBelowAxis) {
-      const corner = /** @type {Point} */ ([pen.x.values[1], pen.y.values[1]]);
-      pen.label(corner, figure.words.left_plot, "warning strong", "belowLeft");
+      const corners = paired(pen.x.values, [pen.y.values[1], pen.y.values[1]]);
+      pen.labelAlong(corners, figure.words.left_plot, "warning strong", "belowLeft");
     }
     kept.forEach((trace, i) => {
       const points = pen.untilExit(pointsOf(trace));

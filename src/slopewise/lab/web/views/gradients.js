@@ -111,8 +111,8 @@ export default function view(figure) {
         figure.set({ nudge: Number(`1e${clamp(Math.round(to), [errors[0][0], 0])}`) }),
     });
     const near = (/** @type {number} */ power) => seen.filter(([at]) => Math.abs(at - power) <= 1);
-    pen.labelAlong(near(-12), words.too_fine, "guide", "aboveRight");
-    pen.labelAlong(near(-2), words.too_coarse, "guide", "aboveLeft");
+    pen.labelAlong(near(-12), words.too_fine, "guide", "belowLeft");
+    pen.labelAlong(near(-3), words.too_coarse, "guide", "belowRight");
   }
 
   /** @param {string} field @param {string} sign */

@@ -23,6 +23,8 @@ import { around } from "../scales.js";
  */
 
 const WIDTH = 1.4; // How far a bell reaches along x, for each unit of density.
+/** @type {Record<string, number>} So that the axes hold still when the kind of noise changes. */
+const LEAST_TOP = { densities: 0.5, costs: 6 };
 
 /** @type {import("../figure.js").View} */
 export default function view(figure) {
@@ -66,7 +68,7 @@ export default function view(figure) {
    * @param {Plot} plot @param {any} scene @param {string} column @param {string} kind */
   function byResidual(plot, scene, column, kind) {
     const { residuals, [column]: values } = scene.curve;
-    const [curve, top] = [paired(residuals, values), Math.max(...values)];
+    const [curve, top] = [paired(residuals, values), Math.max(...values, LEAST_TOP[column])];
     /** @type {Frame} */
     const frame = {
       name: words[column],
