@@ -111,7 +111,7 @@ export default function view(figure) {
     if (figure.shows("tangent")) {
       pen.through(tangent[0], tangent[1], "tangent");
       const side = slope < 0 ? "belowLeft" : "belowRight"; // By the tangent, away from the arrow.
-      pen.label(at, `${words.slope} ${format(slope, 3)}`, "accent", side, 16);
+      pen.labelAlong([at], `${words.slope} ${format(slope, 3)}`, "accent", side, [16, 36]);
     }
     if (!figure.shows("bottom")) return;
     if (bottom[1] > 1e-6) pen.level(bottom[1], "guide");
