@@ -33,7 +33,7 @@ def as_function(equation):
     return eval(f"lambda {arguments}: {equation.model.text}", dict(vars(np)))
 
 
-def large(formula, truth, start, rows=400_000):
+def curve(formula, truth, start, rows):
     equation, x = parse_equation(f"y = {formula}", ["x", "y"]), np.linspace(0, 600, rows)
     y = equation.model({"x": x, **truth}) + np.random.default_rng(0).normal(0, 10, rows)
     function, first = as_function(equation), list(start.values())
@@ -119,7 +119,8 @@ def nist():
 warnings.simplefilter("ignore")
 heading("Formulas and softmax")
 for formula, values in CURVES.items():
-    large(formula, *values)
+    curve(formula, *values, 400_000)
+    curve(formula, *values, 100)
 softmax("digits, 1,797 × 64, 10 classes", *load_digits(return_X_y=True), goal=1)
 random = np.random.default_rng(0)
 X = random.standard_normal((100_000, 20))

@@ -1,6 +1,7 @@
 """The calls around a fit, each beside what a user would otherwise write."""
 
 import numpy as np
+import pandas as pd
 import torch
 from fits import table
 from race import heading, race
@@ -26,6 +27,10 @@ def analyze_and_predict(rows, columns):
     race(f"`analyze`, {rows:,} × {columns}", ours, {"NumPy": by_hand}, 2)
     run, ridge = sw.fit(X, y), Ridge(1e-12).fit(X, y)
     race("`predict` on it", lambda: run.predict(X), {"Ridge": lambda: ridge.predict(X)}, 2)
+    frame = pd.DataFrame(X).add_prefix("x")
+    run, ridge = sw.fit(frame, y), Ridge(1e-12).fit(frame, y)
+    peers = {"Ridge": lambda: ridge.predict(frame)}
+    race("the same as a pandas frame", lambda: run.predict(frame), peers, 2)
 
 
 def own_function():
