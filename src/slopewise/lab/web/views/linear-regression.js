@@ -63,7 +63,7 @@ export default function view(figure) {
       });
       if (shows("exact")) {
         pen.dots(goals, "optimum", 3.5);
-        pen.label(goals[0], words.exact, "strong", "right", 14);
+        pen.label(goals[0], words.exact, "strong", "right", 24);
       }
       if (shows("truth")) pen.label([2.4, truth[1]], words.truth, "kept2 strong", "right", 5);
     });
@@ -118,7 +118,7 @@ export default function view(figure) {
       ],
       y: LOSSES,
       xLog: true,
-      xTitle: words.l2,
+      xTitle: "ℓ2",
       yTitle: "MSE",
     };
     const plot = sweepPlot.show(frame, (pen) => {
