@@ -114,7 +114,7 @@ def test_every_example_gives_the_numbers_of_the_server(visit):
         ("engine/files.json", None, "files.json: 404"),
         ("engine/python_stdlib.zip", None, "python_stdlib.zip: 404"),
         ("engine/pyodide.asm.wasm", b"<html>Sign in</html>", "WebAssembly"),
-        ("web/carriers/pyodide-worker.js", None, "pyodide-worker.js"),
+        ("web/carriers/pyodide-worker.js", None, "pyodide-worker.js: 404"),
     ],
 )
 def test_a_runtime_that_fails_is_reported_beside_the_text(

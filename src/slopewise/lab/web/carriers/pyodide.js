@@ -57,15 +57,22 @@ export function connect({ lang, words, report }) {
     });
 }
 
+/** @param {URL} address */
+async function download(address) {
+  const response = await fetch(address, { cache: "no-cache" });
+  if (!response.ok) throw new Error(`${address.pathname.split("/").at(-1)}: ${response.status}`);
+  return response.text();
+}
+
 /** A shared worker outlives the page, so the next lesson finds the engine running.
  * @param {(message: News & Partial<Answer>) => void} hear */
 async function open(hear) {
   const list = new URL("../../engine/files.json", import.meta.url);
-  const response = await fetch(list, { cache: "no-cache" });
-  if (!response.ok) throw new Error(`files.json: ${response.status}`);
-  /** @type {Files} */
-  const files = await response.json();
   const script = new URL("pyodide-worker.js", import.meta.url);
+  // A worker whose script is missing does not always report an error, so that is fetched too.
+  const [listed] = await Promise.all([list, script].map(download));
+  /** @type {Files} */
+  const files = JSON.parse(listed);
   // Named for what it runs, so that a newly published site does not join an older engine.
   const name = Object.values(files).reduce((all, { version }) => all + version, "");
   const options = { name, type: /** @type {const} */ ("module"), extendedLifetime: true };
