@@ -159,7 +159,8 @@ def large_fit(seed):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_threads_and_forks_give_the_same_answers_and_leave_blas_as_it_was():
+def test_threads_and_forks_give_the_same_answers_and_leave_blas_as_it_was(driver):
+    """The driver is fixed, since last bits change when a compiled loop takes over from NumPy."""
     before = [pool["num_threads"] for pool in threadpool_info()]
     expected = [large_fit(seed) for seed in range(4)]
     with ThreadPoolExecutor(4) as threads:
