@@ -84,8 +84,11 @@ class DescentRegressor(RegressorMixin, _Descent):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if loss_from(self.loss).classifies:
             raise InputError("api.needs_classifier")
-        # The engine finds a NaN for free, and names its row and column.
-        X, y = validate_data(self, X, y, dtype=FLOATS, y_numeric=True, ensure_all_finite=False)
+        # The engine checks arrays of floats itself, and names the row and column of a NaN.
+        are_floats = all(type(each) is np.ndarray and each.dtype in FLOATS for each in (X, y))
+        is_ready = are_floats and X.ndim == 2 and X.size > 0 and y.shape == X.shape[:1]
+        checks = {"dtype": FLOATS, "y_numeric": True, "ensure_all_finite": False}
+        X, y = validate_data(self, X, y, skip_check_array=is_ready, **checks)
         run = self._descend(X, y, sample_weight, self.loss)
         self.coef_, self.intercept_ = run.coef, run.intercept
         return self

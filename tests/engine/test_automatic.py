@@ -210,3 +210,28 @@ def test_the_curvature_at_the_optimum_is_true_even_if_newtons_method_never_neede
     A = np.column_stack([X, np.ones(len(X))])
     p = 1 / (1 + np.exp(-A @ land.optimum.params))
     assert land.condition == approx(np.linalg.cond(A.T * (p * (1 - p)) @ A), rel=1e-2)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_ridge_on_many_columns_matches_scikit_learn(seed):
+    random = np.random.default_rng(seed)
+    rows, columns = random.choice([40, 900]), random.integers(11, 90)
+    X = random.normal(size=(rows, columns)) + random.normal(size=(rows, 1)) + 2
+    y, weights = X @ random.normal(size=columns) + random.normal(size=rows), random.random(rows)
+    X *= 10.0 ** random.uniform(-2, 2, columns)
+    l2, intercept, is_standard = 10.0 ** random.uniform(-3, 1), bool(seed % 2), seed % 4 == 1
+    units = np.sqrt(np.cov(X.T, aweights=weights, ddof=0).diagonal()) if is_standard else 1
+    ridge = Ridge(l2 * weights.sum(), fit_intercept=intercept, solver="svd")
+    coef = ridge.fit(X / units, y, weights).coef_ / units
+    penalty = {"l2": l2, "penalty": "standard" if is_standard else "raw"}
+    run = sw.fit(X, y, weights=weights, intercept=intercept, **penalty)
+    assert run.outcome == "converged"
+    assert run.coef * X.std(axis=0) == approx(coef * X.std(axis=0), abs=1e-8)
+
+    # Batches descend in other coordinates, and must report the same loss.
+    batches = {"batch_size": 8, "lr": 0.01, "scale": "whiten", "schedule": "cosine"}
+    noisy = sw.fit(X, y, weights=weights, intercept=intercept, **batches, **penalty)
+    assert noisy.loss == approx(run.loss, rel=0.05)
+    for each in run, noisy:
+        errors = sw.mse(X @ each.coef + each.intercept, y, weights=weights)
+        assert each.loss == approx(errors + l2 * np.sum((each.coef * units) ** 2), rel=1e-9)

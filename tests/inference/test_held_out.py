@@ -95,11 +95,15 @@ def test_the_rate_limit_allows_for_a_standard_penalty(table):
     assert limit == pytest.approx(2 / np.linalg.eigvalsh(hessian)[-1])
 
 
-def test_auto_picks_the_penalty_that_validates_best(table):
-    X, y = table(columns=30)
+@pytest.mark.parametrize(("rows", "columns"), [(60, 8), (60, 30), (300, 120)])
+def test_auto_picks_the_penalty_that_validates_best(rows, columns):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(rows, 4)) @ random.normal(size=(4, columns))
+    X += 0.7 * random.normal(size=X.shape)
+    y = 0.2 * X[:, -6:].sum(axis=1) + 2 * random.normal(size=rows)
     run = sw.fit(X, y, l2="auto")
     grid = [digit * 10.0**power for power in range(-3, 3) for digit in (1, 2, 5)]
-    losses = [scores(y, validated(run, ridge(l2, 48), X, y))["loss"] for l2 in grid]
+    losses = [scores(y, validated(run, ridge(l2, 0.8 * rows), X, y))["loss"] for l2 in grid]
     assert (run.l2, run.penalty) == (pytest.approx(grid[np.argmin(losses)]), "standard")
     assert run.held_out["loss"] == pytest.approx(min(losses))
 

@@ -14,6 +14,7 @@ from slopewise.caching import cached
 from slopewise.engine.arrays import Array
 from slopewise.engine.data import Data
 from slopewise.engine.descent import Trace
+from slopewise.engine.diagnosis.columns import of_columns
 from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.diagnosis.linear import LinearEvidence
 from slopewise.engine.diagnosis.verdict import Outcome
@@ -125,7 +126,7 @@ class LinearRun(Run):
         return Reason.NO_OPTIMUM if self.is_separable else Reason.NOT_CONVERGED
 
     def _standing_findings(self) -> list[Finding]:
-        return self.landscape.findings
+        return list(of_columns(self.problem))
 
     def _estimates(self) -> dict[str, Any]:
         return self.problem.by_name(self.params)

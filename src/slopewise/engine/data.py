@@ -118,13 +118,14 @@ class Data:
 
 def check_sizes(names: list[str], sizes: Array, others: dict[str, float]) -> None:
     """Refuse columns, and other terms of the loss, that float64 cannot hold together."""
-    for column in np.flatnonzero((sizes > 0) & (sizes < SMALLEST)):
-        raise InputError("engine.out_of_range", column=names[column])
-    names, sizes = [*names, *others], np.append(sizes, [*others.values()])
-    large, small = sizes.argmax(), np.where(sizes > 0, sizes, np.inf).argmin()
-    if sizes[large] / WIDEST_RATIO > sizes[small]:
-        where = {"large": names[large], "small": names[small], "ratio": WIDEST_RATIO}
-        raise InputError("engine.sizes_apart", **where)
+    names, terms = [*names, *others], [*sizes.tolist(), *others.values()]
+    large, small = max(terms), min(filter(None, terms), default=1.0)
+    if small < SMALLEST:
+        for column in np.flatnonzero((sizes > 0) & (sizes < SMALLEST)):
+            raise InputError("engine.out_of_range", column=names[column])
+    if large / WIDEST_RATIO > small:
+        where = {"large": names[terms.index(large)], "small": names[terms.index(small)]}
+        raise InputError("engine.sizes_apart", **where, ratio=WIDEST_RATIO)
 
 
 def _sample(X: Array) -> bytes:

@@ -1,12 +1,14 @@
 """Linear algebra that shares large products between threads."""
 
 import math
+from functools import partial, reduce
+from operator import iadd
 
 import numpy as np
 
 from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.data import SMALLEST
-from slopewise.engine.fast.threads import map_blocks
+from slopewise.engine.fast.threads import map_blocks, run_all
 
 NARROW = 40
 BATCH = 6
@@ -37,6 +39,12 @@ def gram_of(block: Array) -> Array:
     gram[1:] = np.add.reduce(stack[:, 1:] @ stack.swapaxes(1, 2))
     gram[0, 1:], gram[0, 0] = gram[1:, 0], block[0] @ block[0]
     return gram
+
+
+def gram_of_columns(matrix: Array) -> Array:
+    """`matrix.T @ matrix`, shared between our threads."""
+    rows = gram_rows(*matrix.shape)
+    return reduce(iadd, map_blocks(lambda part: gram_of(matrix[part].T), len(matrix), rows, 2))
 
 
 def widened(matrix: Array, columns: Indices, width: int) -> Array:
@@ -81,11 +89,25 @@ def cholesky(gram: Array) -> Array | None:
     if not SMALLEST < size.min() <= size.max() < np.inf:
         return None
     scaled = gram / size / size[:, None]
-    try:  # This fails just if an eigenvalue is too small, and is far cheaper than finding them.
-        np.linalg.cholesky(scaled - WELL_CONDITIONED * np.eye(len(gram)))
+    jobs = [partial(_lower, scaled), partial(_lower, scaled, WELL_CONDITIONED)]
+    lower, proof = run_all(jobs, fewest=2 if len(gram) ** 3 > LONG else 3)
+    return None if lower is None or proof is None else np.multiply(lower.T, size, out=lower.T)
+
+
+def eigenvalues_exceed(symmetric: Array, least: float) -> bool:
+    return _lower(symmetric, least) is not None
+
+
+def _lower(symmetric: Array, shift: float = 0.0) -> Array | None:
+    """The Cholesky factor, with `shift` taken off the diagonal. There is one just if every
+    eigenvalue exceeds the shift, and trying is far cheaper than finding them."""
+    if shift:
+        symmetric = symmetric.copy()
+        symmetric.flat[:: len(symmetric) + 1] -= shift
+    try:
+        return np.asarray(np.linalg.cholesky(symmetric))
     except np.linalg.LinAlgError:
         return None
-    return np.asarray(np.linalg.cholesky(scaled).T * size)
 
 
 def invert_triangle(upper: Array) -> Array:
@@ -97,14 +119,6 @@ def invert_triangle(upper: Array) -> Array:
     inverse[half:, half:] = second = invert_triangle(upper[half:, half:])
     inverse[:half, half:] = -first @ upper[:half, half:] @ second
     return inverse
-
-
-def spectral_norm(matrix: Array) -> float:
-    """The largest singular value, roughly: a few steps of power iteration."""
-    vector = np.random.default_rng(0).normal(size=matrix.shape[1])
-    for _ in range(4):
-        vector = matrix @ (vector / np.linalg.norm(vector)) @ matrix
-    return float(np.linalg.norm(vector) ** 0.5)
 
 
 def product(left: Array, right: Array) -> Array:
@@ -139,8 +153,7 @@ def principal_axes(matrix: Array) -> tuple[Array, Array]:
 def _axes_by_gram(tall: Array) -> tuple[Array, Array] | None:
     if tall.size <= 10_000:
         return None
-    grams = map_blocks(lambda part: gram_of(tall[part].T), len(tall), gram_rows(*tall.shape), 2)
-    squares, axes = np.linalg.eigh(np.sum(grams, axis=0))
+    squares, axes = np.linalg.eigh(gram_of_columns(tall))
     if not squares[0] > 1e-4 * squares[-1]:
         return None
     return np.sqrt(squares[::-1]), np.ascontiguousarray(axes.T[::-1])

@@ -118,7 +118,9 @@ def _scales(problem: LinearProblem) -> list[Scale]:
         return [Scale.WHITEN]
     # Among many optima, unscaled descent would pick one that depends on the columns' units.
     is_unique = geometry.rank == len(geometry.spread) and geometry.spread.all()
-    return list(Scale)[0 if is_unique and geometry.least_condition <= SLOW_CONDITION else 1 :]
+    if is_unique and geometry.least_condition <= SLOW_CONDITION:
+        return [Scale.NONE, Scale.STANDARD, Scale.WHITEN]
+    return [Scale.STANDARD, Scale.WHITEN]
 
 
 def _propose(

@@ -45,6 +45,8 @@ def names(problem: LinearProblem, which: Indices | list[int]) -> list[str]:
 
 def _collinear(problem: LinearProblem) -> Iterator[Finding]:
     geometry = problem.geometry
+    if geometry.variances_exceed(COLLINEAR):
+        return
     singular_values, axes = geometry.axes
     varies, is_weak = geometry.spread > 0, singular_values**2 < COLLINEAR
     if len(axes) == varies.sum() and not is_weak.any():

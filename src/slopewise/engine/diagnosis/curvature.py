@@ -41,7 +41,7 @@ class Curvature:
         """Of the upward directions, for a run that begins this far from the point."""
         roots, axes = np.sqrt(self.eigenvalues[~self.is_flat]), self.eigenvectors[~self.is_flat]
         root, inverse = roots[:, None] * axes * self.scale, (axes / self.scale).T / roots
-        return Spectrum.of(root, inverse, root @ offset)
+        return Spectrum.of(root, lambda: inverse, root @ offset)
 
 
 @np.errstate(all="ignore")

@@ -29,25 +29,25 @@ class RateAnalysis:
     scale: Scale
     optimizer: Optimizer
 
-    @property
+    @cached
     def certainty(self) -> Certainty:
         loss = self.problem.loss
         if not (loss.curvature and isinstance(self.optimizer, LinearOptimizer)):
             return Certainty.UNKNOWN
         return Certainty.EXACT if loss.quadratic and not self._is_partial else Certainty.BOUND
 
-    @property
+    @cached
     def bound(self) -> Spectrum:
         """That of the Hessian if every row curved as much as the loss can."""
         return self._spectrum(at_optimum=False)
 
-    @property
+    @cached
     def local(self) -> Spectrum:
         """That of the Hessian at the optimum."""
         loss = self.problem.loss
         return self._spectrum(at_optimum=bool(loss.curvature) and not loss.quadratic)
 
-    @property
+    @cached
     def lambda_max(self) -> float:
         """A curvature that the loss nowhere exceeds."""
         if not self._is_partial:
@@ -59,7 +59,7 @@ class RateAnalysis:
     def condition(self) -> float:
         return self.local.lambda_max / self.local.lambda_min
 
-    @property
+    @cached
     def limit(self) -> float | None:
         if self.certainty is Certainty.UNKNOWN:
             return None
@@ -109,12 +109,15 @@ class RateAnalysis:
             curvatures, axes = np.linalg.eigh(hessian)
             roots = np.sqrt(np.maximum(curvatures, 1e-16 * problem.curvature))
             factor = (axes * roots).T
-            return Spectrum.of(factor @ forward, backward @ (axes / roots), factor @ error)
-        forward, backward = problem.geometry.to_whitened(self.scale)
+            return Spectrum.of(factor @ forward, lambda: backward @ (axes / roots), factor @ error)
+        geometry, scale = problem.geometry, self.scale
+        forward = geometry.to_whitened(scale)
         size, root = len(forward), math.sqrt(problem.curvature)
         error = np.zeros(size)
         if problem.loss.quadratic:
-            error = problem.geometry.whitening.point(problem.start - problem.reference)[:size]
-        if self.scale is Scale.WHITEN:  # There the Hessian is a multiple of the identity.
+            error = geometry.whitening.point(problem.start - problem.reference)[:size]
+        if scale is Scale.WHITEN:  # There the Hessian is a multiple of the identity.
             return Spectrum(np.full(size, problem.curvature), forward, (root * error) ** 2 / 2)
-        return Spectrum.of(root * forward, backward / root, root * error)
+        return Spectrum.of(
+            root * forward, lambda: geometry.from_whitened(scale)[:, :size] / root, root * error
+        )

@@ -1,6 +1,7 @@
 """A quadratic along its Hessian's eigenvectors, where it is a set of independent parabolas."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,12 +20,12 @@ class Spectrum:
     excess: Array
 
     @classmethod
-    def of(cls, root: Array, inverse: Array, error: Array) -> "Spectrum":
+    def of(cls, root: Array, inverse: Callable[[], Array], error: Array) -> "Spectrum":
         """Decompose `|root move|² / 2`. The start lies at `root move = error`."""
         left, values, directions = thin_svd(root)
         if values[-1] < 1e-6 * values[0]:
             # An SVD is accurate only at its large end, so the small end comes from the inverse.
-            rotation, reciprocals, inverse_left = np.linalg.svd(directions @ inverse)
+            rotation, reciprocals, inverse_left = np.linalg.svd(directions @ inverse())
             middle = math.sqrt(values[0] / reciprocals[0])
             with np.errstate(divide="ignore"):
                 small = (1 / reciprocals[::-1] < middle) & (values < middle)

@@ -50,7 +50,7 @@ class CrossValidation:
             start = self.problem.best_params
             return self._score([self.problem.refit(self._training(k), start) for k in range(FOLDS)])
         tallies = [
-            Tally.of_summary(self.loss, least_squares(self.problem, rest), fold)
+            Tally.of_summary(self.loss, self.problem.geometry_of(rest).least_squares, fold)
             for rest, fold in self._splits
         ]
         return reduce(add, tallies)
@@ -70,7 +70,7 @@ class CrossValidation:
         penalties = [*penalties, 0.0]
         ridges, errors = 2 * np.array(penalties) / self.problem.curvature, np.zeros(len(penalties))
         for rest, fold in self._splits:
-            geometry = Geometry(rest, self.problem.fit_intercept, 0.0)
+            geometry = Geometry(rest, self.problem.fit_intercept, 0.0, principal=True)
             whitening, squares = geometry.whitening, geometry.axes[0] ** 2
             points = np.tile(whitening.point(geometry.least_squares), (len(penalties), 1))
             points[:, :-1] *= squares / (squares + ridges[:, None])
@@ -108,12 +108,6 @@ class CrossValidation:
         rows = _training_rows(data.rows, fold, self.seed)
         chunks = data.chunks.map(partial(_training_chunk, fold, self.seed, summary.mass / rows))
         return ChunkedData(chunks, data.names, rows, summary)
-
-
-def least_squares(problem: LinearProblem, summary: Summary) -> Array:
-    """The optimum that a problem with a quadratic loss would have on these rows."""
-    penalty = 2 * problem.l2 / problem.curvature
-    return Geometry(summary, problem.fit_intercept, penalty, problem.standard_penalty).least_squares
 
 
 def _class_counts(classes: int, seed: int, chunk: Data) -> Array:

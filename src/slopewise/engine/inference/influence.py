@@ -10,7 +10,6 @@ from slopewise.engine.chunks import merged
 from slopewise.engine.data import Data
 from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.inference.assessment import Assessment
-from slopewise.engine.inference.cross_validation import least_squares
 from slopewise.engine.inference.folds import subset
 from slopewise.engine.inference.outliers import LeastSquares
 from slopewise.engine.inference.sample import Sample
@@ -58,7 +57,7 @@ def find_influence(assessment: Assessment, bulk: Summary, fit: LeastSquares) -> 
     if not (outliers.count and (rest := outliers.rest) and _is_spoilt(problem, rest)):
         return None
 
-    params, without = problem.optimum.params, least_squares(problem, rest)
+    params, without = problem.optimum.params, problem.geometry_of(rest).least_squares
     now, best = rest.squared_error(params), rest.squared_error(without)
     noise = max(fit.noise, best**0.5)  # A penalty adds to it.
     delta = float(f"{EFFICIENT_DELTA * noise:.2g}")
@@ -97,6 +96,6 @@ def find_influence(assessment: Assessment, bulk: Summary, fit: LeastSquares) -> 
 
 def _is_spoilt(problem: LinearProblem, rest: Summary, allowance: float = 1.0) -> bool:
     params = problem.optimum.params
-    least = allowance * rest.squared_error(least_squares(problem, rest))
+    least = allowance * rest.squared_error(problem.geometry_of(rest).least_squares)
     is_inflated = problem.summary.squared_error(params) > INFLATION * least
     return is_inflated or rest.squared_error(params) > DAMAGE * least

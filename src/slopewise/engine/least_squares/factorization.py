@@ -4,6 +4,8 @@ It uses Cholesky, then preconditioned Cholesky, then QR, as the condition number
 """
 
 from collections.abc import Callable
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 
@@ -72,7 +74,7 @@ def _of_many_rows(table: _Shifted) -> tuple[Array, Array]:
 
 def _by_gram(table: _Shifted) -> Array | None:
     """The triangular factor from Gram matrices, or None where squaring costs too many digits."""
-    gram = np.sum(table.map(gram_of), axis=0)
+    gram = reduce(iadd, table.map(gram_of))
     nonzero = np.flatnonzero(gram.diagonal())
     if len(nonzero) < len(gram):  # The squares of tiny numbers are zero too, so look.
         is_zero = gram.diagonal() == 0
@@ -87,7 +89,7 @@ def _by_gram(table: _Shifted) -> Array | None:
         axes = np.linalg.eigh(gram / size / size[:, None])[1].T
         preconditioner = widened(axes / size, nonzero, table.columns)
         grams = table.map(lambda block: gram_of(preconditioner @ block))
-        factor = cholesky(np.sum(grams, axis=0))
+        factor = cholesky(reduce(iadd, grams))
         factor = factor if factor is None else triangle(factor @ axes * size)
     return factor if factor is None else widened(factor, nonzero, table.columns)
 

@@ -8,9 +8,18 @@ from slopewise.engine.descent import Scale
 from slopewise.engine.least_squares.scaling import Scaling
 from slopewise.engine.least_squares.summary import Summary
 from slopewise.engine.least_squares.whitening import RESOLUTION, Whitening
-from slopewise.engine.linalg import principal_axes, product, reciprocal, thin_svd, widened
+from slopewise.engine.linalg import (
+    cholesky,
+    eigenvalues_exceed,
+    gram_of_columns,
+    principal_axes,
+    product,
+    reciprocal,
+    thin_svd,
+    widened,
+)
 
-MANY = 100  # With more columns than this, an eigendecomposition is a large part of a fit.
+MANY = 10  # With more columns than this, an eigendecomposition is a large part of a fit.
 WIDE = 500  # With more columns than this and fewer rows, no square matrix of columns is formed.
 
 
@@ -18,12 +27,21 @@ class Geometry:
     """The geometry of `|X coef + intercept - y|² / n + penalty |coef units|²`.
 
     The units are 1, or for a `standard` penalty the spreads of the features that vary.
+
+    A `principal` whitening follows the principal axes. That takes an eigendecomposition, where any
+    other can do with a triangular factor, but it leaves the penalty a plain sum of squares.
     """
 
     def __init__(
-        self, summary: Summary, fit_intercept: bool, penalty: float, standard: bool = False
+        self,
+        summary: Summary,
+        fit_intercept: bool,
+        penalty: float,
+        standard: bool = False,
+        *,
+        principal: bool = False,
     ) -> None:
-        self.fit_intercept, self.penalty = fit_intercept, penalty
+        self.fit_intercept, self.penalty, self._principal = fit_intercept, penalty, principal
         root = summary.root if fit_intercept else np.vstack([summary.root, summary.mean])
         centre = summary.mean * fit_intercept
         spread = np.sqrt(np.einsum("ij,ij->j", root, root))
@@ -44,10 +62,23 @@ class Geometry:
             return self._unscaled
         return self.whitening if scale is Scale.WHITEN else self._standardising
 
-    def scaled_root(self, scale: Scale) -> Array:
-        if scale is Scale.WHITEN:
-            return self._whitened_root
-        return self.scaling(scale).transform(self.root)
+    def in_scale(self, scale: Scale) -> tuple[Array, Array, Array]:
+        """`A`, `b` and `ridge`, for which the objective is `|A point - b|² + ridge @ point²`."""
+        scaling, is_whitened = self.scaling(scale), scale is Scale.WHITEN
+        if is_whitened and self._triangular:  # The factor includes the penalty.
+            root, target, penalty = np.eye(self.rank + 1, self.rank), self._factor[:, -1], 0.0
+        else:
+            root = self._whitened_root if is_whitened else scaling.transform(self.root)
+            target, penalty = self.target_root, self.penalty
+        A = np.zeros((len(root) + 1, root.shape[1] + 1))
+        A[:-1, :-1], A[-1] = root, scaling.pullback(self.centre, np.ones(()))
+        return A, np.append(target, self.target_centre), scaling.ridge(penalty)
+
+    def variances_exceed(self, least: float) -> bool:
+        """Whether every unit combination of the standardised features has more variance."""
+        standardised = self.root * reciprocal(self.spread)
+        is_possible = len(self.root) >= len(self.spread) > 0 and self._is_resolved
+        return is_possible and eigenvalues_exceed(gram_of_columns(standardised), least)
 
     @cached
     def axes(self) -> tuple[Array, Array]:
@@ -67,8 +98,10 @@ class Geometry:
 
     @cached
     def whitener(self) -> Whitening:
+        if self._triangular:
+            return self._triangular
         if not self.penalty:
-            return self._triangular or Whitening.of_axes(*self.axes, self.spread)
+            return Whitening.of_axes(*self.axes, self.spread)
         basis, root = self._span
         noise = self._noise / self.units if basis is None else np.zeros(len(basis))
         return Whitening.of_penalised(root, noise, self.penalty)
@@ -76,8 +109,10 @@ class Geometry:
     @cached
     def least_squares(self) -> Array:
         """The minimum; of several, the one with the smallest standardised coefficients."""
-        point = np.append(self.target_root @ self._whitened_root, self.target_centre)
-        return self.whitening.params(point)
+        point = (
+            self._factor[:-1, -1] if self._triangular else self.target_root @ self._whitened_root
+        )
+        return self.whitening.params(np.append(point, self.target_centre))
 
     @property
     def rank(self) -> int:
@@ -104,18 +139,22 @@ class Geometry:
             squares += self.penalty * np.einsum("ij,ij->i", coef, coef)
         return squares
 
-    def to_whitened(self, scale: Scale) -> tuple[Array, Array]:
-        """The matrix that turns a move in this scale into a whitened one, and a right inverse."""
+    def to_whitened(self, scale: Scale) -> Array:
+        """The matrix that turns a move in this scale into a whitened one. Without an intercept,
+        a whitened move has no entry for the bias."""
         size, identity = self.rank + self.fit_intercept, np.eye(self.rank + 1)
         if scale is Scale.WHITEN:
-            return identity[:size], identity[:, :size]
+            return identity[:size]
         scaling, whitening = self.scaling(scale), self.whitening
         rows = np.vstack([whitening.unprojected(whitening.inverse.T) * self.units, self.centre])
-        return scaling.pullback(rows, identity[-1])[:size], self.from_whitened(scale)[:, :size]
+        return scaling.pullback(rows, identity[-1])[:size]
 
     def from_whitened(self, scale: Scale) -> Array:
         """The matrix that turns a whitened point into the same point in this scale."""
-        return self.scaling(scale).point(self.whitening.params(np.eye(self.rank + 1))).T
+        identity = np.eye(self.rank + 1)
+        if scale is Scale.WHITEN:
+            return identity
+        return self.scaling(scale).point(self.whitening.params(identity)).T
 
     @cached
     def _unscaled(self) -> Scaling:
@@ -133,17 +172,29 @@ class Geometry:
 
     @cached
     def _triangular(self) -> Whitening | None:
-        """For many columns, the whitening by the summary's own factor, where that serves."""
+        """For many columns, the whitening by a triangular factor, where that serves."""
         size = len(self.spread)
-        if self.penalty or not MANY < size <= len(self.root) or np.tril(self.root, -1).any():
+        if size <= MANY or self._principal or self.is_projected or not self._is_resolved:
             return None
-        is_resolved = (self.spread > 1e6 * self._noise).all()
-        return Whitening.of_triangle(self.root[:size], self.spread) if is_resolved else None
+        is_square = len(self._factor) == size + 1
+        return Whitening.of_triangle(self._factor[:-1, :-1]) if is_square else None
+
+    @cached
+    def _factor(self) -> Array:
+        """The triangular factor of the penalised covariance of [X, y]; empty if none is at hand."""
+        root = np.column_stack([self._span[1], self.target_root])
+        if not self.penalty:
+            return root[:0] if np.tril(root, -1).any() else root
+        gram = gram_of_columns(root)
+        gram[np.diag_indices(len(self.spread))] += self.penalty
+        return root[:0] if (factor := cholesky(gram)) is None else factor
+
+    @property
+    def _is_resolved(self) -> bool:
+        return bool((self.spread > 1e6 * self._noise).all())
 
     @cached
     def _whitened_root(self) -> Array:
-        if self._triangular:
-            return np.eye(*self.root.shape)
         return product(self._span[1], self.whitening.forward)
 
     @cached

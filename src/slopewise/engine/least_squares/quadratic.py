@@ -20,14 +20,9 @@ class QuadraticObjective(Objective):
     ridge: Array
 
     @classmethod
-    def of(
-        cls, geometry: Geometry, scale: Scale, curvature: float, l2: float
-    ) -> "QuadraticObjective":
-        scaling, root = geometry.scaling(scale), geometry.scaled_root(scale)
-        A = np.zeros(np.add(root.shape, 1))
-        A[:-1, :-1], A[-1] = root, scaling.pullback(geometry.centre, np.ones(()))
-        b = np.append(geometry.target_root, geometry.target_centre)
-        return cls(A, b, curvature / 2, scaling.ridge(l2))
+    def of(cls, geometry: Geometry, scale: Scale, curvature: float) -> "QuadraticObjective":
+        A, b, ridge = geometry.in_scale(scale)
+        return cls(A, b, curvature / 2, curvature / 2 * ridge)
 
     def value_and_grad(self, point: Array) -> tuple[float, Array]:
         residual, shrinkage = self.A @ point - self.b, self.ridge * point

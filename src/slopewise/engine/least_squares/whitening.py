@@ -5,14 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.engine.arrays import Array
-from slopewise.engine.linalg import (
-    invert_triangle,
-    principal_axes,
-    product,
-    reciprocal,
-    spectral_norm,
-    widened,
-)
+from slopewise.engine.linalg import invert_triangle, principal_axes, product, reciprocal, widened
 
 RESOLUTION = 1e-12  # A singular value this much smaller than the largest is rounding noise.
 NEGLIGIBLE = 1e-7  # Along an axis with so small a one, the loss changes only in its last digits.
@@ -24,7 +17,7 @@ class Whitening(NamedTuple):
 
     forward: Array
     inverse: Array
-    #: The largest singular value over the smallest, before whitening.
+    #: About how many times it magnifies rounding: the largest singular value over the smallest.
     condition: float
     #: Whether it leaves out axes along which only the penalty curves, and is lost in rounding.
     has_null_space: bool = False
@@ -37,16 +30,14 @@ class Whitening(NamedTuple):
         return cls(forward, axes.T * size[:, None] * singular_values, condition)
 
     @classmethod
-    def of_triangle(cls, triangle: Array, size: Array) -> "Whitening | None":
-        """From a triangular factor of the covariance, which spares an eigendecomposition.
-
-        None unless the columns, divided by `size`, are plainly well conditioned.
-        """
-        standardised = triangle * reciprocal(size)
+    def of_triangle(cls, triangle: Array) -> "Whitening | None":
+        """From a triangular factor of the Hessian, if it is plainly well conditioned."""
+        size = np.sqrt(np.einsum("ij,ij->j", triangle, triangle))
+        standardised = triangle / size
         if np.abs(standardised.diagonal()).min() < 1e-3:
             return None
         inverse = invert_triangle(standardised)
-        condition = spectral_norm(standardised) * spectral_norm(inverse)
+        condition = float(np.linalg.norm(inverse))  # Its square sums the inflation factors.
         return cls(inverse / size[:, None], triangle.T, condition) if condition < 300 else None
 
     @classmethod

@@ -64,23 +64,28 @@ class LinearProblem:
     def run(self, plan: Plan) -> Trace:
         """Follow a plan. The path is in the data's own units."""
         plan.check_size(len(self.start))
-        scaling = self.scaling(plan.scale)
-        start = scaling.point(self.start)
         # The summary makes a step of squared error cheap, which a few steps on few rows are anyway.
         is_brief = self.is_small and plan.steps < powers.FEWEST_STEPS and plan.scale is Scale.NONE
-        summarised = self.objective(plan.scale) if self.loss.quadratic and not is_brief else None
-        path, passes = None, plan.steps // plan.every
+        is_summarised = self.loss.quadratic and not is_brief
         if plan.batch_size:
-            risk = self.risk(plan.scale, passes, by_rows=True)
-            objective, path = summarised or risk, risk.descend_in_batches(start, plan)
-        else:
-            objective = summarised or self.risk(plan.scale, passes)
-            if isinstance(objective, QuadraticObjective) and powers.applies(plan, len(start)):
-                path = powers.path(objective.affine_gradient(), start, plan)
-        if path is not None:
-            return Trace.of(plan, scaling.params(path), objective.values(path))
+            return self._run_in_batches(plan, is_summarised)
+        scaling = self.scaling(plan.scale)
+        start = scaling.point(self.start)
+        objective = self.objective(plan.scale) if is_summarised else self.risk(scaling, plan.steps)
+        if isinstance(objective, QuadraticObjective) and powers.applies(plan, len(start)):
+            path = powers.path(objective.affine_gradient(), start, plan)
+            if path is not None:
+                return Trace.of(plan, scaling.params(path), objective.values(path))
         trace = descend(objective, start, plan)
         return Trace.of(plan, scaling.params(trace.path), trace.losses, trace.failure)
+
+    def _run_in_batches(self, plan: Plan, is_summarised: bool) -> Trace:
+        is_whitened = plan.scale is Scale.WHITEN
+        scaling = self._row_geometry.whitening if is_whitened else self.scaling(plan.scale)
+        risk = self.risk(scaling, plan.steps // plan.every, by_rows=True)
+        points = risk.descend_in_batches(scaling.point(self.start), plan)
+        path = scaling.params(points)
+        return Trace.of(plan, path, self.values(path) if is_summarised else risk.values(points))
 
     def on(self, data: Data | ChunkedData, start: Array | None = None) -> "LinearProblem":
         """The same model and loss on other rows or columns."""
@@ -102,11 +107,11 @@ class LinearProblem:
     def objective(self, scale: Scale, passes: int = 100) -> QuadraticObjective | EmpiricalRisk:
         """The loss as a function of a point in this scale, to be evaluated about `passes` times."""
         if self.loss.quadratic:
-            return QuadraticObjective.of(self.geometry, scale, self.curvature, self.l2)
-        return self.risk(scale, passes)
+            return QuadraticObjective.of(self.geometry, scale, self.curvature)
+        return self.risk(self.scaling(scale), passes)
 
-    def risk(self, scale: Scale, passes: int, by_rows: bool = False) -> EmpiricalRisk:
-        data, loss, scaling = self.data, self.loss, self.scaling(scale)
+    def risk(self, scaling: Scaling, passes: int, by_rows: bool = False) -> EmpiricalRisk:
+        data, loss = self.data, self.loss
         chunks = data.chunks.map(partial(DesignMatrix.of, scaling, by_rows)).persist()
         # Fetching a chunk of a file takes longer than its sums, so there Numba would never pay.
         passes *= isinstance(data, Data)
@@ -129,13 +134,13 @@ class LinearProblem:
         return np.array([1 - self.summary.mean[-1], self.summary.mean[-1]])
 
     def at_optimum(self, scale: Scale) -> tuple[Array, Array, Array, Array]:
-        """The whitened Hessian, `Geometry.to_whitened`, and the whitened way back to the start."""
-        forward, backward = self.geometry.to_whitened(scale)
+        """The whitened Hessian, the ways to and from whitened moves, and the way to the start."""
+        forward, backward = self.geometry.to_whitened(scale), self.geometry.from_whitened(scale)
         error, size = self.geometry.whitening.point(self.start - self.optimum.params), len(forward)
         if (hessian := self.solution.hessian) is None:
             risk = self._whitened_risk(self.typical).smoothed(self.solution.width)
             hessian = risk.hessian(self.solution.points[-1], may_sample=True)
-        return hessian[:size, :size], forward, backward, error[:size]
+        return hessian[:size, :size], forward, backward[:, :size], error[:size]
 
     @property
     def is_small(self) -> bool:
@@ -147,10 +152,18 @@ class LinearProblem:
 
     @cached
     def geometry(self) -> Geometry:
-        penalty = 2 * self.l2 / self.curvature
-        return Geometry(self.summary, self.fit_intercept, penalty, self.standard_penalty)
+        return self.geometry_of(self.summary) if self.loss.quadratic else self._row_geometry
 
-    @property
+    @cached
+    def _row_geometry(self) -> Geometry:
+        """An objective that is computed from the rows needs a penalty that is a sum of squares."""
+        return self.geometry_of(self.summary, principal=bool(self.l2))
+
+    def geometry_of(self, summary: Summary, principal: bool = False) -> Geometry:
+        penalty, is_standard = 2 * self.l2 / self.curvature, self.standard_penalty
+        return Geometry(summary, self.fit_intercept, penalty, is_standard, principal=principal)
+
+    @cached
     def curvature(self) -> float:
         """The loss's bound on it, or else that of a parabola through a typical residual."""
         return self.loss.curvature or 2 * self.typical.loss / self.typical.residual**2
@@ -188,7 +201,7 @@ class LinearProblem:
         """Where the solver ends. Unlike `optimum`, it does not ask whether a minimum exists."""
         return self.geometry.whitening.params(self.solution.points[-1])
 
-    @property
+    @cached
     def reference(self) -> Array:
         """What runs are judged against, which does not need the optimum's last digits."""
         is_enough = self.loss.quadratic and not self._is_ill_conditioned
@@ -263,13 +276,14 @@ class LinearProblem:
         basis from there costs few digits."""
         geometry, scale, basis = self.geometry, Scale.WHITEN, None
         if self.data.size > 10 * SMALL and not geometry.is_projected:
-            for milder in (Scale.NONE, Scale.STANDARD)[int(geometry.least_condition > 1e4) :]:
+            unscaled = [Scale.NONE] if geometry.least_condition <= 1e4 else []
+            for milder in (*unscaled, Scale.STANDARD):
                 change = geometry.from_whitened(milder)
                 squares = np.linalg.eigvalsh(change.T @ change)
                 if squares[0] > 1e-4 * squares[-1]:
                     scale, basis = milder, change
                     break
-        risk, ridge = self.risk(scale, passes=10), geometry.whitening.ridge(self.l2)
+        risk, ridge = self.risk(self.scaling(scale), passes=10), geometry.whitening.ridge(self.l2)
         return replace(risk, change_of_basis=basis, ridge=ridge, prediction=typical.prediction)
 
     def _cost_of(self, residual: float) -> float:

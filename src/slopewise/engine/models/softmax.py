@@ -88,7 +88,8 @@ class SoftmaxProblem(LinearProblem):
         )
 
     def at_optimum(self, scale: Scale) -> tuple[Array, Array, Array, Array]:
-        forward, backward = self.geometry.to_whitened(scale)
+        forward = self.geometry.to_whitened(scale)
+        backward = self.geometry.from_whitened(scale)[:, : len(forward)]
         error = self.geometry.whitening.point(self.start - self.optimum.params)
         error = error.reshape(len(self.classes), -1)[:, : len(forward)]
         if self.start.size > DENSE:  # An estimate, from the mean curvature along the biases.
