@@ -82,7 +82,7 @@ def _is_labelled_row(X: Any, model: Predictor) -> bool:
     """Whether this is a pandas Series that holds one row, and not the values of one feature."""
     if not (model.encoding and hasattr(X, "to_frame") and hasattr(X, "index")) or is_dask(X):
         return False
-    needed, labels = model.encoding.inputs(), X.index[:100_000]
+    needed, labels = model.encoding.needed, X.index[:100_000]
     if len(needed) == 1:  # Columns and rows may both be numbered.
         return any(label == needed[0] for label in labels if isinstance(label, str))
     return any(isinstance(label, str) for label in labels) or {*needed} <= {*map(str, labels)}

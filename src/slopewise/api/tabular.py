@@ -81,7 +81,7 @@ def open_for(
     **changes: Any,
 ) -> tuple[Encoding, Chunks[Table]]:
     """A new table's chunks under a model's names. A model of arrays takes the columns in order."""
-    hints = encoding.hints() if encoding else Hints(needed=tuple(inputs))
+    hints = encoding.hints if encoding else Hints(needed=tuple(inputs))
     source = opened(X, reading, hints := hints._replace(**changes))
     if encoding is None:
         if len(source.names) != len(inputs):

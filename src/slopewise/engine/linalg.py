@@ -8,7 +8,7 @@ import numpy as np
 
 from slopewise.engine.arrays import Array, Indices
 from slopewise.engine.data import SMALLEST
-from slopewise.engine.fast.threads import map_blocks, run_all
+from slopewise.engine.fast.threads import limit_blas, map_blocks, run_all
 
 NARROW = 40
 BATCH = 6
@@ -71,6 +71,13 @@ def column_ranges(X: Array) -> Array:
     size = whole if by_columns else joined * (1 + BLOCK // (joined * columns))
     ends = np.asfortranarray(np.vstack([*map_blocks(block, whole, size), X[whole:]]))
     return np.array([ends.min(axis=0), ends.max(axis=0)])
+
+
+def are_finite(X: Array) -> bool:
+    """By the sums of its rows, which BLAS finds fastest. Numbers near overflow can fail too."""
+    ones, rows = np.ones(X.shape[1]), 1 + 8 * BLOCK // (1 + X.shape[1])
+    with limit_blas(X.size):
+        return math.isfinite(sum(map_blocks(lambda part: (X[part] @ ones).sum(), len(X), rows, 4)))
 
 
 def reciprocal(values: Array) -> Array:

@@ -1,11 +1,13 @@
 """A model's features, and the stored recipe that makes them from a table's columns."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from slopewise.caching import cached
+from slopewise.engine.linalg import are_finite
 from slopewise.errors import InputError
 from slopewise.tables.derived import derive, expressions_in
 from slopewise.tables.infer.cells import NO_WORD, Floats, Mask, fold, shorten
@@ -59,22 +61,31 @@ class Encoding:
         return [feature.column for feature in self.features for _ in feature.names]
 
     def inputs(self, *names: str) -> list[str]:
-        """The table's own columns behind these features, or behind all of them."""
-        header, names = Header(self.columns), names or tuple(f.column for f in self.features)
-        derived = expressions_in(names, header)
+        """The table's own columns behind these columns or expressions."""
+        derived = expressions_in(names, self._header)
         parts = (part for n in names for part in (derived[n].names if n in derived else [n]))
-        return [*dict.fromkeys(self.columns[header.require(part)] for part in parts)]
+        return [*dict.fromkeys(self.columns[self._header.require(part)] for part in parts)]
 
+    @cached
+    def needed(self) -> list[str]:
+        """The table's own columns behind all the features."""
+        return self.inputs(*(feature.column for feature in self.features))
+
+    @cached
+    def _header(self) -> Header:
+        return Header(self.columns)
+
+    @cached
     def hints(self) -> Hints:
         """How to read a table that is to be predicted."""
         labelled = [feature for feature in self.features if feature.categories]
         known = frozenset(fold(each) for f in labelled for each in f.categories or () if each)
         labels = tuple(feature.column for feature in labelled)
-        return Hints(tuple(self.marks.items()), labels, tuple(self.inputs()), known)
+        return Hints(tuple(self.marks.items()), labels, tuple(self.needed), known)
 
     def hints_for(self, table: Table) -> Hints:
         """The same, corrected by a first look at the table."""
-        hints, header = self.hints(), self.matched(table).header
+        hints, header = self.hints, self.matched(table).header
         at = {name: header.require(name) for name in hints.needed}
         used = {n: table.columns[i].notation for n, i in at.items() if n not in hints.labels}
         marks = settle_marks(used, self.marks)
@@ -86,7 +97,7 @@ class Encoding:
 
     def matched(self, table: Table) -> Table:
         """A new table under the names that the model knows."""
-        needed = self.inputs()
+        needed = self.needed
         if table.header.is_absent:
             targets = self.inputs(self.target) if self.target else []
             for order in (self.columns, [c for c in self.columns if c not in targets], needed):
@@ -101,10 +112,12 @@ class Encoding:
         """A column of a matched table, or an expression of its columns."""
         if name in self.columns:
             return as_numbers(table, table.header.require(name))
-        return derive(expressions_in([name], Header(self.columns))[name], table)
+        return derive(expressions_in([name], self._header)[name], table)
 
     def apply(self, table: Table) -> Encoded:
         """One row of features for each row of a matched table, and the reason for each gap."""
+        if (view := self._view(table)) is not None and are_finite(view):
+            return Encoded(view, Ledger(), None)
         columns, notes, faults = list[Floats | Categorical](), [], []
         for name, categories, gap in self.features:
             if categories is None:
@@ -127,9 +140,14 @@ class Encoding:
         ledger = Ledger(tuple(replace(note, part=table.part) for note in notes))
         return Encoded(X, ledger, next(iter(faults), None))
 
+    def _view(self, table: Table) -> Floats | None:
+        if self.features != [*map(Feature, self.needed)]:  # Some are categories or expressions.
+            return None
+        return table.view([*map(table.header.require, self.needed)])
+
     def to_dict(self) -> dict[str, Any]:
         features = [feature._asdict() for feature in self.features]
-        return {"version": VERSION, **vars(self), "features": features}
+        return {"version": VERSION, **asdict(self), "features": features}
 
     @classmethod
     def from_dict(cls, stored: Any) -> "Encoding":

@@ -85,7 +85,7 @@ def sift(table: Table, plan: Plan, profile: TableProfile, number: int = 0) -> tu
         cells = {i: column.take(rows_kept) for i, column in cells.items()}
     labels = {i: cells[i].counts() if isinstance(cells[i], Categorical) else None for i in order}
     if used == table.rows and not any(labels.values()):
-        view = _view(table, order)
+        view = table.view(order)
     features = [cells[i] for i in order] if view is None else view
     places = Places(table.lines_of(kept), table.unit, table.part)
     rows = Rows(features, cells[roles.target], cells.get(roles.weights), places)
@@ -114,10 +114,3 @@ def _cells(
         cells[roles.target] = codes.astype(float)
         gaps[roles.target] = (codes == NO_WORD) | (codes == len(roles.classes))
     return cells, {i: gap for i, gap in gaps.items() if gap.any()}
-
-
-def _view(table: Table, columns: list[int]) -> Floats | None:
-    if not columns or any(table.columns[i].words for i in columns):
-        return None
-    span = slice(columns[0], columns[-1] + 1)
-    return table.matrix[:, span] if columns == [*range(table.matrix.shape[1])[span]] else None

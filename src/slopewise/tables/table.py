@@ -110,6 +110,14 @@ class Table:
     def is_filled(self) -> Mask:
         return np.ones(self.rows, bool) if self.blank is None else ~self.blank
 
+    def view(self, columns: list[int]) -> Floats | None:
+        """These columns without a copy, if they are plain numbers that lie side by side."""
+        chosen = [self.columns[i] for i in columns]
+        if not chosen or any(each.words or each.declared or each.fault for each in chosen):
+            return None
+        span = slice(columns[0], columns[-1] + 1)
+        return self.matrix[:, span] if columns == [*range(self.matrix.shape[1])[span]] else None
+
     def with_blanks(self) -> "Table":
         blank = np.isnan(self.columns[0].numbers)
         for column in self.columns:
