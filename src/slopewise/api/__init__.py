@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from slopewise.api.landscape import Landscape
     from slopewise.api.minimizing import Descent, minimize
     from slopewise.api.model import Model
-    from slopewise.api.models import load
+    from slopewise.api.models.loading import load
     from slopewise.api.result import ConvergenceWarning
     from slopewise.api.run import Run
     from slopewise.api.spec_loss import load_loss
@@ -26,7 +26,7 @@ else:
             "landscape": ["Landscape"],
             "minimizing": ["Descent", "minimize"],
             "model": ["Model"],
-            "models": ["load"],
+            "models.loading": ["load"],
             "result": ["ConvergenceWarning"],
             "run": ["Run"],
             "spec_loss": ["load_loss"],

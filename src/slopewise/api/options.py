@@ -5,8 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from slopewise import api
 from slopewise.api.inputs import listed
-from slopewise.api.spec_loss import load_loss
 from slopewise.engine.arrays import count, named, positive
 from slopewise.engine.descent import Plan, Scale, Trace
 from slopewise.engine.diagnosis import automatic
@@ -26,7 +26,7 @@ NEWTON = Newton()
 
 def loss_from(loss: str | Loss, delta: float | None = None) -> Loss:
     if isinstance(loss, PathLike) or (isinstance(loss, str) and loss.lower().endswith(".t27")):
-        loss = load_loss(loss)
+        loss = api.load_loss(loss)
     loss = loss if isinstance(loss, Loss) else named(loss, LOSSES | {"softmax": Softmax()}, "loss")
     if delta is not None and not isinstance(loss, Huber):
         raise InputError("trust.error.delta_needs_huber")

@@ -2,21 +2,26 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from slopewise.errors import InputError
-from slopewise.formula import Expression, parse
 from slopewise.tables.infer.columns import Numbers, as_numbers
 from slopewise.tables.names import Header
 from slopewise.tables.table import Column, Table, within
 
+if TYPE_CHECKING:
+    from slopewise.formula import Expression
 
-def expressions_in(names: Iterable[str], header: Header) -> dict[str, Expression]:
+
+def expressions_in(names: Iterable[str], header: Header) -> dict[str, "Expression"]:
     """Those of the names that are not columns, but can be computed from columns."""
     found = {}
     for name in names:
         if header.find(name) is None and re.search(r"[-+*/^(`×]", name):
+            from slopewise.formula import parse  # Few tables need it.
+
             try:
                 found[name] = parse(name, header.names)
             except InputError:
@@ -29,7 +34,7 @@ def expressions_in(names: Iterable[str], header: Header) -> dict[str, Expression
 
 
 def with_derived(
-    derived: dict[str, Expression], missing: Sequence[str] | None, table: Table
+    derived: dict[str, "Expression"], missing: Sequence[str] | None, table: Table
 ) -> Table:
     """The table with these columns added. The user's marks of a gap must be applied first."""
     table = table.with_missing(missing)
@@ -40,7 +45,7 @@ def with_derived(
     return table
 
 
-def derive(expression: Expression, table: Table) -> Numbers:
+def derive(expression: "Expression", table: Table) -> Numbers:
     """Its values, which are missing wherever an input is, and wrong where it is undefined."""
     parts = {name: as_numbers(table, table.header.require(name)) for name in expression.names}
     inputs = {name: part.values for name, part in parts.items()}
