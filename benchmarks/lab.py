@@ -34,18 +34,22 @@ STOPWATCH = """() => {
   addEventListener("pointerrawupdate", (event) => { moved = event.timeStamp; }, true);
   const anyText = { characterData: true, subtree: true };
   new MutationObserver(() => { drawn = performance.now(); }).observe(document.body, anyText);
-  const send = fetch;
-  window.fetch = async (...request) => {
+  const send = WebSocket.prototype.send;
+  WebSocket.prototype.send = function (call) {
     const cause = moved;
-    const reply = await (await send(...request)).json();
-    const channel = new MessageChannel();
-    const answered = (drawn = performance.now());
-    channel.port1.onmessage = ({ data: waited }) => {
-      const painted = performance.now() - cause;
-      samples.push([answered - cause, painted - waited, painted]);
+    send.call(this, call);
+    const answer = this.onmessage;
+    this.onmessage = (reply) => {
+      const channel = new MessageChannel();
+      const answered = (drawn = performance.now());
+      channel.port1.onmessage = ({ data: waited }) => {
+        const painted = performance.now() - cause;
+        samples.push([answered - cause, painted - waited, painted]);
+      };
+      requestAnimationFrame(() => channel.port2.postMessage(performance.now() - drawn));
+      this.onmessage = answer;
+      answer(reply);
     };
-    requestAnimationFrame(() => channel.port2.postMessage(performance.now() - drawn));
-    return { json: () => reply };
   };
 }"""
 

@@ -160,6 +160,7 @@ def visit(browser, profile, lab_url):
     """Open an address such as `en/mse/`, with any of Playwright's context options.
 
     With `fresh`, the browser has never seen the lab, and the test may change the tab's context.
+    With `has_socket=False`, every call is a request, which the test can watch or hold back.
     The test fails if a page logs an error, asks anything of another host, or ends showing NaN.
     """
     tabs = []
@@ -167,7 +168,7 @@ def visit(browser, profile, lab_url):
 
         def open_tab(address, root=lab_url, width=1366, height=1100, fresh=False, **options):
             media = {name: options.pop(name, None) for name in ("color_scheme", "reduced_motion")}
-            has_touch = options.pop("has_touch", False)
+            has_touch, has_socket = options.pop("has_touch", False), options.pop("has_socket", True)
             if fresh or options or root != lab_url:
                 context = closing.enter_context(browser.new_context(**options))
             else:
@@ -180,6 +181,8 @@ def visit(browser, profile, lab_url):
             if has_touch:
                 touch = {"enabled": True}
                 context.new_cdp_session(page).send("Emulation.setTouchEmulationEnabled", touch)
+            if not has_socket:
+                page.route_web_socket("**/call/*", lambda socket: socket.close())
             tabs.append(Tab(page, root))
             return tabs[-1].go(address)
 

@@ -117,3 +117,24 @@ def test_a_wrong_sign_by_hand_goes_uphill_and_a_slip_in_the_loop_is_named(visit)
     tab.expect(tab.page.locator(".feedback")).to_contain_text("is the 2 missing?")
     tab.page.get_by_role("button", name="Hint").click()
     tab.expect(tab.page.locator(".feedback").last).to_contain_text("Hint for dw")
+
+
+@pytest.mark.only_on("server")
+def test_the_slider_follows_a_raw_move_to_where_the_browser_then_puts_it(visit):
+    tab = visit("en/gradient-descent/?stage=all")
+    slider = tab.field("lab.figure.rate_slider")
+    box = slider.bounding_box()
+    places = [(round(box["x"] + box["width"] * n / 9), box["y"] + 12) for n in range(1, 11)]
+    slider.evaluate("(it) => it.addEventListener('input', (e) => inputs.push(e.isTrusted))")
+    tab.page.evaluate("window.inputs = []")
+    tab.page.mouse.move(*places[0])
+    assert tab.value("step") == 0
+    assert tab.page.evaluate("inputs") == []
+    tab.page.mouse.down()
+    for place in places[1:]:
+        tab.page.mouse.move(*place)
+        tab.settle()
+    tab.page.mouse.up()
+    # After the press, the browser's own move finds nothing left to change.
+    assert True not in tab.page.evaluate("inputs")[1:]
+    tab.expect(tab.field("lab.figure.rate")).to_have_value(slider.get_attribute("max"))

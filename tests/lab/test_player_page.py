@@ -113,7 +113,7 @@ def test_no_text_is_lost_to_a_file_to_restoring_or_to_undo(visit):
 
 @pytest.mark.only_on("server")
 def test_a_score_is_shown_only_for_the_text_that_earned_it(visit):
-    tab, held = visit("en/player/"), []
+    tab, held = visit("en/player/", has_socket=False), []
     green = tab.page.locator(".clean, [data-verdict=pass]")
     original = editor(tab).input_value()
     tab.page.route("**/call/**", lambda route: held.append(route), times=1)

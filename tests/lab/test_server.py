@@ -17,9 +17,11 @@ from urllib.parse import urlsplit
 
 import pytest
 from starlette.testclient import TestClient
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect as open_socket
 
 from slopewise.errors import InputError
-from slopewise.lab import pages, scenes, server
+from slopewise.lab import calls, pages, scenes, server
 from slopewise.lab.workbench.limits import LIMITS
 from slopewise.lab.workbench.store import STORE
 
@@ -184,7 +186,7 @@ def test_large_requests_take_turns_and_small_ones_pass_them(client, monkeypatch)
     large = {"text": "a" * scenes.LARGEST_REQUEST}
     with ThreadPoolExecutor(4) as pool:
         sent = [pool.submit(client.post, "/call/en/workbench", json=large) for _ in range(4)]
-        assert all(entered.acquire(timeout=20) for _ in range(server.UPLOADS_AT_ONCE))
+        assert all(entered.acquire(timeout=20) for _ in range(calls.UPLOADS_AT_ONCE))
         assert client.post("/call/en/workbench", json={}).json() == {}
         assert not entered.acquire(timeout=0.2)
         released.set()
@@ -282,6 +284,58 @@ server.serve(listener)
             for byte in head:  # Each request on a connection has its own deadline.
                 patient.sock.sendall(bytes([byte]))
                 time.sleep(0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "body"), [("mse", "{}"), ("mse", '{"loss": "да"}'), ("mse", "{"), ("no", "{}")]
+)
+def test_the_socket_gives_the_reply_that_a_request_gets(client, name, body):
+    with client.websocket_connect("ws://127.0.0.1:8642/call/ru") as connection:
+        for _ in range(2):
+            connection.send_text(f"{name} {body}")
+            assert connection.receive_text() == client.post(f"/call/ru/{name}", content=body).text
+
+
+def test_the_socket_refuses_other_sites_and_long_messages_and_logs_nothing(start_lab):
+    process, url = start_lab()
+    host = urlsplit(url).netloc
+
+    def connect(path="call/en", origin=f"http://{host}"):
+        return open_socket(f"ws://{host}/{path}", origin=origin, proxy=None)
+
+    origins = "http://other.example", "http://127.0.0.1:1", "null"
+    paths = "call/xx", "en/mse/", "web/dom.js"
+    for wrong in (*({"origin": each} for each in origins), *({"path": each} for each in paths)):
+        with pytest.raises(InvalidStatus, match="403"), connect(**wrong):
+            pass
+    for message in b"mse {}", "mse " + " " * scenes.LARGEST_REQUEST:
+        with connect() as connection, pytest.raises(ConnectionClosed):  # noqa: PT012
+            connection.send(message)
+            connection.recv(20)
+    with connect() as connection:
+        connection.send("workbench {}")  # Its reply will find nobody.
+    with connect() as connection:
+        connection.send("workbench {}")
+        assert "scene" in json.loads(connection.recv(60))
+    process.kill()
+    assert process.stdout.read() == "Press Ctrl-C to stop it.\n"
+
+
+@pytest.mark.only_on("server")
+def test_a_call_that_the_socket_drops_is_sent_again_as_a_request(visit):
+    tab, dropped = visit("en/mse/", fresh=True), []
+
+    def drop_each_call(connection):
+        connection.on_message(lambda call: (dropped.append(call), connection.close()))
+
+    tab.page.route_web_socket("**/call/*", drop_each_call)
+    tab.go("en/gradient-descent/?stage=all")
+    for step in range(1, 50):  # A socket takes a moment to open.
+        tab.button("lab.figure.step").click()
+        assert tab.value("step") == step
+        if len(dropped) == 2:
+            break
+    assert len(dropped) == 2
 
 
 def test_a_busy_port_is_replaced_unless_it_was_asked_for(monkeypatch):

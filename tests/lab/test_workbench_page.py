@@ -194,7 +194,7 @@ def test_the_table_follows_a_change_of_language_but_not_a_link(visit):
 
 @pytest.mark.only_on("server")
 def test_a_table_is_sent_once_and_again_only_if_the_lab_has_lost_it(visit):
-    tab, sent = visit("en/workbench/"), []
+    tab, sent = visit("en/workbench/", has_socket=False), []
     tab.page.on(
         "request", lambda request: request.post_data and sent.append(request.post_data_json)
     )
@@ -311,7 +311,7 @@ def test_another_way_of_reading_is_for_the_open_table_and_not_a_refused_one(visi
 
 @pytest.mark.only_on("server")
 def test_replies_that_are_late_or_out_of_order_undo_nothing(visit):
-    tab, held = visit("en/workbench/"), {}
+    tab, held = visit("en/workbench/", has_socket=False), {}
 
     def hold(route):
         if upload := route.request.post_data_json.get("_upload"):
@@ -353,7 +353,7 @@ def test_replies_that_are_late_or_out_of_order_undo_nothing(visit):
 
 @pytest.mark.only_on("server")
 def test_a_copy_of_the_tab_leaves_the_first_its_table(visit):
-    tab = choose(visit("en/workbench/"), LINE, "first.csv")
+    tab = choose(visit("en/workbench/", has_socket=False), LINE, "first.csv")
     with tab.page.expect_popup() as opening:
         tab.page.evaluate("open(location.href)")  # It gets a copy of the session's storage.
     with opening.value as page:

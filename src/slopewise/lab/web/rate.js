@@ -64,8 +64,20 @@ export function rateTrack({ words }, slider, marks, place, move) {
     ],
   ]);
   const style = `--overshoot: ${share(Math.min(overshoot, limit))}; --limit: ${share(limit)}`;
-  const input = ["input", { type: "range", "aria-label": words.rate_slider, ...slider }];
+  const named = { type: "range", "aria-label": words.rate_slider };
+  const input = ["input", { ...named, onpointerrawupdate: followAtOnce, ...slider }];
   return ["div", { class: flags.length ? "track" : "track plain", style }, input, ...flags];
+}
+
+/** A browser moves a slider only when a frame is due, which is too late to draw the result in it.
+ * @param {PointerEvent & InputEvent} event */
+function followAtOnce({ target, pointerType, buttons, clientX }) {
+  if (pointerType !== "mouse" || buttons !== 1 || !target.matches(":active")) return;
+  // The track spans the places that the thumb's centre can reach.
+  const { left, width } = /** @type {Element} */ (target.parentElement).getBoundingClientRect();
+  const before = target.value;
+  target.value = String((Number(target.max) * (clientX - left)) / width);
+  if (target.value !== before) target.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
 /** With all these digits, which `format` drops from a small number.
