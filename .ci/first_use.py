@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import numpy as np
+from websockets.sync.client import connect
 
 import slopewise as sw
 from slopewise import t27
@@ -51,6 +52,9 @@ with subprocess.Popen(["slopewise", "lab", "--no-browser"], stdout=subprocess.PI
         address = re.search(r"http://[\d.:]+/", lab.stdout.readline().decode())[0]
         for page in ("en/mse/", "zh/gradient-descent/", "ru/player/", "web/lesson.js"):
             assert len(urlopen(address + page, timeout=60).read()) > 1000
+        with connect(address.replace("http", "ws") + "call/en", proxy=None) as socket:
+            socket.send("mse {}")
+            assert "scene" in json.loads(socket.recv(60))
     finally:
         lab.terminate()
 

@@ -82,6 +82,16 @@ def test_a_lesson_takes_a_step(page):
     assert float(page.value("loss")) == pytest.approx(5.8)
 
 
+@pytest.mark.only_on("server")
+def test_later_calls_go_through_the_socket(page):
+    page.go("en/gradient-descent/?stage=all")
+    for _ in range(6):
+        page.press("Step")
+    assert page.value("step") == "6"
+    requests = page.driver.execute_script("return performance.getEntries().map(e => e.name)")
+    assert 1 <= sum("/call/en/" in address for address in requests) < 6
+
+
 def test_the_player_runs_a_typed_spec_and_keeps_it(page):
     page.go("en/player/?spec=own")
     page.field("Text of the spec").send_keys("fn twice(x: f32) -> f32 { return 2.0 * x; }")
