@@ -212,10 +212,11 @@ def test_the_curvature_at_the_optimum_is_true_even_if_newtons_method_never_neede
     assert land.condition == approx(np.linalg.cond(A.T * (p * (1 - p)) @ A), rel=1e-2)
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(24))
 def test_ridge_on_many_columns_matches_scikit_learn(seed):
     random = np.random.default_rng(seed)
     rows, columns = random.choice([40, 900]), random.integers(11, 90)
+    rows, columns = (rows, columns) if seed < 16 else (40, 600)  # These keep to the rows' span.
     X = random.normal(size=(rows, columns)) + random.normal(size=(rows, 1)) + 2
     y, weights = X @ random.normal(size=columns) + random.normal(size=rows), random.random(rows)
     X *= 10.0 ** random.uniform(-2, 2, columns)
@@ -229,7 +230,7 @@ def test_ridge_on_many_columns_matches_scikit_learn(seed):
     assert run.coef * X.std(axis=0) == approx(coef * X.std(axis=0), abs=1e-8)
 
     # Batches descend in other coordinates, and must report the same loss.
-    batches = {"batch_size": 8, "lr": 0.01, "scale": "whiten", "schedule": "cosine"}
+    batches = {"batch_size": 8, "lr": 0.01, "steps": 3000, "scale": "whiten", "schedule": "cosine"}
     noisy = sw.fit(X, y, weights=weights, intercept=intercept, **batches, **penalty)
     assert noisy.loss == approx(run.loss, rel=0.05)
     for each in run, noisy:

@@ -138,6 +138,20 @@ def product(left: Array, right: Array) -> Array:
     return result
 
 
+def orthonormal_rows(wide: Array) -> tuple[Array, Array]:
+    """`coordinates` and a `basis` of orthonormal rows, whose product is this matrix.
+
+    Where the rows are well conditioned, Cholesky spares a singular value decomposition.
+    """
+    gram = gram_of_columns(wide.T)
+    if len(wide) and (factor := cholesky(gram)) is not None:
+        inverse = invert_triangle(factor)
+        if np.linalg.norm(inverse * np.sqrt(gram.diagonal())[:, None]) < 100:
+            return factor.T, product(inverse.T, wide)
+    left, values, basis = thin_svd(wide)
+    return left * values, basis
+
+
 def thin_svd(matrix: Array) -> tuple[Array, Array, Array]:
     """NumPy's thin SVD. A large, well-conditioned matrix goes by its small Gram matrix instead,
     which is several times faster, and tens of times if the matrix is wide."""

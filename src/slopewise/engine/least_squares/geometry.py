@@ -12,10 +12,10 @@ from slopewise.engine.linalg import (
     cholesky,
     eigenvalues_exceed,
     gram_of_columns,
+    orthonormal_rows,
     principal_axes,
     product,
     reciprocal,
-    thin_svd,
     widened,
 )
 
@@ -173,10 +173,10 @@ class Geometry:
     @cached
     def _triangular(self) -> Whitening | None:
         """For many columns, the whitening by a triangular factor, where that serves."""
-        size = len(self.spread)
-        if size <= MANY or self._principal or self.is_projected or not self._is_resolved:
+        is_resolved = self.is_projected or self._is_resolved
+        if len(self.spread) <= MANY or self._principal or not is_resolved:
             return None
-        is_square = len(self._factor) == size + 1
+        is_square = len(self._factor) == len(self._factor.T)
         return Whitening.of_triangle(self._factor[:-1, :-1]) if is_square else None
 
     @cached
@@ -186,7 +186,7 @@ class Geometry:
         if not self.penalty:
             return root[:0] if np.tril(root, -1).any() else root
         gram = gram_of_columns(root)
-        gram[np.diag_indices(len(self.spread))] += self.penalty
+        gram[np.diag_indices(len(gram) - 1)] += self.penalty
         return root[:0] if (factor := cholesky(gram)) is None else factor
 
     @property
@@ -209,8 +209,8 @@ class Geometry:
         varies = self.spread > 0
         root = root if varies.all() else root[:, varies]
         mean = _normalised((self.centre / self.units)[varies]) * (self.spread / self.units).max()
-        left, values, basis = thin_svd(np.vstack([root, mean]) if mean.any() else root)
-        root = left[: len(root)] * values
+        coordinates, basis = orthonormal_rows(np.vstack([root, mean]) if mean.any() else root)
+        root = coordinates[: len(root)]
         basis = basis if varies.all() else widened(basis, varies, len(varies))
         if not (constants := np.where(varies, 0, self.centre)).any():
             return basis, root

@@ -104,7 +104,10 @@ def _outline(table: Table) -> tuple[Header, bool]:
 def _with(table: Table, columns: dict[str, Any]) -> Table:
     for role, column in columns.items():
         name = str(getattr(column, "name", None) or role)
-        if hasattr(column, "to_frame"):
+        is_numeric = (
+            isinstance(dtype := getattr(column, "dtype", None), np.dtype) and dtype.kind in "iuf"
+        )
+        if hasattr(column, "to_frame") and not is_numeric:
             other = read_table(column.to_frame())
         else:
             values = np.asarray(column)
