@@ -75,6 +75,7 @@ class CrossEntropy(EmpiricalRisk):
     def operators(self, point: Array, may_sample: bool) -> tuple[Operator, Operator]:
         """The product with the Hessian, and its preconditioner."""
         risk = self.sample(SAMPLE * len(point)) if may_sample else self
+        risk = risk if risk is self or risk._curves_everywhere else self
         W = self._stored(point)
         chunks = risk.chunks.map(partial(_with_probabilities, W))
         # Each class's own block of the Hessian, from a few rows, is the preconditioner.
@@ -107,6 +108,14 @@ class CrossEntropy(EmpiricalRisk):
             chunks = InMemory(DesignMatrix(X, y, weights / weights.mean(), 0))
             self._samples[stride] = replace(self, chunks=chunks, rows=len(y))
         return self._samples[stride]
+
+    @cached
+    def _curves_everywhere(self) -> bool:
+        """A sample that lacks a rare kind of row does not, and would send a step far off."""
+        # Two even classes curve by half of the bound, so they go with half of the penalty's.
+        block = self.own_blocks(np.zeros(2 * len(self.ridge)))[0] + np.diag(self.ridge)
+        curvatures = np.linalg.eigvalsh(block)[int(not self.fit_intercept) :]
+        return bool((curvatures >= curvatures.max(initial=0) / 100).all())
 
     @cached
     def _samples(self) -> dict[int, "CrossEntropy"]:

@@ -1,0 +1,31 @@
+"""Results on both sides of the sizes at which the engine changes its method."""
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import slopewise as sw
+
+
+def codes(run):
+    return [finding.code for finding in run.diagnosis]
+
+
+def with_a_rare_category(seed, rows, classes, labels):
+    """The second column is 1 in as many rows as there are `labels`, and they have those."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(rows, 2))
+    y = (0.3 * X[:, :1] * np.arange(classes) + random.gumbel(size=(rows, classes))).argmax(axis=1)
+    rare = random.choice(rows, len(labels), replace=False)
+    X[:, 1] = 0
+    X[rare, 1], y[rare] = 1, labels
+    return X, y
+
+
+@pytest.mark.parametrize(("seed", "rows", "labels"), [(3, 20_000, [0, 1, 2, 1]), (0, 5000, [0, 1])])
+def test_softmax_fits_a_category_that_its_sample_of_rows_lacks(seed, rows, labels):
+    X, y = with_a_rare_category(seed, rows, 3, labels)
+    run = sw.fit(X, y, "softmax")
+    peer = LogisticRegression(C=np.inf, solver="newton-cg", tol=1e-11).fit(X, y)
+    assert run.outcome == "converged"
+    np.testing.assert_allclose(run.predict(X), peer.predict_proba(X), atol=1e-4)
