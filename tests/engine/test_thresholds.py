@@ -29,3 +29,27 @@ def test_softmax_fits_a_category_that_its_sample_of_rows_lacks(seed, rows, label
     peer = LogisticRegression(C=np.inf, solver="newton-cg", tol=1e-11).fit(X, y)
     assert run.outcome == "converged"
     np.testing.assert_allclose(run.predict(X), peer.predict_proba(X), atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::slopewise.ConvergenceWarning")
+def test_separable_classes_are_found_among_hundreds_of_columns(table):
+    X, _ = table(0, 700, 520)
+    y = X[:, 0] > 0.5  # So this column parts the classes.
+    run = sw.fit(X, y, "logistic")
+    assert run.outcome == "unfinished"
+    assert "separable" in codes(run)
+
+
+@pytest.mark.filterwarnings("ignore::slopewise.ConvergenceWarning")
+@pytest.mark.parametrize("columns", [50, 70])
+def test_a_start_far_along_a_separating_direction_is_no_optimum(columns, table):
+    X, _ = table(0, 150, columns)
+    y = X[:, 0] > 0
+    run = sw.fit(X, y, "logistic", start=sw.fit(X, y, "logistic").path[-1])
+    assert (run.outcome, codes(run)) == ("unfinished", ["separable"])
+
+
+@pytest.mark.parametrize("rows", [5000, 600_000])
+def test_a_category_of_one_row_is_found_however_many_the_others(rows):
+    run = sw.fit(*with_a_rare_category(0, rows, 2, [1]), "logistic")
+    assert (run.outcome, codes(run)) == ("converged", ["rare_category"])

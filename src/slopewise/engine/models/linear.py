@@ -137,10 +137,7 @@ class LinearProblem:
         """The whitened Hessian, the ways to and from whitened moves, and the way to the start."""
         forward, backward = self.geometry.to_whitened(scale), self.geometry.from_whitened(scale)
         error, size = self.geometry.whitening.point(self.start - self.optimum.params), len(forward)
-        if (hessian := self.solution.hessian) is None:
-            risk = self._whitened_risk(self.typical).smoothed(self.solution.width)
-            hessian = risk.hessian(self.solution.points[-1], may_sample=True)
-        return hessian[:size, :size], forward, backward[:, :size], error[:size]
+        return self._last_hessian[:size, :size], forward, backward[:, :size], error[:size]
 
     @property
     def is_small(self) -> bool:
@@ -260,16 +257,29 @@ class LinearProblem:
     @cached
     def separation(self) -> Separation | None:
         """It shows in a direction without curvature, along which Newton's method was running."""
-        # Running off is slow, so an iteration that needed no Hessian has arrived.
-        if self.l2 or not self.loss.classifies or (hessian := self.solution.hessian) is None:
+        if self.l2 or not self.loss.classifies:
             return None
-        curvatures, axes = np.linalg.eigh(hessian)
-        flat = axes[:, curvatures < 1e-9]
+        # The less a row counts in the mean loss, the sooner the iteration stops chasing it.
+        least = max(1e-9, 1e-13 * self.data.rows)
+        # No direction curves less than the surest row does, and finding that spares a Hessian.
+        surest = partial(_largest_prediction, self.best_params)
+        if self.solution.hessian is None and self.data.chunks.reduce(surest, max) < -np.log(least):
+            return None
+        curvatures, axes = np.linalg.eigh(self._last_hessian)
+        flat = axes[:, curvatures < least]
         direction, geometry = flat @ (self.solution.points[-1] @ flat), self.geometry
         is_long = np.linalg.norm(direction) >= 1e-6
         if not (is_long and never_rises(self._whitened_risk(self.typical), direction, 1e-10)):
             return None
         return Separation.along(geometry.whitening.params(direction), self.data, geometry.spread)
+
+    @cached
+    def _last_hessian(self) -> Array:
+        """Where the solver ends. With many columns, it may not have measured one."""
+        if self.solution.hessian is not None:
+            return self.solution.hessian
+        risk = self._whitened_risk(self.typical).smoothed(self.solution.width)
+        return risk.hessian(self.solution.points[-1], may_sample=True)
 
     def _whitened_risk(self, typical: newton.Typical) -> EmpiricalRisk:
         """Large rows stay in a milder scale, which spares a copy or a product, if the change of
@@ -288,6 +298,10 @@ class LinearProblem:
 
     def _cost_of(self, residual: float) -> float:
         return float(self.loss.formula(np.array([residual]), np.zeros(1))[0][0])
+
+
+def _largest_prediction(params: Array, chunk: Data) -> float:
+    return float(np.abs(chunk.X @ params[:-1] + params[-1]).max())
 
 
 def _targets(stride: int, chunk: Data) -> list[Array]:
