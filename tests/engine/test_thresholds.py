@@ -53,3 +53,16 @@ def test_a_start_far_along_a_separating_direction_is_no_optimum(columns, table):
 def test_a_category_of_one_row_is_found_however_many_the_others(rows):
     run = sw.fit(*with_a_rare_category(0, rows, 2, [1]), "logistic")
     assert (run.outcome, codes(run)) == ("converged", ["rare_category"])
+
+
+@pytest.mark.parametrize(("columns", "l2"), [(3, 0.5), (30, 1e-3), (200, 0.5), (510, 1e-3)])
+@pytest.mark.parametrize("size", [10, 100])
+def test_softmax_comes_back_from_a_start_that_is_sure_of_every_row(columns, l2, size):
+    y = np.arange(21) % 3
+    for seed in range(3):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(21, columns)) + 0.5
+        run = sw.fit(X, y, "softmax", l2=l2, start=size * random.normal(size=(3, columns + 1)))
+        peer = LogisticRegression(C=1 / (42 * l2), solver="newton-cg", tol=1e-11).fit(X, y)
+        assert run.outcome == "converged"
+        np.testing.assert_allclose(run.coef, peer.coef_, atol=1e-5)

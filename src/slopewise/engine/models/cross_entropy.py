@@ -81,7 +81,8 @@ class CrossEntropy(EmpiricalRisk):
         # Each class's own block of the Hessian, from a few rows, is the preconditioner.
         blocks = risk.sample(max(1000, 20 * W.shape[1])).own_blocks(point)
         diagonal = np.einsum("kii->ki", blocks)
-        diagonal += 2 * self.ridge + 1e-4 * diagonal.mean(axis=1, keepdims=True) + 1e-100
+        diagonal += 2 * self.ridge  # First, since the floor must hold for an unpenalised bias too.
+        diagonal += 1e-4 * diagonal.mean(axis=1, keepdims=True) + 1e-100
         inverses = np.linalg.inv(blocks)
 
         def times(vector: Array) -> Array:

@@ -12,6 +12,7 @@ from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.newton import Solution
 
 MOST_STEPS, MOST_PRODUCTS = 200, 250
+LONGEST_STEP = 1000  # It applies where the loss is straight.
 
 Operator = Callable[[Array], Array]
 #: From a point, and whether a sample of the rows will do, to the product with the Hessian there
@@ -33,7 +34,8 @@ def minimize(
         while decrement > tolerance and value >= floor and len(points) <= MOST_STEPS:
             times, precondition = operators(points[-1], may_sample)
             direction = _conjugate_gradients(times, precondition, -gradient, value, tolerance)
-            before, decrement = decrement, -float(gradient @ direction)
+            # The true decrement is at least the gradient's square, however rough the step.
+            before, decrement = decrement, float(max(-gradient @ direction, gradient @ gradient))
             may_sample &= decrement < before / 2  # A sample that lacks a rare kind of row is slow.
             point, value, gradient = line_search(
                 objective, points[-1], direction, value, gradient, c2=0.3
@@ -51,11 +53,11 @@ def _conjugate_gradients(
 ) -> Array:
     """Solve `H step = wanted`: roughly far from the minimum, and ever more closely near it."""
     step, residual = np.zeros_like(wanted), wanted
-    direction = precondition(residual)
+    direction, damping = precondition(residual), np.linalg.norm(wanted) / LONGEST_STEP
     size = float(residual @ direction)
     enough = max(size * min(0.1, math.sqrt(abs(size) / (value or 1))), tolerance / 100)
     for _ in range(MOST_PRODUCTS):
-        change = times(direction)
+        change = times(direction) + damping * direction
         if not (curvature := float(direction @ change)) > 0:
             return step if step.any() else direction
         step, residual = step + size / curvature * direction, residual - size / curvature * change
