@@ -57,7 +57,13 @@ class RateAnalysis:
 
     @property
     def condition(self) -> float:
-        return self.local.lambda_max / self.local.lambda_min
+        flattest, geometry = self.local.lambda_min, self.problem.geometry
+        if geometry.is_projected and self.scale is not Scale.WHITEN:
+            # Outside the span only the penalty curves. If unequally, then somewhere by no more
+            # than on the column that has as many flatter ones as the span has directions.
+            ridges = np.sort(self.problem.scaling(self.scale).ridge(self.problem.l2)[:-1])
+            flattest = min(flattest, 2 * float(ridges[len(geometry.root) + 1]))
+        return self.local.lambda_max / flattest
 
     @cached
     def limit(self) -> float | None:

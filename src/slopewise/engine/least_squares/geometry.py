@@ -40,8 +40,10 @@ class Geometry:
         standard: bool = False,
         *,
         principal: bool = False,
+        start: Array | None = None,
     ) -> None:
         self.fit_intercept, self.penalty, self._principal = fit_intercept, penalty, principal
+        self._start = np.zeros(0) if start is None else start
         root = summary.root if fit_intercept else np.vstack([summary.root, summary.mean])
         centre = summary.mean * fit_intercept
         spread = np.sqrt(np.einsum("ij,ij->j", root, root))
@@ -212,10 +214,21 @@ class Geometry:
         coordinates, basis = orthonormal_rows(np.vstack([root, mean]) if mean.any() else root)
         root = coordinates[: len(root)]
         basis = basis if varies.all() else widened(basis, varies, len(varies))
-        if not (constants := np.where(varies, 0, self.centre)).any():
-            return basis, root
-        basis = np.vstack([basis, _normalised(constants)])
-        return basis, np.column_stack([root, np.zeros(len(root))])
+        # A descent also has to undo whatever part of its start lies outside the span.
+        starts = self._start.reshape(-1, len(varies) + 1)[:, :-1] * self.units
+        for vector in (self.centre * ~varies, *starts * varies, *starts * ~varies):
+            basis = _extended(basis, vector)
+        return basis, np.pad(root, ((0, 0), (0, len(basis) - root.shape[1])))
+
+
+def _extended(basis: Array, vector: Array) -> Array:
+    """Orthonormal rows that span the vector too."""
+    if not vector.any():
+        return basis
+    rest = _normalised(vector)
+    for _ in range(2):  # The second round removes what rounding left.
+        rest = rest - basis @ rest @ basis
+    return np.vstack([basis, _normalised(rest)]) if np.linalg.norm(rest) > 1e-9 else basis
 
 
 def _normalised(vector: Array) -> Array:

@@ -158,7 +158,9 @@ class LinearProblem:
 
     def geometry_of(self, summary: Summary, principal: bool = False) -> Geometry:
         penalty, is_standard = 2 * self.l2 / self.curvature, self.standard_penalty
-        return Geometry(summary, self.fit_intercept, penalty, is_standard, principal=principal)
+        return Geometry(
+            summary, self.fit_intercept, penalty, is_standard, principal=principal, start=self.start
+        )
 
     @cached
     def curvature(self) -> float:
