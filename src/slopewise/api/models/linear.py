@@ -56,14 +56,6 @@ class LinearModel(Model):
         return cls(coef, intercept, uncertainty, ranges=file.ranges(len(coef)), **shared)
 
     @cached
-    def _names(self) -> list[str]:
-        return [name for name in self.inputs if name in self.coef]
-
-    def _used(self, rows: Array) -> Array:
-        has_all = len(self.coef) == len(self.inputs)
-        return rows if has_all else rows[:, [name in self.coef for name in self.inputs]]
-
-    @cached
     def _coef(self) -> Array:
         return np.array([self.coef[name] for name in self._used_inputs])
 
