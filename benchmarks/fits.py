@@ -94,14 +94,20 @@ def automatic():
     constant[:, 1], twins[:, 1] = 3.0, X[:, 0] + 1e-4 * X[:, 1]
     least_squares("the same with a constant column", constant, y)
     least_squares("the same with two nearly equal columns", twins, y, rtol=1e-5)
-    least_squares("automatic, 140 × 4", *table(140, 4), 1)
-    for rows, columns in (700, 11), (2000, 250):
+    few, target = table(140, 4)
+    least_squares("automatic, 140 × 4", few, target, 1)
+    least_squares("the same as a pandas frame", pd.DataFrame(few).add_prefix("x"), target)
+    peers = {"Ridge": lambda: ridge.fit(few, target).coef_}
+    ours = DescentRegressor()
+    race("the same by `DescentRegressor`", lambda: ours.fit(few, target).coef_, peers, 2)
+    for rows, columns in (700, 11), (3000, 30), (2000, 250):
         small, target = table(rows, columns)
         small = (small + 3) * np.geomspace(0.5, 30, columns)
         least_squares(f"automatic, {rows:,} × {columns} in mixed units", small, target, 1)
     least_squares("automatic, 30,000 × 300", *table(30_000, 300))
     least_squares("automatic, 3,500 × 800", *table(3500, 800), 1)
     least_squares("the same with `l2`", *table(3500, 800), 1, l2=0.1)
+    least_squares("automatic, 100 × 400, with `l2`", *table(100, 400), l2=0.1)
     least_squares("automatic, 200 × 20,000, with `l2`", *table(200, 20_000), l2=0.1)
 
     frame = pd.DataFrame(X[:300_000, :6]).add_prefix("x").assign(y=y[:300_000])
