@@ -6,17 +6,16 @@ from slopewise.caching import cached
 from slopewise.engine.arrays import EPS, Array
 from slopewise.engine.descent import Scale
 from slopewise.engine.least_squares.scaling import Scaling
+from slopewise.engine.least_squares.span import row_span
 from slopewise.engine.least_squares.summary import Summary
 from slopewise.engine.least_squares.whitening import RESOLUTION, Whitening
 from slopewise.engine.linalg import (
     cholesky,
     eigenvalues_exceed,
     gram_of_columns,
-    orthonormal_rows,
     principal_axes,
     product,
     reciprocal,
-    widened,
 )
 
 MANY = 10  # With more columns than this, an eigendecomposition is a large part of a fit.
@@ -111,9 +110,10 @@ class Geometry:
     @cached
     def least_squares(self) -> Array:
         """The minimum; of several, the one with the smallest standardised coefficients."""
-        point = (
-            self._factor[:-1, -1] if self._triangular else self.target_root @ self._whitened_root
-        )
+        if self._triangular:
+            point = self._factor[:-1, -1]
+        else:
+            point = self.target_root @ self._whitened_root
         return self.whitening.params(np.append(point, self.target_centre))
 
     @property
@@ -201,35 +201,9 @@ class Geometry:
 
     @cached
     def _span(self) -> tuple[Array | None, Array]:
-        """Orthonormal rows that span those of X, if they are needed, and the root on them.
-
-        A penalised optimum is a combination of the rows, so a wide problem shrinks to their span.
-        """
+        """The basis onto which the features are projected, if any, and the root on it."""
         root = self.root if self._units is None else self.root / self._units
         if not self.is_projected:
             return None, root
-        varies = self.spread > 0
-        root = root if varies.all() else root[:, varies]
-        mean = _normalised((self.centre / self.units)[varies]) * (self.spread / self.units).max()
-        coordinates, basis = orthonormal_rows(np.vstack([root, mean]) if mean.any() else root)
-        root = coordinates[: len(root)]
-        basis = basis if varies.all() else widened(basis, varies, len(varies))
-        # A descent also has to undo whatever part of its start lies outside the span.
-        starts = self._start.reshape(-1, len(varies) + 1)[:, :-1] * self.units
-        for vector in (self.centre * ~varies, *starts * varies, *starts * ~varies):
-            basis = _extended(basis, vector)
-        return basis, np.pad(root, ((0, 0), (0, len(basis) - root.shape[1])))
-
-
-def _extended(basis: Array, vector: Array) -> Array:
-    """Orthonormal rows that span the vector too."""
-    if not vector.any():
-        return basis
-    rest = _normalised(vector)
-    for _ in range(2):  # The second round removes what rounding left.
-        rest = rest - basis @ rest @ basis
-    return np.vstack([basis, _normalised(rest)]) if np.linalg.norm(rest) > 1e-9 else basis
-
-
-def _normalised(vector: Array) -> Array:
-    return vector / (np.linalg.norm(vector) or 1)
+        starts = self._start.reshape(-1, len(self.spread) + 1)[:, :-1] * self.units
+        return row_span(root, self.centre / self.units, self.spread / self.units, starts)

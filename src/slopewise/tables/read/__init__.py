@@ -104,9 +104,8 @@ def _outline(table: Table) -> tuple[Header, bool]:
 def _with(table: Table, columns: dict[str, Any]) -> Table:
     for role, column in columns.items():
         name = str(getattr(column, "name", None) or role)
-        is_numeric = (
-            isinstance(dtype := getattr(column, "dtype", None), np.dtype) and dtype.kind in "iuf"
-        )
+        dtype = getattr(column, "dtype", None)
+        is_numeric = isinstance(dtype, np.dtype) and dtype.kind in "iuf"
         if hasattr(column, "to_frame") and not is_numeric:
             other = read_table(column.to_frame())
         else:
