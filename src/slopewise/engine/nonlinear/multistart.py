@@ -5,7 +5,7 @@ takes damped Gauss-Newton steps from the best of them, all at once. Later rounds
 fit so far and guess a few of its parameters afresh, which moves one peak or wave at a time.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, permutations, product
 
@@ -21,6 +21,8 @@ DRAWS, GUESSES_A_DRAW = 8, 400
 GUESSES, REFINED, STEPS, POLISHED = 800, 40, 25, 4
 MOST_ROUNDS = 20
 RIDGE = 0.1
+RARE = 7  # Standard deviations from a column's mean, as for an indicator of under 2% of the rows.
+MOST_SAMPLES = 5
 
 
 @np.errstate(all="ignore")
@@ -32,20 +34,16 @@ def search(
     Where terms of the formula could be swapped, they keep the order that they have in `like`.
     """
     random, curve = np.random.default_rng(seed), objective.curve
-    sample = _Sample(objective, given, random)
     free = [i for i, name in enumerate(curve.names) if i not in curve.linear and name not in given]
-    # A wave fits only within a narrow band of frequencies, so it takes more guesses.
-    effort = 4 if sample.guesser.periodic else 1
-    count = GUESSES_A_DRAW * effort if free else 1
-    guesses = np.hstack([sample.guesser.draw(random, count, sample.size) for _ in range(DRAWS)])
-    finalists = _explore(sample, guesses, free, GUESSES * effort, random)
-    # Two peaks can fall on one spot and mimic a third shape by all but cancelling. That is a trap,
-    # which a penalty on their heights removes.
-    if free and len(finalists) and sample.cancels(finalists[0]):
-        sample.ridge = RIDGE
-        others = _explore(sample, guesses, free, GUESSES * effort, random)
-        finalists = np.vstack([finalists, *others])
-        sample.ridge = 0.0
+    # A few rows may be all that shows a parameter, or all that bounds it, as c in log(x - c).
+    needed = [rows for each in curve.columns.values() if free and len(rows := _rare(each))]
+    for _ in range(MOST_SAMPLES):
+        sample = _Sample(objective, given, random, needed)
+        if not (len(finalists := _finalists(sample, free, random)) and free):
+            break
+        if not len(undefined := np.flatnonzero(~np.isfinite(objective.predictions(finalists[0])))):
+            break
+        needed.append(undefined)
     if len(objective.blocks) > 1 and len(finalists):  # Polishing is costly: skip the hopeless.
         values = np.nan_to_num([objective.value(each) for each in finalists], nan=np.inf)
         finalists = finalists[values <= values.min() + abs(values.min())]
@@ -59,6 +57,29 @@ def search(
         return run
     again = levenberg_marquardt(objective, simplest)
     return again if again.losses[-1] <= tied + run.last.noise else run
+
+
+def _rare(column: Array) -> Indices:
+    """The rows that lie far from all the rest."""
+    squares = np.square(column - column.mean())
+    return np.flatnonzero(squares > RARE**2 * squares.mean())
+
+
+def _finalists(sample: "_Sample", free: list[int], random: np.random.Generator) -> Array:
+    """The best few points on this sample, one in each row."""
+    # A wave fits only within a narrow band of frequencies, so it takes more guesses.
+    effort = 4 if sample.guesser.periodic else 1
+    count = GUESSES_A_DRAW * effort if free else 1
+    guesses = np.hstack([sample.guesser.draw(random, count, sample.size) for _ in range(DRAWS)])
+    finalists = _explore(sample, guesses, free, GUESSES * effort, random)
+    # Two peaks can fall on one spot and mimic a third shape by all but cancelling. That is a trap,
+    # which a penalty on their heights removes.
+    if free and len(finalists) and sample.cancels(finalists[0]):
+        sample.ridge = RIDGE
+        others = _explore(sample, guesses, free, GUESSES * effort, random)
+        finalists = np.vstack([finalists, *others])
+        sample.ridge = 0.0
+    return finalists
 
 
 def _explore(
@@ -128,8 +149,13 @@ class _Sample:
     """Some of the rows, on which many points are tried at once. Each point is a column."""
 
     def __init__(
-        self, objective: FormulaObjective, given: Mapping[str, float], random: np.random.Generator
+        self,
+        objective: FormulaObjective,
+        given: Mapping[str, float],
+        random: np.random.Generator,
+        needed: Sequence[Indices],
     ) -> None:
+        """Each group of `needed` rows has a share of the draws to itself, however small it is."""
         y, loss = objective.y, objective.loss
         self.guesser = objective.curve.guesser(given)
         loss = loss.smoothed(float(np.abs(y - np.median(y)).mean() or 1) / 10)[0]
@@ -138,6 +164,8 @@ class _Sample:
             weights = objective.weighted(np.ones(len(y)))
             unusual = weights * np.abs(y - np.median(y))
             chance = weights / weights.sum() + unusual / (unusual.sum() or 1)
+            for group in needed:
+                chance[group] += min(0.5, 2 / len(needed)) / len(group)
             rows = random.choice(len(y), SAMPLE_ROWS, p=chance / chance.sum())
             curve, weights = objective.curve.on(rows), (weights / chance)[rows]
             objective = FormulaObjective(curve, y[rows], weights, loss)

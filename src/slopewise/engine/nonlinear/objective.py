@@ -34,6 +34,7 @@ class Curve(Protocol):
     """Predictions for fixed rows. Each parameter may be a number, or a column of numbers."""
 
     names: tuple[str, ...]
+    columns: Mapping[str, Array]
     #: The positions of parameters that the predictions are linear in, all together.
     linear: list[int]
 
