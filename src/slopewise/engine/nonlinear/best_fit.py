@@ -11,6 +11,7 @@ from slopewise.engine.arrays import Array
 from slopewise.engine.descent import Scale, Trace
 from slopewise.engine.diagnosis.finding import Finding
 from slopewise.engine.fast.threads import limit_blas
+from slopewise.engine.nonlinear.gauss_newton import Linearization
 from slopewise.engine.nonlinear.identifiability import undetermined
 from slopewise.engine.nonlinear.levenberg_marquardt import (
     LevenbergMarquardt,
@@ -55,10 +56,21 @@ class BestFit:
             return False
         if self.finding and self.finding.cause != "redundant":
             return False
-        return not (self._curves_down(self.objective.sample) and self._curves_down(self.objective))
+        return not (self._curves_down(self._sample) and self._curves_down(self.objective))
 
     def trace(self, most: int | None = None) -> Trace:
         return self.solution.trace(LevenbergMarquardt(), Scale.NONE, most)
+
+    @property
+    @np.errstate(all="ignore")
+    def _sample(self) -> FormulaObjective:
+        """Some of the rows if they show the loss and every parameter as the whole does, or all."""
+        whole, last = self.objective, self.solution.last
+        if not whole.loss.quadratic or (sample := whole.sample) is whole:
+            return whole
+        seen = Linearization(sample, last.params)
+        is_alike = np.allclose([seen.value, *seen.norms], [last.value, *last.norms], 0.2, 0)
+        return sample if is_alike else whole
 
     @np.errstate(all="ignore")
     def _curves_down(self, objective: FormulaObjective) -> bool:
