@@ -56,14 +56,19 @@ class _Slopes:
 
 
 @np.errstate(all="ignore")
-def compare(f: Function, grad: Callable[[Array], Array], at: Array, precision: float) -> Comparison:
-    """Check the gradient of `f`, whose type has this relative rounding error, at a flat point."""
-    found = _compare(f, at, grad(at), precision)
+def compare(
+    f: Function, grad: Callable[[Array], Array], at: Array, precision: float, noise: float = 0.0
+) -> Comparison:
+    """Check the gradient of `f`, whose type has this relative rounding error, at a flat point.
+
+    `noise` is any further error that its values are known to have.
+    """
+    found = _compare(f, at, grad(at), precision, noise)
     if len(found.components) != 1 or not found.mistake:
         return found
     # Any one number is a multiple of any other, so a second point must show the same slip.
     other = (at * 1.13 + 0.07 * (at == 0)).astype(at.dtype)
-    again, index = _compare(f, other, grad(other), precision), found.components[0]
+    again, index = _compare(f, other, grad(other), precision, noise), found.components[0]
     if found.factor and again.factor and math.isclose(found.factor, again.factor, rel_tol=1e-2):
         return found
     offsets = [float((each.claimed - each.measured)[index]) for each in (found, again)]
@@ -71,7 +76,7 @@ def compare(f: Function, grad: Callable[[Array], Array], at: Array, precision: f
     return replace(found, mistake=Mistake.WRONG_COMPONENTS, factor=None, offset=offset)
 
 
-def _compare(f: Function, at: Array, claimed: Array, precision: float) -> Comparison:
+def _compare(f: Function, at: Array, claimed: Array, precision: float, noise: float) -> Comparison:
     """One difference confirms most right components, since a wrong one does not match it to six
     digits by chance. Only the rest are studied closely, unless one of them proves wrong.
     """
@@ -86,9 +91,9 @@ def _compare(f: Function, at: Array, claimed: Array, precision: float) -> Compar
     errors = AGREEMENT * np.abs(values)
     if is_random(f, at, precision):
         return Comparison(Mistake.INCONCLUSIVE, claimed, values, reason="random")
-    slopes = _study(f, at, doubtful, precision)
+    slopes = _study(f, at, doubtful, precision, noise)
     if len(doubtful) < at.size and slopes.disagree(claimed[doubtful]).any():
-        slopes, doubtful = _study(f, at, np.arange(at.size), precision), np.arange(at.size)
+        slopes, doubtful = _study(f, at, np.arange(at.size), precision, noise), np.arange(at.size)
     values[doubtful], errors[doubtful] = slopes.values, slopes.errors
     values[~np.isfinite(errors)] = np.nan
     slopes = _Slopes(values, errors, slopes.quantum)
@@ -113,7 +118,7 @@ def is_random(f: Function, at: Array, precision: float) -> bool:
     return bool(np.ptp(values) > 100 * precision * np.abs(values).max())
 
 
-def _study(f: Function, at: Array, indices: Indices, precision: float) -> _Slopes:
+def _study(f: Function, at: Array, indices: Indices, precision: float, noise: float) -> _Slopes:
     """These slopes and their errors, from steps of every size."""
     centre = f(at)
     probes = [_probe(f, at, index) for index in indices]
@@ -125,7 +130,7 @@ def _study(f: Function, at: Array, indices: Indices, precision: float) -> _Slope
     pairs = zip(indices, probes, strict=True)
     quantum = max(_quantum(f, at, index, probe, centre) for index, probe in pairs)
     jitter = max(_jitter(probe, centre) for probe in probes)
-    noise = max(quantum, jitter, _common_power_of_two(values))
+    noise = max(noise, quantum, jitter, _common_power_of_two(values))
     slopes, errors = np.array([_slope(probe, centre, precision, noise) for probe in probes]).T
     return _Slopes(slopes, errors + max(AGREEMENT, 100 * precision) * np.abs(slopes), quantum)
 

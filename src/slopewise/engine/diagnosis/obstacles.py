@@ -31,7 +31,9 @@ def wrong_gradient(at: LastPoint, negligible: float = 0.0) -> Finding | None:
         return value, basis @ gradient
 
     point = point.astype(np.float32 if objective.precision > 1e-10 else np.float64)
-    found = compare(lambda x: both(x)[0], lambda x: both(x)[1], point, objective.precision)
+    # A step along a direction is rounded in every parameter, which its own length does not show.
+    blur = 0.0 if basis is None else at.rounding[0]
+    found = compare(lambda x: both(x)[0], lambda x: both(x)[1], point, objective.precision, blur)
     if found.mistake in (None, Mistake.INCONCLUSIVE):
         return None
     noise, wrong = negligible + 10 * at.rounding[1], list(found.components)
