@@ -1,5 +1,6 @@
 """The curvature of any objective at one point, measured by differences of its gradient."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,6 +14,7 @@ from slopewise.engine.objective import Objective
 
 DENSE = 300  # With more parameters, the Hessian is probed by Lanczos's method and not formed.
 PRODUCTS = 100
+MOST_PRODUCTS = 300  # To rule out a downward direction among many that are nearly flat.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,8 @@ class Curvature:
     #: The largest eigenvalue in the parameters' own units, which limits the rate, and its vector.
     lambda_max: float
     steepest: Array
-    #: Whether the eigenvectors span the gradient, so that the Newton step is known.
+    #: Whether the eigenvectors span the gradient, so that the Newton step is known, and no
+    #: direction that they leave out can curve downward.
     is_complete: bool = True
 
     @property
@@ -141,16 +144,42 @@ def _probe(objective: Objective, point: Array, sizes: Array) -> Curvature:
         return times_hessian(direction / scale) / scale
 
     gradient, anywhere = objective.value_and_grad(point)[1] / scale, random.normal(size=len(point))
-    values, vectors, basis = lanczos.curvatures(times_scaled, anywhere, PRODUCTS // 2)
-    values, vectors, is_complete = values[:1], vectors[:1] @ basis, True
-    if gradient.any():  # The flattest direction of all matters only if it curves downward.
+    least, vector, is_complete = _flattest(times_scaled, anywhere, objective.precision)
+    values, vectors = np.array([least]), vector[None]
+    if gradient.any():  # The flattest direction of all matters only if it is not clearly upward.
         along, axes, basis = lanczos.curvatures(times_scaled, gradient, PRODUCTS)
         axes = axes @ basis
         residual = times_scaled((axes @ gradient / along) @ axes) - gradient
-        is_complete = bool(np.linalg.norm(residual) <= 1e-4 * np.linalg.norm(gradient))
-        kept = int(values[0] < min(along[0], 0))
+        is_complete &= bool(np.linalg.norm(residual) <= 1e-4 * np.linalg.norm(gradient))
+        kept = int(values[0] < min(along[0], 10 * _error(along, objective.precision)))
         values, vectors = np.append(values[:kept], along), np.vstack([vectors[:kept], axes])
     top, combinations, basis = lanczos.curvatures(times_hessian, anywhere, PRODUCTS // 2, 1e-4)
-    error = 10 * objective.precision ** (2 / 3) * max(np.abs(values).max(), 1)
+    error = _error(values, objective.precision)
     steepest = float(top[-1]), combinations[-1] @ basis
-    return Curvature(diagonal, scale, values, vectors, float(error), *steepest, is_complete)
+    return Curvature(diagonal, scale, values, vectors, error, *steepest, is_complete)
+
+
+def _error(values: Array, precision: float) -> float:
+    return float(10 * precision ** (2 / 3) * max(np.abs(values).max(), 1))
+
+
+def _flattest(
+    times_hessian: Callable[[Array], Array], start: Array, precision: float
+) -> tuple[float, Array, bool]:
+    """The least curvature found, its direction, and whether a downward one is found or ruled out.
+
+    Conjugate gradients for `Hessian @ x = start` cannot shrink the residual along a direction that
+    curves downward, and a standard normal `start` has about 1 along each. So a residual far below 1
+    rules them out. A shift keeps directions that are merely flat from standing in the way.
+    """
+    is_settled = False
+
+    def is_enough(values: Array, vectors: Array, length: float) -> bool:
+        nonlocal is_settled
+        shifted = values + 10 * _error(values, precision)
+        residual = length * abs(vectors[:, -1] @ (vectors[:, 0] / shifted)) * np.linalg.norm(start)
+        is_settled = bool(shifted[0] < 0 or residual < 1e-3)
+        return is_settled and len(values) >= PRODUCTS // 2  # The direction takes longer to settle.
+
+    values, vectors, basis = lanczos.curvatures(times_hessian, start, MOST_PRODUCTS, 0, is_enough)
+    return float(values[0]), vectors[0] @ basis, is_settled or len(basis) < MOST_PRODUCTS

@@ -13,12 +13,17 @@ Vector = TypeVar("Vector", bound=Any)
 
 
 def curvatures(
-    times_hessian: Callable[[Vector], Vector], start: Vector, most: int, tolerance: float = 0.0
+    times_hessian: Callable[[Vector], Vector],
+    start: Vector,
+    most: int,
+    tolerance: float = 0.0,
+    is_enough: Callable[[Array, Array, float], bool] | None = None,
 ) -> tuple[Array, Array, list[Vector]]:
     """Return Ritz values in rising order, and their vectors as combinations (rows) of a basis.
 
     This is Lanczos's method, which finds the extreme eigenvalues first. It stops after `most`
-    products, or once the largest is known to within `tolerance`, relatively.
+    products, or once the largest is known to within `tolerance`, relatively, or once
+    `is_enough` accepts the values, their vectors and the length of the next basis vector.
     """
     basis = [start / math.sqrt(start @ start)]
     diagonal: list[float] = []
@@ -31,7 +36,9 @@ def curvatures(
         length = math.sqrt(image @ image)
         values, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(subdiagonal, -1))
         size = np.abs(values).max()
-        is_known = length * abs(vectors[-1, -1]) <= tolerance * abs(values[-1])
+        # Strictly less: the largest can be exact long before the others are known.
+        is_known = length * abs(vectors[-1, -1]) < tolerance * abs(values[-1])
+        is_known = is_known or (is_enough and is_enough(values, vectors.T, length))
         if is_known or length <= 1e-12 * size or len(basis) >= min(most, len(start)):
             return values, vectors.T, basis
         subdiagonal.append(length)

@@ -176,7 +176,9 @@ class LastPoint:
         """Whether the function had no slope this way at the start, as with collinear columns."""
         start, scale = self.objective.value_and_grad(self.trace.path[0])[1], self._measured.scale
         size = np.linalg.norm(start / scale) * np.linalg.norm(move * scale)
-        return bool(abs(start @ move) < max(1e-11, 10 * self.objective.precision) * size)
+        # With only some of the axes known, a move keeps the error of its direction.
+        error = self._measured.error if len(self._measured.eigenvalues) < len(move) else 0.0
+        return bool(abs(start @ move) < max(1e-11, 10 * self.objective.precision, error) * size)
 
     @property
     def _measured(self) -> Curvature:
