@@ -90,6 +90,7 @@ class Sums(NamedTuple):
         agree = error <= np.where(is_outsized & bool(label), 0.2, 0.001)
         if not label:  # Each term of a doubling series is the sum of those before.
             agree &= (ratio > 1.05) & (abs(ratio - 2) > 0.01) & (self.count_ > 1)
+            agree &= (abs(ratio - 1.5) > 0.002) | (self.count_ > 3)  # So is 3h in 0, h, 2h, 3h.
         digits: dict[float, float] = {}  # Proportional columns agree together, and count once.
         for i in np.flatnonzero(agree).tolist():
             written = log10(int(f"{abs(row[i]):.14e}".split("e")[0].replace(".", "").rstrip("0")))
