@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from operator import add, itemgetter
+from operator import add, itemgetter, or_
 from typing import Any
 
 import numpy as np
@@ -88,10 +88,13 @@ def open_for(
             shape = source.first(hints).reduce(lambda table: table.rows, add), len(source.names)
             raise InputError("api.predict_shape", size=len(inputs), shape=shape)
         encoding = Encoding([*map(Feature, source.names)], source.names, "")
-    found = source.first(hints).reduce(encoding.hints_for, max)
+    first = source.first(hints)
+    found = first.reduce(encoding.hints_for, max)
     hints = hints._replace(marks=found.marks, labels=found.labels)
     missing = encoding.missing if missing is None else missing
     tables = source.chunks(hints).map(partial(Table.with_missing, words=missing))
+    if not source.is_whole:
+        tables = tables.map(partial(encoding.confirmed, first.reduce(encoding.notations, or_)))
     return encoding, tables.map(encoding.matched)
 
 

@@ -12,7 +12,7 @@ from slopewise.errors import InputError
 from slopewise.tables.derived import derive, expressions_in
 from slopewise.tables.infer.cells import NO_WORD, Floats, Mask, fold, shorten
 from slopewise.tables.infer.columns import Numbers, as_labels, as_numbers
-from slopewise.tables.infer.notation import settle_marks
+from slopewise.tables.infer.notation import Notation, settle_marks, witnessed
 from slopewise.tables.ledger import Ledger, Note
 from slopewise.tables.names import Header, distinct
 from slopewise.tables.one_hot import GAP, design_matrix, positions_in
@@ -85,15 +85,31 @@ class Encoding:
 
     def hints_for(self, table: Table) -> Hints:
         """The same, corrected by a first look at the table."""
-        hints, header = self.hints, self.matched(table).header
+        hints, header, used = self.hints, self.matched(table).header, self.notations(table)
         at = {name: header.require(name) for name in hints.needed}
-        used = {n: table.columns[i].notation for n, i in at.items() if n not in hints.labels}
         marks = settle_marks(used, self.marks)
+        if not table.is_whole and len(shown := witnessed(used)) == 1:
+            marks = dict.fromkeys(used, min(shown)) | marks  # A column's first mark may come later.
         if not table.header.is_absent and all(used[n].mark == marks[n] for n in marks):
             return hints
         own = {name: table.names[i] for name, i in at.items()}
         own_marks = tuple((own[name], mark) for name, mark in marks.items())
         return hints._replace(marks=own_marks, labels=tuple(own[name] for name in hints.labels))
+
+    def notations(self, table: Table) -> dict[str, Notation]:
+        """How a new table writes the numbers that the model needs."""
+        header, labels = self.matched(table).header, self.hints.labels
+        numeric = (name for name in self.needed if name not in labels)
+        return {name: table.columns[header.require(name)].notation for name in numeric}
+
+    def confirmed(self, first: dict[str, Notation], chunk: Table) -> Table:
+        """The chunk, unless it has a unit or a doubtful mark that the first did not foretell."""
+        used = self.notations(chunk)
+        marks = settle_marks({name: first[name].merged(used[name]) for name in used}, self.marks)
+        for name, each in used.items():
+            if each.doubt and each.mark != marks[name]:
+                raise InputError("tables.ambiguous_decimal", column=name, text=each.doubt[0])
+        return chunk
 
     def matched(self, table: Table) -> Table:
         """A new table under the names that the model knows."""

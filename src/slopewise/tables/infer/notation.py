@@ -60,10 +60,14 @@ def customary(sep: str) -> str:
     return "," if sep == ";" else "."
 
 
+def witnessed(used: Mapping[str, Notation]) -> set[str]:
+    """The marks that these columns suggest for the others."""
+    return {mark for each in used.values() if each.is_witness for mark in each.proven}
+
+
 def settle_marks(used: Mapping[str, Notation], fitted: Mapping[str, str] = {}) -> dict[str, str]:
     """The decimal mark of each column that has one. `fitted` holds those that a model has kept."""
-    witnesses = {mark for each in used.values() if each.is_witness for mark in each.proven}
-    marks = {}
+    witnesses, marks = witnessed(used), {}
     for name, (mark, proven, _, doubt, units) in used.items():
         if len(units) > 1:
             raise InputError("tables.mixed_units", column=name, units=sorted(units))
