@@ -104,7 +104,8 @@ class Assessment:
         elif problem.loss.quadratic:
             params[:, -1] = problem.summary.mean[-1]
         else:
-            targets = self.sample.data(self.data.names).only([])
+            # A sample's constant would lose even to a model of pure noise, given enough rows.
+            targets = self.data.only([])
             params[:, -1] = LinearProblem(targets, problem.loss, True, 0.0, np.zeros(1)).best_params
         return params.ravel()
 
