@@ -10,14 +10,16 @@ from slopewise.engine.chunks import merged
 from slopewise.engine.data import Data
 from slopewise.engine.diagnosis.finding import Code, Finding
 from slopewise.engine.inference.assessment import Assessment
-from slopewise.engine.inference.folds import subset
-from slopewise.engine.inference.outliers import LeastSquares
+from slopewise.engine.inference.folds import hashed, subset
+from slopewise.engine.inference.outliers import LeastSquares, find_outliers
 from slopewise.engine.inference.sample import Sample
 from slopewise.engine.least_squares.summary import Summary, summarize
 from slopewise.engine.losses import Huber
 from slopewise.engine.models.linear import LinearProblem
 
 MOST_NAMED = 100
+#: A fit knows little of a row with this leverage: it has seen at most two of its category, say.
+UNFAMILIAR, MOST_UNFAMILIAR = 0.4, 1000
 #: Outliers matter if they multiply the mean squared error by the first factor, or by the second
 #: that of the other rows. That is a tenth more RMSE, or predictions moved by a fifth of the noise.
 INFLATION, DAMAGE = 1.21, 1.04
@@ -32,17 +34,22 @@ class Outliers:
     count: int
     worst: Sample
     rest: Summary | None
+    unfamiliar: Sample  # Rows that the fit is in no position to judge.
 
     @classmethod
     def of(cls, fit: LeastSquares, among: int, chunk: Data) -> "Outliers":
-        surprise = fit.surprise(chunk, among)
+        surprise = fit.surprise(chunk, leverages := fit.leverages(chunk), among)
         count = int(np.count_nonzero(is_outlier := surprise > 1))
         rest = summarize(subset(chunk, ~is_outlier)) if count < chunk.rows else None
-        return cls(count, Sample.of(chunk, -surprise, min(count, MOST_NAMED)), rest)
+        rows, keys = np.flatnonzero(leverages > UNFAMILIAR), np.full(chunk.rows, np.inf)
+        keys[rows] = hashed(rows + chunk.start, -1)
+        unfamiliar = Sample.of(chunk, keys, min(len(rows), MOST_UNFAMILIAR))
+        return cls(count, Sample.of(chunk, -surprise, min(count, MOST_NAMED)), rest, unfamiliar)
 
     def __add__(self, other: "Outliers") -> "Outliers":
         worst, rest = self.worst.union(other.worst, MOST_NAMED), merged(add, self.rest, other.rest)
-        return Outliers(self.count + other.count, worst, rest)
+        unfamiliar = self.unfamiliar.union(other.unfamiliar, MOST_UNFAMILIAR)
+        return Outliers(self.count + other.count, worst, rest, unfamiliar)
 
 
 def find_influence(assessment: Assessment, bulk: Summary, fit: LeastSquares) -> Finding | None:
@@ -54,6 +61,11 @@ def find_influence(assessment: Assessment, bulk: Summary, fit: LeastSquares) -> 
     if not _is_spoilt(problem, bulk, 1.0 if is_whole else (fit.rows / fit.dof) ** 2):
         return None
     outliers = data.chunks.reduce(partial(Outliers.of, fit, data.rows), add)
+    sample = assessment.sample.union(outliers.unfamiliar, data.rows)
+    is_wider = len(sample.positions) > len(assessment.sample.positions)
+    if is_wider and (found := find_outliers(sample.data(data.names), problem.fit_intercept)):
+        fit = found.fit
+        outliers = data.chunks.reduce(partial(Outliers.of, fit, data.rows), add)
     if not (outliers.count and (rest := outliers.rest) and _is_spoilt(problem, rest)):
         return None
 
@@ -62,7 +74,7 @@ def find_influence(assessment: Assessment, bulk: Summary, fit: LeastSquares) -> 
     noise = max(fit.noise, best**0.5)  # A penalty adds to it.
     delta = float(f"{EFFICIENT_DELTA * noise:.2g}")
     l2 = problem.l2 / problem.curvature  # It is then as strong beside Huber's loss.
-    trial = assessment.sample.union(outliers.worst, data.rows).data(data.names)
+    trial = sample.union(outliers.worst, data.rows).data(data.names)
     robust = replace(problem, data=trial, loss=Huber(delta), l2=l2, start=without)
     huber = rest.squared_error(robust.best_params)
 

@@ -31,6 +31,7 @@ class LeastSquares:
     noise: float
     dof: int
     rows: int
+    mean_weight: float  # As the caller gave them. `noise` is that of a row of this weight.
     geometry: Geometry
     whitener: Array
 
@@ -44,21 +45,24 @@ class LeastSquares:
         noise = max(noise, EXACT * float(np.linalg.norm(geometry.target_root)))
         scale = reciprocal(np.where(geometry.spread > 0, geometry.spread, sizes))
         root = triangle(np.vstack([geometry.root * scale, UNSEEN * np.eye(len(scale))]))
-        return cls(params, noise, dof, data.rows, geometry, scale[:, None] * np.linalg.inv(root))
+        whitener = scale[:, None] * np.linalg.inv(root)
+        return cls(params, noise, dof, data.rows, data.mass / data.rows, geometry, whitener)
 
     def residuals(self, data: Data) -> Array:
         """A light row may be a noisy one, but a heavy row need not be precise."""
         residuals: Array = data.y - data.X @ self.params[:-1] - self.params[-1]
-        return residuals if data.weights is None else residuals * np.sqrt(data.weights.clip(max=1))
+        if data.weights is None:
+            return residuals
+        weights = data.weights * (data.mass / data.weights.sum() / self.mean_weight)
+        return np.asarray(residuals * np.sqrt(weights.clip(max=1)))
 
     def leverages(self, data: Data) -> Array:
         whitened = (data.X - self.geometry.centre) @ self.whitener
         squares: Array = np.einsum("ij,ij->i", whitened, whitened)
         return (self.geometry.fit_intercept + squares) / self.rows
 
-    def surprise(self, data: Data, among: int) -> Array:
+    def surprise(self, data: Data, leverages: Array, among: int) -> Array:
         """Each row's studentised residual over the largest that chance allows `among` so many."""
-        leverages = self.leverages(data)
         of_one, of_all = (-t_quantile(FALSE_ALARMS / 2 / n, self.dof) for n in (1, among))
         allowed = np.where(leverages > REMOTE, of_one, of_all) * self.noise * np.sqrt(1 + leverages)
         return np.asarray(np.abs(self.residuals(data)) / allowed)
@@ -89,9 +93,15 @@ def find_outliers(data: Data, intercept: bool) -> Partition | None:
         fit = LeastSquares.of(subset(data, ~aside), intercept, sizes)
         if not fit.noise:  # The rows set aside are all the variety that the target has.
             return None
-        plausible = aside & (fit.surprise(data, data.rows) <= 1)
+        leverages = fit.leverages(data)
+        plausible = aside & (fit.surprise(data, leverages, data.rows) <= 1)
         if not plausible.any():
             return Partition(aside, fit)
+        if (unseen := plausible & (leverages > 1 / UNSEEN)).any():
+            # Only a rare category's own rows can judge each other, so the central ones go first.
+            wider = LeastSquares.of(subset(data, ~aside | unseen), intercept, sizes)
+            errors = np.abs(wider.residuals(data))
+            plausible &= ~(unseen & (errors > np.median(errors[unseen]) + fit.noise))
         aside = aside & ~plausible
     return Partition(aside, whole)
 
@@ -103,7 +113,8 @@ def without_remote_rows(data: Data, intercept: bool) -> Data:
 
 
 def _sizes(data: Data) -> Array:
-    return np.asarray(np.abs(data.X).max(axis=0), np.float64)
+    sizes = np.abs(data.X).max(axis=0).astype(np.float64)
+    return np.where(sizes > 0, sizes, 1.0)  # A column of zeros need not be one in other rows.
 
 
 def _largest(values: Array, count: int) -> Indices:
