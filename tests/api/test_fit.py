@@ -158,14 +158,18 @@ def large_fit(seed):
     return [*sw.fit(X, y, "huber").coef, sw.mse(X, X[::-1])]
 
 
+def thread_counts():
+    return {pool["filepath"]: pool["num_threads"] for pool in threadpool_info()}
+
+
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_threads_and_forks_give_the_same_answers_and_leave_blas_as_it_was(driver):
     """The driver is fixed, since last bits change when a compiled loop takes over from NumPy."""
-    before = [pool["num_threads"] for pool in threadpool_info()]
+    before = thread_counts()
     expected = [large_fit(seed) for seed in range(4)]
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(large_fit, range(4))) == expected
-    assert [pool["num_threads"] for pool in threadpool_info()][: len(before)] == before
+    assert before.items() <= thread_counts().items()  # Numba may have loaded another library.
     context = multiprocessing.get_context("fork")
     answers = context.Queue()
     context.Process(target=lambda: answers.put(large_fit(0)), daemon=True).start()
