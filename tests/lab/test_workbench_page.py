@@ -329,8 +329,9 @@ def test_replies_that_are_late_or_out_of_order_undo_nothing(visit):
         for name in names:
             while f"{name}.csv" not in held:
                 tab.page.wait_for_timeout(10)
-            with tab.page.expect_response(lambda reply: "_upload" in reply.request.post_data):
-                held.pop(f"{name}.csv").continue_()
+            route = held.pop(f"{name}.csv")
+            route.continue_()
+            assert route.request.response().ok
 
     tab.page.route("**/call/**", hold)
     send(good=LINE, bad="")
